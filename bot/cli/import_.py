@@ -1,11 +1,11 @@
 """`rocm-triage import`."""
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
 import typer
+from sqlite_utils import Database
 
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
@@ -17,15 +17,19 @@ from rocm_triage.bot.cli.common import (
     progress_bar,
 )
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.inputs import Inputs, read_inputs
+from rocm_triage.bot.inputs import read_inputs
 from rocm_triage.classifiers.triage import index_reports
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Post, Report
+from rocm_triage.data.reports import Report
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.posts import save_post
-from rocm_triage.data.store.reports import save_report
+from rocm_triage.data.store.reports import load_report, save_report
 
 BATCH = 200  # reports in one transaction: few enough that a running server is never kept waiting
+_NAME_TAKEN = (
+    "a second report named {} was left out; give its file another name, "
+    "or import it alone with --replace if it is a new version of the stored one"
+)
 
 
 def command(
@@ -33,21 +37,32 @@ def command(
     db: DbOption = DEFAULT_DB,
     config_path: ConfigOption = None,
     repo: RepoOption = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let a report that is named after its file replace the stored one.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Store reports from files. A newer stored copy is kept, and importing twice changes nothing."""
     inputs = read_inputs(files, load_config(config_path), repo=repo)
-    items = _without_namesakes(inputs)
+    items = iter(inputs)
     batch = list(islice(items, BATCH))
     if not batch:
         inputs.raise_if_incomplete()  # before an empty store is made
     store = open_store(db)
     changed: Counter[bool] = Counter()
+    seen: set[str] = set()  # --replace is for what was stored before: two files of one command are two reports
     with progress_bar() as progress:
         task = progress.add_task("Importing", total=None)
         while batch:
             with transaction(store):
-                changed.update(save_report(store, x) if isinstance(x, Report) else save_post(store, x) for x in batch)
+                for item in batch:
+                    if not isinstance(item, Report):
+                        changed[save_post(store, item)] += 1
+                    elif (not replace or item.ref.lower() in seen) and _replaces_another(store, item):
+                        inputs.skip(InputError(_NAME_TAKEN.format(item.ref)))
+                    else:
+                        changed[save_report(store, item)] += 1
+                        seen.add(item.ref.lower())
             progress.advance(task, len(batch))
             batch = list(islice(items, BATCH))
         progress.update(task, description="Indexing")
@@ -59,13 +74,16 @@ def command(
     inputs.raise_if_incomplete()
 
 
-def _without_namesakes(inputs: Inputs) -> Iterator[Report | Post]:
-    """A report with no URL is named after its file, and a/issue.md must not silently give way to b/issue.md."""
-    texts: dict[str, int] = {}
-    for item in inputs:
-        if isinstance(item, Report) and not item.repo:
-            text = hash((item.title, item.body))
-            if texts.setdefault(item.ref.lower(), text) != text:
-                inputs.skip(InputError(f"a second report named {item.ref} was left out; rename its file or give a URL"))
-                continue
-        yield item
+def _replaces_another(store: Database, report: Report) -> bool:
+    """A report with no URL is named after its file, and two files may have one name."""
+    old = None if report.repo else load_report(store, report.ref)
+    if old is None:
+        return False
+    if old.created_at and report.created_at and old.created_at != report.created_at:
+        return True
+    same_title = "title" in report.omitted or report.title == old.title
+    same_body = "body" in report.omitted or report.body == old.body
+    if report.ref.rpartition("#")[2].isdecimal():  # with the same number, either part may have been edited
+        same_title = same_title or bool(old.body and report.body == old.body)
+        same_body = same_body or bool(old.title and report.title == old.title)
+    return not (same_title and same_body)

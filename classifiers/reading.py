@@ -10,8 +10,10 @@ from rocm_triage.classifiers.digest import Digest, digest_report
 from rocm_triage.classifiers.encoder import DEFAULT_ENCODER, load_encoder
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.features import Floats
+from rocm_triage.classifiers.own_words import own_words
 from rocm_triage.data.environment import Environment
 from rocm_triage.data.reports import Report
+from rocm_triage.data.signature_rules import WRAPPER
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.verdict import Signature
 
@@ -54,6 +56,16 @@ def read_reports(
                 yield oldest()
         while waiting:
             yield oldest()
+
+
+def thread_signatures(reading: Reading) -> tuple[Signature, ...]:
+    """The opening post's errors, then those of the reporter's replies. One that says only "it failed" comes last."""
+    if not reading.report.reporter_comments:
+        return reading.signatures
+    replies = (block.text for comment, blocks in own_words(reading.report).posts if comment for block in blocks)
+    known = {signature.text for signature in reading.signatures}
+    later = [signature for signature in find_signatures("\n".join(replies)) if signature.text not in known]
+    return tuple(sorted([*reading.signatures, *later], key=lambda signature: bool(WRAPPER.match(signature.text))))
 
 
 def embed(digest: Digest, encoder: str) -> Floats | None:

@@ -13,7 +13,7 @@ from rocm_triage.classifiers.internal import is_internal
 from rocm_triage.classifiers.known_failures import match_failures
 from rocm_triage.classifiers.labelling.model import NO_LABEL, LabelModel, load_model
 from rocm_triage.classifiers.missing import missing_facts
-from rocm_triage.classifiers.reading import Reading, embed, read_reports
+from rocm_triage.classifiers.reading import Reading, embed, read_reports, thread_signatures
 from rocm_triage.classifiers.related.entries import index_reports, stored_vector
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import find_related
@@ -71,7 +71,7 @@ def _verdict(reading: Reading, model: LabelModel) -> Verdict:
         area=area,
         symptom=symptom,
         environment=environment,
-        signatures=reading.signatures,
+        signatures=thread_signatures(reading),
         findings=findings,
         missing=missing_facts(report, environment, kind.label, area.label, symptom.label, reproducer, findings),
         reproducer=reproducer,

@@ -30,6 +30,7 @@ class Situation:
     """All that `decide` needs beyond the report and its verdict."""
 
     now: datetime
+    judged_at: datetime  # the moment at which the issue's age counts
     labels: LabelHistory
     vocabulary: Vocabulary
     extras: Extras = field(default_factory=Extras)
@@ -52,7 +53,7 @@ def decide(report: Report, verdict: Verdict, situation: Situation, config: Confi
     if report.locked:
         return Decision(silence="the issue is locked")
     existing = own_comment(report, situation.labels.bot_login)
-    unwelcome = None if situation.asked_at else reason_to_stay_out(report, verdict, config, situation.now)
+    unwelcome = None if situation.asked_at else reason_to_stay_out(report, verdict, config, situation.judged_at)
     labels = [] if unwelcome else _label_actions(verdict, situation, config.repro.label)
     extras = replace(situation.extras, may_ask=report.state == "open" and not _staff_have_asked(report, existing))
     draft = render_comment(report, verdict, extras)

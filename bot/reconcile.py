@@ -18,7 +18,7 @@ from rocm_triage.bot.comment.render import Extras
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.decide import Action, Decision, Situation, decide, reason_to_stay_out
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.github.errors import Gone
+from rocm_triage.bot.github.errors import Deleted
 from rocm_triage.bot.label_policy import corrections
 from rocm_triage.bot.labels import Vocabulary
 from rocm_triage.bot.orders import Orders, read_orders
@@ -57,12 +57,18 @@ class Reconciled:
     retry_at: datetime | None = None  # for work that was put off
 
 
-def reconcile(bot: Bot, ref: str, *, asked: bool = False, run: RunRequest | None = None) -> Reconciled:
-    """`asked` and `run` come from the operator's command line, which stands for a maintainer's command."""
+def reconcile(
+    bot: Bot, ref: str, *, asked: bool = False, run: RunRequest | None = None, due_since: datetime | None = None
+) -> Reconciled:
+    """`asked` and `run` come from the operator's command line, which stands for a maintainer's command.
+
+    Ages are judged at `due_since`, when this look became due, so that nothing grows too old while it waits.
+    """
     now = times.now()
+    judged_at = min(due_since or now, now)
     try:
         report = bot.github.fetch_report(ref)
-    except Gone:
+    except Deleted:
         _stop_runs(bot, ref, now)
         delete_report(bot.db, ref)
         return Reconciled(ref, silence="the issue was deleted")
@@ -74,7 +80,7 @@ def reconcile(bot: Bot, ref: str, *, asked: bool = False, run: RunRequest | None
         return Reconciled(report.ref, silence=f"{repo} is not one of the configured repositories")
     comment = own_comment(report, bot.github.login)
     clicks = clicks_on(bot.db, bot.github, repo, comment)
-    orders = read_orders(report, clicks, cache(partial(bot.github.role, repo)), bot.config, now)
+    orders = read_orders(report, clicks, cache(partial(bot.github.role, repo)), bot.config, judged_at)
     if not (asked or comment or orders.asked_at or repository.concerns_rocm(report)):
         return Reconciled(report.ref, silence="it does not pass the repository's filter")
     save_report(bot.db, report, whole_thread=True)
@@ -95,6 +101,7 @@ def reconcile(bot: Bot, ref: str, *, asked: bool = False, run: RunRequest | None
     deleted_at = memory.comment_deleted_at(bot.db, report, comment, now)
     situation = Situation(
         now=now,
+        judged_at=judged_at,
         labels=memory.label_history(bot.db, report, bot.github.login),
         vocabulary=Vocabulary(repository.labels, bot.github.repository_labels(repo), repository.create_labels),
         extras=replace(extras, runs=load_runs(bot.db, report.ref)),

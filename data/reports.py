@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 _REPO = r"(?P<repo>[A-Za-z0-9_-]{1,100}/[A-Za-z0-9_.-]{1,100})"
 _SHORT_REF = re.compile(rf"{_REPO}#(?P<number>[0-9]{{1,10}})")
@@ -87,6 +87,10 @@ class Report:
         if self.author.login == Author().login:
             return ()
         return tuple(c for c in self.comments if c.author.login == self.author.login and not c.is_automated)
+
+    def may_be(self, other: "Report") -> bool:
+        """False if the two were opened on different days. An export may round a time, or give it in another zone."""
+        return not (self.created_at and other.created_at) or abs(self.created_at - other.created_at) < timedelta(days=2)
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from urllib.parse import quote
 
 from rocm_triage.bot.config import GitHubSettings
 from rocm_triage.bot.github.credentials import App, environment_token
-from rocm_triage.bot.github.errors import BadCredentials, Gone, NotFound, Refused, Unavailable
+from rocm_triage.bot.github.errors import BadCredentials, Deleted, Gone, NotFound, Refused, Unavailable
 from rocm_triage.bot.github.pacing import Pacer
 from rocm_triage.bot.github.transport import Response, Transport
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.records import is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
-from rocm_triage.data.reports import Report, make_ref, parse_ref
+from rocm_triage.data.reports import Comment, Report, make_ref, parse_ref
 from rocm_triage.data.times import to_text
 
 EVENT_KINDS = frozenset({"closed", "reopened", "labeled", "unlabeled", "comment_deleted"})
@@ -92,24 +92,25 @@ class GitHub:
         for page in self.pages(path, params):
             yield from page.data
 
+    def fetch_issue(self, ref: str) -> Report:
+        """Without its thread, under the name that it has now."""
+        return parse_issue(self._issue_record(ref), ref)
+
     def fetch_report(self, ref: str) -> Report:
         """The issue with its whole thread and history, under the name that it has now."""
-        try:
-            record = self.request("GET", _issue_path(ref)).data
-        except Gone as error:
-            raise Gone(f"{ref} was deleted, or its repository has no issues", error.status) from None
-        except NotFound as error:
-            raise NotFound(f"{ref} is not on GitHub, or not visible with these credentials", error.status) from None
-        if not isinstance(record, dict):
-            raise Unavailable(f"the answer for {ref} is not an issue; check github.api_url")
-        if is_pull_request(record):
-            raise InputError(f"{ref} is a pull request, not an issue")
+        record = self._issue_record(ref)
         report = parse_issue(record, ref)
-        path = _issue_path(report.ref)
-        # Listed even when the issue counts none: the count can lag, and a missed comment would be posted twice.
-        comments = tuple(map(parse_comment, self.items(f"{path}/comments")))
-        events = (parse_event(each) for each in self.items(f"{path}/events") if each.get("event") in EVENT_KINDS)
+        # Listed even when the issue counts none, since the count can lag.
+        comments = self.comments(report.ref)
+        # A list can come back short. It is believed the second time: the count includes hidden spam.
+        if len(comments) < record.get("comments", 0):
+            comments = max(self.comments(report.ref), comments, key=len)
+        history = self.items(f"{_issue_path(report.ref)}/events")
+        events = (parse_event(each) for each in history if each.get("event") in EVENT_KINDS)
         return replace(report, comments=comments, events=tuple(sorted(events, key=lambda e: (e.at, e.id or 0))))
+
+    def comments(self, ref: str) -> tuple[Comment, ...]:
+        return tuple(map(parse_comment, self.items(f"{_issue_path(ref)}/comments")))
 
     def repository_labels(self, repo: str) -> tuple[str, ...]:
         expires_at, labels = self._labels.get(repo.lower(), (0.0, ()))
@@ -176,6 +177,22 @@ class GitHub:
 
     def close(self) -> None:
         self._transport.close()
+
+    def _issue_record(self, ref: str) -> dict[str, Any]:
+        try:
+            record = self.request("GET", _issue_path(ref)).data
+        except Gone as error:
+            # The status is the same where issues are turned off, and those come back.
+            if "issue was deleted" in str(error).lower():
+                raise Deleted(f"{ref} was deleted", error.status) from None
+            raise
+        except NotFound as error:
+            raise NotFound(f"{ref} is not on GitHub, or not visible with these credentials", error.status) from None
+        if not isinstance(record, dict):
+            raise Unavailable(f"the answer for {ref} is not an issue; check github.api_url")
+        if is_pull_request(record):
+            raise InputError(f"{ref} is a pull request, not an issue")
+        return record
 
     def _send(self, method: str, path: str, repo: str | None, *rest: Any) -> Response:
         if not self.app:

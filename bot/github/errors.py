@@ -43,9 +43,13 @@ class NotFound(Refused):
 
 
 class Gone(Refused):
-    """410: the issue was deleted."""
+    """410: the repository has turned issues off, or something else is no more."""
 
     exit_code = 2
+
+
+class Deleted(Gone):
+    """410, and GitHub says that this issue was deleted."""
 
 
 class Moved(Refused):

@@ -1,4 +1,4 @@
-"""The configured repositories under the names that they have now."""
+"""Repositories under the names that they have now. In the store, one name never holds two repositories' issues."""
 
 from typing import Any
 
@@ -6,49 +6,123 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.github.errors import NotFound, Unavailable
+from rocm_triage.bot.github.errors import Gone, NotFound, Unavailable
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.records import Record, is_pull_request, parse_issue
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.reports import move_report, stored_refs
-from rocm_triage.data.store.repositories import find_repository, save_repository
+from rocm_triage.data.store.reports import load_report, move_report, stored_refs
+from rocm_triage.data.store.repositories import load_trackers, mark_hidden, save_repository
+from rocm_triage.data.trackers import Trackers, former_holder
+
+_SAMPLES = 3  # of an imported repository's issues, to learn whether GitHub has the same ones under that name
 
 
 def with_current_names(config: Config, db: Database) -> Config:
     """As last seen; this asks GitHub nothing."""
-    return config.model_copy(update={"repositories": tuple(_current(db, each) for each in config.repositories)})
+    trackers = load_trackers(db)
+    current = tuple(_current(trackers, each, config.repositories) for each in config.repositories)
+    return config.model_copy(update={"repositories": current})
 
 
 def look_up(db: Database, github: GitHub, repository: Repository) -> Repository:
-    """Ask GitHub for the repository's number and name, and move its stored issues if it was renamed."""
-    known = _current(db, repository)
+    """Ask GitHub for the repository's number, name and visibility, and move its stored issues if it was renamed."""
+    known = _current(load_trackers(db), repository)
+    record = _fetch(db, github, known.name)
+    if known.id and record["id"] != known.id:
+        usurper, record = record["id"], _by_number(github, known.id, known.name)
+        if not record:
+            problem = f"{known.name} was the repository {known.id}, which is gone, and is now {usurper}"
+            raise InputError(f"{problem}; set `id = {usurper}` under its [[repositories]] to follow that")
+    _settle(db, github, record, known.name)
+    return repository.model_copy(update={"id": record["id"], "name": record["full_name"]})
+
+
+def identify(db: Database, github: GitHub, name: str) -> None:
+    """The same for whichever repository this name leads to now."""
+    _settle(db, github, _fetch(db, github, name), name)
+
+
+def expect_issues_of(db: Database, github: GitHub, name: str) -> None:
+    """Call before storing what GitHub gave under this name, which may be another repository's in the store."""
+    holder = load_trackers(db).holder(name)
+    if not (holder and holder.id and holder.name.lower() == name.lower()):
+        identify(db, github, name)
+
+
+def _fetch(db: Database, github: GitHub, name: str) -> Record:
     try:
-        record = github.request("GET", f"/repos/{known.name}").data
-        if known.id and record["id"] != known.id:
-            record = _by_number(github, known, record["id"])
-        github_id, name = record["id"], record["full_name"]
+        return _checked(github.request("GET", f"/repos/{name}").data, name)
     except NotFound as error:
-        raise NotFound(f"{known.name} is not on GitHub, or not visible with these credentials", error.status) from None
-    except (KeyError, TypeError):
-        raise Unavailable(f"the answer for {known.name} is not a repository; check github.api_url") from None
+        mark_hidden(db, name)
+        raise NotFound(f"{name} is not on GitHub, or not visible with these credentials", error.status) from None
+
+
+def _by_number(github: GitHub, github_id: int, last_name: str) -> Record | None:
+    try:
+        return _checked(github.request("GET", f"/repositories/{github_id}", repo=last_name).data, last_name)
+    except NotFound:
+        return None
+
+
+def _checked(record: Any, name: str) -> Record:
+    if not isinstance(record, dict) or not {"id", "full_name"} <= record.keys():
+        raise Unavailable(f"the answer for {name} is not a repository; check github.api_url")
+    return record
+
+
+def _settle(db: Database, github: GitHub, record: Record, known_as: str) -> None:
+    github_id, name = record["id"], record["full_name"]
+    claimed = [each for each in {name.lower(), known_as.lower()} if _make_room(db, github, record, each)]
     with transaction(db):
-        save_repository(db, repository.name, github_id, name)
-        for old_name in {repository.name.lower(), known.name.lower()} - {name.lower()}:
+        stored_as = {each.name for each in load_trackers(db).namings if each.id == github_id}
+        # "Internal" repositories of an enterprise are private too.
+        save_repository(db, known_as, github_id, name, public=record.get("private") is False)
+        for old_name in stored_as.union(claimed):
+            _move_issues(db, old_name, name)
+
+
+def _make_room(db: Database, github: GitHub, record: Record, name: str) -> bool:
+    """Move another repository's issues away from this name. True if any that stay are the record's own."""
+    holder = load_trackers(db).holder(name)
+    if not (holder and holder.id and holder.name.lower() == name):
+        if not _are_issues_of(db, github, record["full_name"], name):
+            _move_issues(db, name, former_holder(name) or f"{name}.imported")
+    elif holder.id != record["id"]:
+        moved = _by_number(github, holder.id, holder.name)
+        # Set aside first, since two repositories may have swapped names.
+        with transaction(db):
+            save_repository(db, holder.name, holder.id, f"{holder.name}.{holder.id}", public=False)
+            _move_issues(db, name, f"{holder.name}.{holder.id}")
+        if moved:
+            _settle(db, github, moved, moved["full_name"])
+        return False
+    return True
+
+
+def _are_issues_of(db: Database, github: GitHub, repo: str, stored_name: str) -> bool:
+    """Files give no repository's number, but two trackers hardly ever opened the same number on the same day."""
+    for ref in stored_refs(db, stored_name)[::-1][:_SAMPLES]:
+        stored = load_report(db, ref)
+        if not stored or not stored.created_at:
+            continue
+        try:
+            found = github.request("GET", f"/repos/{repo}/issues/{stored.number}").data
+        except (NotFound, Gone):
+            continue
+        return not is_pull_request(found) and stored.may_be(parse_issue(found, ref))
+    return not (former_holder(stored_name) and repo.lower() == stored_name)
+
+
+def _move_issues(db: Database, old_name: str, name: str) -> None:
+    if old_name.lower() != name.lower():
+        with transaction(db):
             for ref in stored_refs(db, old_name):
                 move_report(db, ref, f"{name}#{ref.rpartition('#')[2]}")
-    return _current(db, repository)
 
 
-def _by_number(github: GitHub, known: Repository, usurper_id: int) -> Any:
-    """Another repository has taken the name."""
-    try:
-        return github.request("GET", f"/repositories/{known.id}", repo=known.name).data
-    except NotFound:
-        problem = f"{known.name} was the repository {known.id}, which is gone, and is now {usurper_id}"
-        raise InputError(f"{problem}; set `id = {usurper_id}` under its [[repositories]] to follow that") from None
-
-
-def _current(db: Database, repository: Repository) -> Repository:
-    found = find_repository(db, repository.name)
-    if not found or repository.id not in {None, found[0]}:
-        return repository
-    return repository.model_copy(update={"id": found[0], "name": found[1]})
+def _current(trackers: Trackers, repository: Repository, others: tuple[Repository, ...] = ()) -> Repository:
+    """A configured name keeps to the repository that it first meant, unless another entry names that one."""
+    named = {each.name.lower() for each in others if each is not repository}
+    holders = [each for each in trackers.holders(repository.name) if each.id and repository.id in {None, each.id}]
+    found = next((each for each in holders if each is holders[-1] or each.name.lower() not in named), None)
+    return repository.model_copy(update={"id": found.id, "name": found.name}) if found else repository

@@ -11,9 +11,9 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.github.client import EVENT_KINDS, GitHub
-from rocm_triage.bot.github.errors import Gone, NotFound, Refused
+from rocm_triage.bot.github.errors import Deleted, Gone, NotFound, Refused
 from rocm_triage.bot.github.feeds import Feed
-from rocm_triage.bot.github.repositories import look_up
+from rocm_triage.bot.github.repositories import expect_issues_of, look_up
 from rocm_triage.bot.github.transfers import note_transfer, open_elsewhere
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
@@ -157,10 +157,11 @@ def _incomplete(
 def _refetch(db: Database, github: GitHub, ref: str) -> bool:
     try:
         report = github.fetch_report(ref)
-    except Gone:
+        expect_issues_of(db, github, report.repo or "")
+    except Deleted:
         delete_report(db, ref)
         return True
-    except (NotFound, InputError) as error:
+    except (NotFound, Gone, InputError) as error:
         log.warning("%s", error)
         return False
     with transaction(db):

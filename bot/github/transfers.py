@@ -16,10 +16,11 @@ def note_transfer(db: Database, old_ref: str, new_ref: str) -> None:
     if old_ref == new_ref:
         return
     source, target = (find_repository(db, Report(ref).repo or "") for ref in (old_ref, new_ref))
+    is_watched = target and load_cursor(db, f"sweep:{target[0]}")
     with transaction(db):
         origins = load_cursor(db, _CURSOR)
         origin = origins.pop(old_ref, source[0] if source else None)
-        save_cursor(db, _CURSOR, origins | ({new_ref: origin} if origin and not target else {}))
+        save_cursor(db, _CURSOR, origins | ({new_ref: origin} if origin and not is_watched else {}))
 
 
 def open_elsewhere(db: Database, repository: Repository) -> list[str]:

@@ -5,9 +5,7 @@ Anyone can type one, so it is reporter-supplied: bounded, and cut down to charac
 
 import re
 from dataclasses import dataclass, field
-from itertools import islice
 
-MAX_BLOCKS = 20
 MAX_LINES = 60
 MAX_BLOCK_CHARACTERS = 8000
 MAX_FAILURES = 20
@@ -15,23 +13,32 @@ MODES = ("gpu", "cpu", "compile")
 PROFILES = ("quick", "full", "soak")
 LAYERS = ("setup", "memory", "launch", "library", "triton", "aiter")
 VERSIONED = ("rocm", "hip", "torch", "triton", "python", "kernel", "driver")
+# About what a whole run passes on a GPU with little memory. A choice of a few operations stays far below.
+WHOLE_RUN = {"quick": 100, "soak": 100, "full": 200}
 
+_COUNTS = ("passed", "marginal", "skipped", "failed")
+_NAMES = ("mode", "profile", "gfx", "reported-gfx", "gpu", "os", "firmware", "layer", "complete")
+_KEYS = {*_NAMES, *VERSIONED, *_COUNTS, "fail"}
+_EXACT_OPS = ("copy", "large-alloc", "sort")  # they have no tolerance to miss
 # A quoted block (`> `) is not matched: it is somebody else's result.
-_HEADER = re.compile(r"^[ \t]{0,8}(?:`{3,8})?rocm-triage-suite 1[ \t]{0,200}\r?$", re.MULTILINE)
+_HEADER = re.compile(r"^[ \t]{0,16}(?:`{1,8}|[#*]{1,6} ?)?rocm-triage-suite ([0-9]{1,3})\b(.{0,200})", re.MULTILINE)
+_HEADLESS = re.compile(r"^[ \t]{0,16}(?:skipped: [0-9].{0,160}\n\s{0,16}failed: [0-9]|fail: [a-z0-9-]{1,31}/)", re.M)
+_FENCE = re.compile(r"`{3,8}|~{3,8}")
 _FIELD = re.compile(r"([a-z-]{1,20}): (.{1,160})")
-_COUNT = re.compile(r"[0-9]{1,5}")
+_COUNT = re.compile(r"([0-9]{1,5})(\s[^0-9]*)?")  # with a second number in its note, either might be meant
 _GFX = re.compile(r"gfx[0-9]{1,2}[0-9a-f]{2}|sm_[0-9]{2,3}")
 _VERSION = re.compile(r"[0-9][A-Za-z0-9.+_-]{0,63}|in-tree")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ()/-]{0,63}")  # no dot, so no link
 _FAILURE = re.compile(
     r"([a-z][a-z0-9-]{0,30}(?:/[a-z0-9-]{1,60}){1,2}) (wrong|error|crash|timeout)(?: ([0-9]{1,7}) of ([0-9]{1,7}))?"
+    r"(?:\s.*)?"
 )
 
 
 @dataclass(frozen=True)
 class FailedCase:
     id: str
-    status: str
+    status: str  # "inexact" is a `wrong` that may be only marginal
     failures: int | None = None  # of `attempts`; a probe check is not repeated and has neither
     attempts: int | None = None
 
@@ -52,47 +59,89 @@ class SuiteBlock:
     gpu: str | None = None
     profile: str | None = None
     layer: str | None = None  # of the first failure
-    complete: bool = True
+    marginal: int | None = None  # None where the suite (0.1.0) counts marginal misses as failed
+    complete: bool = True  # false if it says that the run was cut short
+    intact: bool = True  # it has its end, and nothing was written into it
     versions: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def covers_the_stack(self) -> bool:
+        """Whether nearly all of the suite ran and passed, as against a few cases."""
+        enough = WHOLE_RUN[self.profile or "full"]
+        return self.complete and self.intact and self.passed >= max(enough, 3 * self.skipped)
+
+
+def has_suite_block(text: str) -> bool:
+    return bool(_HEADER.search(text))
 
 
 def read_suite_block(text: str) -> SuiteBlock | None:
-    """The last whole block in the text: people paste a new run below an old one."""
-    starts = [header.end() for header in _HEADER.finditer(text)]
-    blocks = (_read(text[start : start + MAX_BLOCK_CHARACTERS]) for start in islice(reversed(starts), MAX_BLOCKS))
-    return next(filter(None, blocks), None)
+    """The last block in the text. If that one cannot be read there is none, since an older run may say the opposite."""
+    headers = list(_HEADER.finditer(text))
+    if not headers or headers[-1][1] != "1":
+        return None
+    after = text[headers[-1].end() :]
+    lines, ended = _own_lines(after[:MAX_BLOCK_CHARACTERS])
+    if _HEADLESS.search(after, len("".join(lines))):
+        return None
+    return _read([line.strip() for line in lines if line.strip()], ended=ended)
 
 
-def _read(text: str) -> SuiteBlock | None:
-    fields: dict[str, str] = {}
-    failures = []
-    for line in filter(None, map(str.strip, text.splitlines()[:MAX_LINES])):
-        if not (pair := _FIELD.fullmatch(line)):
-            break
-        if pair[1] != "fail":
-            fields.setdefault(pair[1], pair[2])
-        elif failure := _FAILURE.fullmatch(pair[2]):
-            case_id, status, *counts = failure.groups()
-            failures.append(FailedCase(case_id, status, *(int(count) for count in counts if count)))
+def _own_lines(text: str) -> tuple[list[str], bool]:
+    """The lines up to the block's end, and whether it has one."""
+    lines: list[str] = []
+    for line in text.splitlines(keepends=True)[:MAX_LINES]:
+        if _FENCE.fullmatch(line.strip()):
+            return lines, True
+        lines.append(line)
+        if line.strip() == "complete: yes":
+            return lines, True
+    return lines, False
+
+
+def _read(lines: list[str], *, ended: bool) -> SuiteBlock | None:
+    pairs = [(pair[1], pair[2]) for line in lines if (pair := _FIELD.fullmatch(line)) and pair[1] in _KEYS]
+    fields = dict(reversed(pairs))
+    found = {key: count for key in _COUNTS if (count := _COUNT.fullmatch(fields.get(key, "")))}
+    counts = {key: int(count[1]) for key, count in found.items()}
+    listed = [value for key, value in pairs if key == "fail"]
+    # A block that lost its counts, or contradicts them, must not be read as a pass.
+    if fields.get("mode") not in MODES or not counts.keys() >= {"passed", "skipped", "failed"}:
+        return None
+    if sum(key in _COUNTS for key, _ in pairs) != len(counts) or counts["failed"] < len(listed):
+        return None
+    if "layer" in fields and not counts["failed"]:
+        return None
 
     def value(key: str, pattern: re.Pattern[str]) -> str | None:
         return fields[key] if pattern.fullmatch(fields.get(key, "")) else None
 
-    passed, skipped, failed = (value(key, _COUNT) for key in ("passed", "skipped", "failed"))
-    # A block that lost its counts, or contradicts them, must not be read as a pass.
-    if fields.get("mode") not in MODES or not (passed and skipped and failed) or int(failed) < len(failures):
-        return None
+    is_graded = "marginal" in counts
+    failures = (_failure(text, certain=is_graded or fields["mode"] != "gpu") for text in listed[:MAX_FAILURES])
+    has_notes = len(pairs) < len(lines) or any(count[2] for count in found.values())
     return SuiteBlock(
         mode=fields["mode"],
-        passed=int(passed),
-        skipped=int(skipped),
-        failed=int(failed),
-        failures=tuple(failures[:MAX_FAILURES]),
+        passed=counts["passed"],
+        skipped=counts["skipped"],
+        failed=counts["failed"],
+        failures=tuple(filter(None, failures)),
         gfx=value("gfx", _GFX),
         reported_gfx=value("reported-gfx", _GFX),
         gpu=value("gpu", _NAME),
         profile=fields["profile"] if fields.get("profile") in PROFILES else None,
         layer=fields["layer"] if fields.get("layer") in LAYERS else None,
-        complete=fields.get("complete") != "no",
+        marginal=counts.get("marginal"),
+        complete=not fields.get("complete", "").startswith("no"),
+        # Only the closing fence marks the end of a block from 0.1.0.
+        intact=ended and not has_notes and fields.get("complete") in (("yes", "no") if is_graded else (None, "no")),
         versions={name: version for name in VERSIONED if (version := value(name, _VERSION))},
     )
+
+
+def _failure(text: str, *, certain: bool) -> FailedCase | None:
+    if not (found := _FAILURE.fullmatch(text)):
+        return None
+    case_id, status, *counts = found.groups()
+    if status == "wrong" and not certain and case_id.partition("/")[0] not in _EXACT_OPS:
+        status = "inexact"
+    return FailedCase(case_id, status, *(int(count) for count in counts if count))

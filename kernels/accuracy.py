@@ -55,33 +55,35 @@ def within(
     return Expected(values, values.abs().mul_(2 * unit).add_(drift * scale).add_(subnormal_step), name)
 
 
-def compare(outputs: Sequence[Tensor], expected: Sequence[Expected]) -> tuple[str | None, dict[str, Any]]:
-    """What is wrong, if anything, and the figures over all outputs."""
+def compare(outputs: Sequence[Tensor], expected: Sequence[Expected], margin: int) -> tuple[str | None, dict[str, Any]]:
+    """What is wrong, if anything, and the figures over all outputs. Past `margin` tolerances a mismatch is gross."""
     if len(outputs) != len(expected):
         return f"{len(outputs)} outputs, expected {len(expected)}", {}
     faults, figures = [], []
     for output, wanted in zip(outputs, expected):
         if output.shape != wanted.values.shape:
             return f"{wanted.name} has shape {tuple(output.shape)}, expected {tuple(wanted.values.shape)}", {}
-        figures.append(_measure(output, wanted))
+        figures.append(_measure(output, wanted, margin))
         if figures[-1]["mismatches"]:
             faults.append(_describe(wanted.name, figures[-1]))
     return "; ".join(faults) or None, _merge(figures)
 
 
-def _measure(output: Tensor, wanted: Expected) -> dict[str, Any]:
+def _measure(output: Tensor, wanted: Expected, margin: int) -> dict[str, Any]:
     tolerance = wanted.tolerance.expand(output.shape)
     chunks = (torch.split(tensor.reshape(-1), CHUNK) for tensor in (output, wanted.values, tolerance))
-    return _merge([_measure_chunk(got.double(), want.double(), allowed) for got, want, allowed in zip(*chunks)])
+    return _merge([_measure_chunk(got.double(), want.double(), allowed, margin) for got, want, allowed in zip(*chunks)])
 
 
-def _measure_chunk(got: Tensor, want: Tensor, allowed: Tensor) -> dict[str, Any]:
+def _measure_chunk(got: Tensor, want: Tensor, allowed: Tensor, margin: int) -> dict[str, Any]:
     error = (got - want).abs_()
     mismatches = int((~(error <= allowed)).sum())  # written this way round so that NaN counts
+    gross = mismatches and int((~(error <= margin * allowed)).sum())
     error.nan_to_num_(0.0, 0.0)
     return {
         "elements": got.numel(),
         "mismatches": mismatches,
+        "gross_mismatches": gross,
         "nans": int(got.isnan().sum()),
         "infinities": int(got.isinf().sum()),
         "worst_error": float(error.max()),

@@ -28,7 +28,8 @@ EPILOG = """examples:
   %(prog)s --compile-for gfx942            build the Triton kernels; needs no GPU
   %(prog)s --compare old.json new.json     two files from --out
 
-exit status: 0 nothing failed, 1 a case failed or regressed, 2 bad usage or no torch"""
+exit status: 0 nothing failed, 1 a case failed or regressed, 2 bad usage or no torch,
+             3 a comparison is inconclusive, 130 interrupted"""
 
 
 class Parser(argparse.ArgumentParser):
@@ -99,7 +100,7 @@ def main() -> int:
         if arguments.compare:
             comparison = compare.compare(*arguments.compare)
             print(json.dumps(comparison) if arguments.json else compare.as_text(comparison))
-            return int(comparison["regressions"] > 0)
+            return compare.exit_status(comparison)
         return _check(_request(arguments), arguments.out, arguments.json)
     except KeyboardInterrupt:
         return INTERRUPTED

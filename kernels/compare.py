@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from .calibration import margin
 from .results import FAILURES, SCHEMA
 
+INCONCLUSIVE = 3
 NOTABLE_RATIO = 1.25  # clocks and neighbours move a timing by less
 NOTABLE_BYTES = 16 * 2**20
 SYSTEM_KEYS = ("gfx", "reported_gfx", "os", "kernel", "driver", "rocm", "hip", "torch", "triton", "aiter", "variables")
@@ -37,6 +39,7 @@ def compare(old_path: Path, new_path: Path) -> dict[str, Any]:
     # An operation that no longer loads has one failing entry in place of its cases.
     added = [case for case_id, case in new["cases"].items() if case_id not in old["cases"]]
     changes += [Change(case["id"], "new failure", _outcome(case), True) for case in added if case["status"] in FAILURES]
+    cut_short = [side for side, result in (("old", old), ("new", new)) if not result["complete"]]
     pairs = {key: (old["system"].get(key), new["system"].get(key)) for key in SYSTEM_KEYS}
     return {
         "schema": SCHEMA,
@@ -46,7 +49,15 @@ def compare(old_path: Path, new_path: Path) -> dict[str, Any]:
         "system": {key: {"old": before, "new": after} for key, (before, after) in pairs.items() if before != after},
         "changes": [asdict(change) for change in changes],
         "regressions": sum(change.regression for change in changes),
+        "cut_short": cut_short,
+        "unchecked": _unchecked(old["cases"], new["cases"]),
     }
+
+
+def exit_status(comparison: dict[str, Any]) -> int:
+    if comparison["regressions"]:
+        return 1
+    return INCONCLUSIVE if comparison["cut_short"] or comparison["unchecked"] else 0
 
 
 def as_text(comparison: dict[str, Any]) -> str:
@@ -56,19 +67,43 @@ def as_text(comparison: dict[str, Any]) -> str:
     for side in ("old", "new"):
         if comparison[f"only_in_{side}"]:
             total += f" Only in the {side} result: {len(comparison[f'only_in_{side}'])}."
-    return "\n".join([*lines, total])
+    doubts = [f"the {side} run was cut short" for side in comparison["cut_short"]]
+    if comparison["unchecked"]:
+        doubts.append(f"the new run skipped {len(comparison['unchecked'])} of the cases that the old one checked")
+    return "\n".join([*lines, total, *(f"Inconclusive: {doubt}." for doubt in doubts)])
+
+
+def _unchecked(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """What the new run was asked for and skipped. An operation that does not load has one entry for all its cases."""
+
+    def skipped(case: dict[str, Any]) -> bool:
+        entry = new.get(case["id"]) or new.get(f"{case.get('op')}/{case.get('layer')}", {})
+        return bool(entry.get("status") == "skipped")
+
+    return [case_id for case_id, case in old.items() if case["status"] != "skipped" and skipped(case)]
 
 
 def _load(path: Path) -> dict[str, Any]:
     try:
         document = json.loads(path.read_bytes())
         schema, cases = document["schema"], {case["id"]: case for case in document["cases"] if case["status"]}
-        result = {"mode": document["mode"], "system": dict(document["system"]), "cases": cases}
+        mode, system = document["mode"], dict(document["system"])
+        cases = {case_id: _graded(case, mode, system.get("reported_gfx") or "") for case_id, case in cases.items()}
+        result = {"mode": mode, "system": system, "cases": cases, "complete": document.get("complete", True)}
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is not a result of the suite (write one with --out)") from error
     if schema != SCHEMA:
         raise ValueError(f"{path} has schema {schema}; this suite reads schema {SCHEMA}")
     return result
+
+
+def _graded(case: dict[str, Any], mode: str, gfx: str) -> dict[str, Any]:
+    """Version 0.1.0 saved every miss as wrong, with the figures that tell a marginal one."""
+    figures = case.get("accuracy")
+    if case["status"] != "wrong" or not figures or "gross_mismatches" in figures:
+        return case
+    is_near = 1 < figures["worst_tolerance_used"] <= margin(mode, gfx, case["op"])
+    return {**case, "status": "marginal"} if is_near and not figures["nans"] + figures["infinities"] else case
 
 
 def _outcome(case: dict[str, Any]) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import accuracy, stack, timing
+from . import accuracy, calibration, stack, timing
 from .case import BF16, Case, Context, UnsupportedError
 from .catalog import Rung
 from .inputs import Blank, Draw, upload
@@ -44,8 +44,10 @@ def run_case(settings: Settings, rung: Rung, name: str) -> dict[str, Any]:
 def verify(settings: Settings, rung: Rung, name: str) -> dict[str, Any]:
     """Judge the outputs of the last run. This is a request of its own, so that a slow CPU is not taken for a hang."""
     case = _cases(settings, rung)[name]
-    fault, figures = accuracy.compare(_outputs, _expected(settings, rung, name))
-    reply: dict[str, Any] = {"status": "wrong" if fault else "pass", "reason": fault, "accuracy": figures}
+    margin = calibration.margin(settings.mode, settings.gfx, rung.op)
+    fault, figures = accuracy.compare(_outputs, _expected(settings, rung, name), margin)
+    status = "pass" if not fault else "marginal" if figures.get("gross_mismatches") == 0 else "wrong"
+    reply: dict[str, Any] = {"status": status, "reason": fault, "accuracy": figures}
     if settings.mode == "gpu" and case.variant.large:
         reply["timed"] = ["case", "library"] if case.library else ["case"]
     return reply

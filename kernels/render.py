@@ -30,13 +30,13 @@ def heading(report: Report) -> str:
 
 def case_line(case: Result) -> str:
     details = [*filter(None, [_verdict(case), _speed(case), _code(case)]), *case.warnings]
-    return f"{case.status:<8}{case.id}" + (f"  {'; '.join(details)}" if details else "")
+    return f"{case.status:<9}{case.id}" + (f"  {'; '.join(details)}" if details else "")
 
 
 def _verdict(case: Result) -> str | None:
     if case.failures:
         return f"failed {case.failures} of {case.attempts}: {case.reason}"
-    return f"{case.attempts} runs" if case.attempts > 1 else case.reason
+    return f"{case.attempts} runs" if case.attempts > 1 and case.status != "marginal" else case.reason
 
 
 def _speed(case: Result) -> str | None:
@@ -67,6 +67,7 @@ def summary(report: Report) -> str:
         "Speed": [f"{case.id}  {_speed(case)}" for case in report.cases if case.speed],
         "Warnings": [f"{case.id}  {text}" for case in report.cases for text in _warnings(case)],
         "Skipped": [f"{count} x {reason}" for reason, count in _skips(report).items()],
+        "Marginal": [case_line(case) for case in report.cases if case.status == "marginal"],
         "Failed": [case_line(case) for case in report.failed],
     }
     for title, entries in sections.items():
@@ -95,8 +96,10 @@ def _conclusion(report: Report) -> str:
     if report.failed:
         layer = report.failed[0].layer
         sentences.append(f"The first failure is in the {layer} layer: {LAYERS[layer]}.")
-    elif not report.count("pass"):
+    elif not report.count("pass") and not report.count("marginal"):
         sentences.append("Nothing was checked.")
+    if report.count("marginal"):
+        sentences.append("A marginal case narrowly missed a tolerance that is not calibrated for this GPU: no failure.")
     if report.mode != "gpu":
         sentences.append("No GPU was used, so this is not a hardware result.")
     elif report.sizes == "small" and report.system["gpus"]:
@@ -119,11 +122,14 @@ def paste_block(report: Report) -> str:
             "firmware": " ".join(f"{part} {version}" for part, version in firmware.items() if version),
         }
     fields |= {key: system[key] for key in ("hip", "torch", "triton", "python")}
-    fields |= {"passed": str(report.count("pass")), "skipped": str(report.count("skipped")), "failed": str(len(failed))}
-    fields |= {"layer": failed[0].layer if failed else None, "complete": None if report.complete else "no"}
+    counts = {"passed": report.count("pass"), **{status: report.count(status) for status in ("marginal", "skipped")}}
+    fields |= {key: str(count) for key, count in {**counts, "failed": len(failed)}.items()}
+    fields |= {"layer": failed[0].layer if failed else None}
     lines = [f"{key}: {_plain(value)}" for key, value in fields.items() if value]
     for case in _spread_over_ops(failed):
         lines.append(f"fail: {case.id} {case.status}" + f" {case.failures} of {case.attempts}" * bool(case.attempts))
+    # Always the last line, so that a reader can tell a block that lost its end.
+    lines.append(f"complete: {'yes' if report.complete else 'no'}")
     return "\n".join(["```", BLOCK_HEADER, *lines, "```"])
 
 

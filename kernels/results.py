@@ -10,7 +10,7 @@ from typing import Any
 
 SCHEMA = 1
 FAILURES = ("wrong", "error", "crash", "timeout")
-STATUSES = ("pass", *FAILURES, "skipped")
+STATUSES = ("pass", "marginal", *FAILURES, "skipped")
 
 
 @dataclass(frozen=True)

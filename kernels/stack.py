@@ -42,10 +42,17 @@ def versions() -> dict[str, Any]:
 def devices() -> dict[str, Any]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if not count:
+        available = torch.cuda.is_available()
+    if not available:
         return {"gpus": [], "runtime_message": str(caught[0].message) if caught else None}
-    return {"gpus": [_describe(index) for index in range(count)], "free_memory_bytes": torch.cuda.mem_get_info()[0]}
+    gpus = [_describe(index) for index in range(gpu_count())]
+    return {"gpus": gpus, "free_memory_bytes": torch.cuda.mem_get_info()[0]}
+
+
+def gpu_count() -> int:
+    """Until its runtime starts, torch counts through AMD SMI, which also sees GPUs that a container may not open."""
+    torch.cuda.init()  # type: ignore[no-untyped-call]
+    return torch.cuda.device_count()
 
 
 def _describe(index: int) -> dict[str, Any]:

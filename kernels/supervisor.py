@@ -125,7 +125,7 @@ class Run:
         return self._child.ask("list_cases", LOAD_SECONDS, settings=asdict(self.settings), rung=asdict(rung))
 
     def _run_case(self, rung: Rung, name: str, soak_seconds: float) -> dict[str, Any]:
-        """The first failure stands, however many attempts pass before or after it."""
+        """The first failure stands, or else the first marginal miss, however many attempts pass before or after it."""
         started = time.monotonic()
         attempts = [self._attempt(rung, name, timed=True)]
         while self._needs_repeat(rung, attempts, soaking=time.monotonic() - started < soak_seconds):
@@ -134,7 +134,8 @@ class Run:
         failures = [attempt for attempt in attempts if attempt["status"] in FAILURES]
         if any(failure.get("restart") for failure in failures):
             self._ops_that_lost_a_worker.add(rung.op)
-        outcome = (failures or attempts)[0]
+        marginal = [attempt for attempt in attempts if attempt["status"] == "marginal"]
+        outcome = (failures or marginal or attempts)[0]
         counts = {"attempts": len(attempts), "failures": len(failures)} if outcome["status"] != "skipped" else {}
         return {**outcome, **counts, "seconds": round(time.monotonic() - started, 3)}
 

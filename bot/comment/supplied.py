@@ -1,10 +1,11 @@
 """The suite as the reporter runs it on their own machine: the invitation, and the block that they paste back."""
 
 from rocm_triage.bot.markdown import code
-from rocm_triage.classifiers.suite_block import SuiteBlock, read_suite_block
+from rocm_triage.classifiers.suite_block import FailedCase, SuiteBlock, has_suite_block, read_suite_block
 from rocm_triage.data.reports import Report
 
 MOST_FAILURES = 5
+_HEADING = "**Suite result (reporter-supplied, not checked):**"
 _LAYERS = {
     "setup": "in the set-up, before any kernel runs",
     "memory": "in copying or allocating memory",
@@ -24,31 +25,60 @@ def invitation(url: str) -> str:
 
 def supplied_result(report: Report) -> str:
     """The reporter's newest block, or nothing."""
-    texts = [report.body, *(comment.body for comment in report.reporter_comments)]
-    block = next(filter(None, map(read_suite_block, reversed(texts))), None)
+    # The rule between two posts keeps one's fence from closing a block that the other left open.
+    text = "\n\n---\n\n".join([report.body, *(comment.body for comment in report.reporter_comments)])
+    block = read_suite_block(text)
     if not block:
-        return ""
+        unreadable = f"{_HEADING} the newest block cannot be read. Please paste it whole, as the suite printed it."
+        return unreadable if has_suite_block(text) else ""
     target = f" {code(block.gfx)}" if block.gfx else ""
     place = {"gpu": f"on the GPU{target}", "cpu": "on the CPU", "compile": f"compiled only{target and ' for' + target}"}
-    counts = f"{block.passed} passed, {block.failed} failed and {block.skipped} were skipped"
     sentences = [
-        f"**Suite result (reporter-supplied, not checked):** {counts}, {place[block.mode]}.",
+        f"{_HEADING} {_counts(block)}, {place[block.mode]}.",
         "" if block.complete else "The run did not finish.",
         f"The GPU is presented as {code(block.reported_gfx)}." if block.reported_gfx else "",
-        _meaning(block),
+        _first_failure(block) if block.failed else _without_failures(block),
+        "Marginal cases narrowly missed a tolerance that is not calibrated for this GPU, which shows no fault."
+        if block.marginal
+        else "",
+        "This version of the suite does not tell a wrong result from a narrow miss of an uncalibrated tolerance."
+        if _may_be_marginal(block)
+        else "",
     ]
-    failures = [
-        f"- {code(case.id)}: {case.status}" + (f", {case.failures} of {case.attempts} tries" if case.attempts else "")
-        for case in block.failures[:MOST_FAILURES]
-    ]
-    return "\n".join([" ".join(filter(None, sentences)), "", *failures]).strip()
+    return "\n".join([" ".join(filter(None, sentences)), "", *map(_line, block.failures[:MOST_FAILURES])]).strip()
 
 
-def _meaning(block: SuiteBlock) -> str:
-    if block.failed:
-        return f"The first failure is {_LAYERS[block.layer]}." if block.layer else ""
+def _may_be_marginal(block: SuiteBlock) -> bool:
+    """Whether a case that is counted as failed, listed or not, may only have missed its tolerance narrowly."""
+    certain = sum(case.status != "inexact" for case in block.failures)
+    return block.mode == "gpu" and block.marginal is None and certain < block.failed
+
+
+def _counts(block: SuiteBlock) -> str:
+    marginal = f"{block.marginal} marginal, " if block.marginal else ""
+    failed = "did not pass" if _may_be_marginal(block) else "failed"
+    return f"{block.passed} passed, {marginal}{block.failed} {failed} and {block.skipped} were skipped"
+
+
+def _line(case: FailedCase) -> str:
+    status = "outside its tolerance" if case.status == "inexact" else case.status
+    return f"- {code(case.id)}: {status}" + (f", {case.failures} of {case.attempts} tries" if case.attempts else "")
+
+
+def _first_failure(block: SuiteBlock) -> str:
+    if not block.layer:
+        return ""
+    is_certain = not _may_be_marginal(block) or (block.failures and block.failures[0].status != "inexact")
+    return f"The first {'failure' if is_certain else 'case that did not pass'} is {_LAYERS[block.layer]}."
+
+
+def _without_failures(block: SuiteBlock) -> str:
     if block.mode != "gpu":
         return "That says nothing about the GPU."
-    return (
-        "The basic stack works there, which says nothing against the report." if block.complete and block.passed else ""
-    )
+    if block.marginal or not block.complete:
+        return ""
+    if not block.intact:
+        return "The block is cut off or was edited, so nothing follows from it."
+    if not block.covers_the_stack:
+        return "Too little of the suite ran to say anything about the stack."
+    return "The basic stack works there, which says nothing against the report."

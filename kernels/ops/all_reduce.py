@@ -16,12 +16,13 @@ from torch import Tensor
 from ..accuracy import Expected, within
 from ..case import FP16, FP32, Case, Context, UnsupportedError, Variant
 from ..inputs import Draw
+from ..stack import gpu_count
 
 RANKS = 2
 
 
 def cases(context: Context) -> Iterator[Case]:
-    if context.mode == "gpu" and torch.cuda.device_count() < RANKS:
+    if context.mode == "gpu" and gpu_count() < RANKS:
         raise UnsupportedError("all-reduce needs two GPUs")
     if context.mode == "gpu" and torch.cuda.get_device_name(0) != torch.cuda.get_device_name(1):
         raise UnsupportedError("all-reduce needs two GPUs of one kind")  # the second is often an integrated one

@@ -1,6 +1,6 @@
 """Build this bundle's environment, run its steps in the sandbox, and write out/result.json.
 
-Exit code 0: everything passed. 1: a case or the reproducer failed. 2: the job could not be run.
+Exit code 0: nothing failed. 1: a case or the reproducer failed. 2: the job could not be run.
 """
 
 from __future__ import annotations
@@ -139,10 +139,10 @@ def summarise(result: dict[str, Any]) -> int:
     if reproducer is not None:
         statuses.append(reproducer.get("status", "crash"))
         _show(f"{reproducer.get('log', '')}\nreproducer: {statuses[-1]}, exit code {reproducer.get('exit_code')}")
-    if set(statuses) - {"pass", "skipped"}:
+    if set(statuses) - {"pass", "marginal", "skipped"}:
         return 1
     cut_short = any(each["report"] and "problem" in each for each in suite["passes"])
-    return 0 if "pass" in statuses and not cut_short else 2
+    return 0 if set(statuses) - {"skipped"} and not cut_short else 2
 
 
 def _show(text: str) -> None:

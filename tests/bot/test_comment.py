@@ -92,7 +92,7 @@ def test_earlier_results_are_carried_over_whole():
 
 def test_only_the_reporters_own_suite_block_is_shown():
     block = (
-        "```\nrocm-triage-suite 1\nmode: gpu\ngfx: gfx1151\npassed: 9\nskipped: 0\nfailed: 1\n"
+        "```\nrocm-triage-suite 1\nmode: gpu\ngfx: gfx1151\npassed: 9\nmarginal: 0\nskipped: 0\nfailed: 1\n"
         "layer: library\nfail: conv/vae-fp16 wrong 3 of 5\n```"
     )
     own = render(verdict(), replace(REPORT, comments=(Comment(block, REPORT.author),)), suite_url="https://a.example")

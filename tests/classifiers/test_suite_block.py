@@ -31,6 +31,7 @@ def test_it_reads_what_the_real_suite_prints(tmp_path):
     assert (block.mode, block.gfx, block.profile, block.layer, block.complete) == ("cpu", None, "quick", "launch", True)
     assert (block.passed, block.skipped, block.failed) == (4, 1, 1)
     assert block.failures == (FailedCase("vector-add/fp32/torch-100003", "wrong", 5, 5),)
+    assert (block.marginal, block.intact) == (0, True)
     assert set(block.versions) == {"torch", "triton", "python"}
 
 
@@ -45,14 +46,17 @@ def test_a_gpu_block_survives_pasting(text):
     ]
 
 
-def test_the_last_whole_block_counts():
+def test_the_last_block_counts_and_no_older_one_stands_in_for_it():
     later = BLOCK.replace("passed: 120", "passed: 121")
-    assert read_suite_block(f"{BLOCK}\nAfter a reboot:\n{later}\nrocm-triage-suite 1\nmode: gpu").passed == 121
+    assert read_suite_block(f"{BLOCK}\nAfter a reboot:\n{later}").passed == 121
+    assert read_suite_block(f"{BLOCK}\nrocm-triage-suite 1\nmode: gpu") is None
 
 
 @pytest.mark.parametrize(
     "text",
     [
+        BLOCK.replace("failed: 2", "failed: 0 -> 2"),
+        BLOCK.replace("failed: 2", "failed: 2\nfailed: 7"),
         "I ran rocm-triage-suite 1 time",
         BLOCK.replace("suite 1", "suite 12"),
         BLOCK.replace("\n", "\n> "),

@@ -30,7 +30,14 @@ def synchronize():
 def install(spec):
     import torch
 
+    started = []
+
+    def device_count():
+        """Until its runtime starts, torch asks AMD SMI, which may see more GPUs than the runtime can open."""
+        return len(spec["gfx"]) + (0 if started else spec.get("out_of_reach", 0))
+
     def properties(index):
+        started.append(True)
         if spec.get("abort"):
             os.abort()
         return SimpleNamespace(name=spec["name"], gcnArchName=spec["gfx"][index], total_memory=2**35, major=9, minor=0)
@@ -41,7 +48,8 @@ def install(spec):
     vars(torch.cuda).update(
         is_available=lambda: bool(spec["gfx"]),
         is_initialized=lambda: True,
-        device_count=lambda: len(spec["gfx"]),
+        init=lambda: started.append(True),
+        device_count=device_count,
         get_device_properties=properties,
         get_device_name=lambda index: spec["name"],
         mem_get_info=lambda: (int(spec["free_gib"] * 2**30), 2**35),

@@ -63,8 +63,8 @@ def test_with_no_gpu_the_default_is_cpu_mode_and_says_so(tmp_path):
     assert done.code == 0
 
 
-def _result(path, torch, cases, mode="gpu"):
-    path.write_text(json.dumps({"schema": 1, "mode": mode, "system": {"torch": torch}, "cases": cases}))
+def _result(path, torch, cases, **fields):
+    path.write_text(json.dumps({"schema": 1, "mode": "gpu", "system": {"torch": torch}, "cases": cases, **fields}))
     return path
 
 
@@ -122,3 +122,40 @@ def test_files_that_cannot_be_compared_say_why(content, message, tmp_path):
     done = run_suite("--compare", _result(tmp_path / "old.json", "2.8", [_case("a", rate=1)]), tmp_path / "new.json")
     assert (done.code, done.stderr.count("\n")) == (2, 1)
     assert message in done.stderr
+
+
+ROPE = {"op": "rope", "layer": "triton"}
+WHOLE = [_case("gemm"), {**_case("rope/fp16/7"), **ROPE}]
+
+
+@pytest.mark.parametrize(
+    ("cases", "complete", "code", "words"),
+    [
+        (WHOLE[:1], False, 3, "the new run was cut short"),
+        ([_case("gemm", "crash")], False, 1, "the new run was cut short"),
+        ([_case("gemm", "skipped"), WHOLE[1]], True, 3, "skipped 1 of the cases"),
+        ([WHOLE[0], {**_case("rope/triton", "skipped"), **ROPE}], True, 3, "skipped 1 of the cases"),
+        (WHOLE[:1], True, 0, "Only in the old result: 1"),
+    ],
+    ids=["stopped", "stopped-and-broken", "skipped", "not-loaded", "chosen"],
+)
+def test_a_comparison_is_clean_only_if_the_cases_ran(cases, complete, code, words, tmp_path):
+    old, new = _result(tmp_path / "old", "2.8", WHOLE), _result(tmp_path / "new", "2.9", cases, complete=complete)
+    done = run_suite("--compare", old, new, python=NO_TORCH)
+    assert (done.code, words in done.stdout) == (code, True)
+
+
+def test_a_baseline_that_was_stopped_is_inconclusive(tmp_path):
+    old, new = _result(tmp_path / "old", "2.8", WHOLE[:1], complete=False), _result(tmp_path / "new", "2.9", WHOLE)
+    assert run_suite("--compare", old, new, python=NO_TORCH).code == 3
+
+
+@pytest.mark.parametrize(
+    ("used", "nans", "kind"), [(1.3, 0, "changed"), (1.3, 1, "broke"), (90, 0, "broke"), (0, 0, "broke")]
+)
+def test_a_narrow_miss_that_the_first_release_saved_as_wrong_is_no_regression(used, nans, kind, tmp_path):
+    figures = {"elements": 9, "mismatches": 2, "nans": nans, "infinities": 0, "worst_tolerance_used": used}
+    saved = [{**_case("gemm", "wrong"), "op": "gemm", "accuracy": figures}]
+    files = _result(tmp_path / "old", "2.8", WHOLE), _result(tmp_path / "new", "2.9", saved)
+    done = run_suite("--compare", *files, "--json", python=NO_TORCH)
+    assert ([change["kind"] for change in done.report["changes"]], done.code) == ([kind], int(kind == "broke"))

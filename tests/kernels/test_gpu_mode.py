@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.kernel_faults import DROPPED_TAIL, WRONG_MASK
 from support.suite import planted, run_suite
 
 MI300X = {
@@ -198,3 +199,51 @@ def test_triton_without_a_c_compiler_is_no_fault_of_the_gpu(compiler, status, on
     done = on_gpu("--case", "vector-add/fp32/triton-*", edits=edits, env={"PATH": str(tmp_path), "CC": compiler})
     [case] = done.cases.values()
     assert (case["status"], "C compiler" in case["reason"]) == (status, status == "skipped")
+
+
+def test_gpus_that_the_container_was_not_given_do_not_fail_the_probe(on_gpu):
+    done = on_gpu("--only", "probe,all-reduce", chips=[90402] * 8, out_of_reach=7)
+    assert done.cases["all-reduce/library"]["reason"] == "all-reduce needs two GPUs"
+    assert (failures(done), len(done.report["system"]["gpus"])) == ({}, 1)
+
+
+SUMS_IN_16_BITS = (
+    "ops/gemm.py",
+    "return a @ b if",
+    "return sum(p @ q for p, q in zip(a.split(64, 1), b.split(64))) if",
+)
+
+
+def test_a_narrow_miss_on_an_uncalibrated_gpu_is_neither_a_failure_nor_a_pass(on_gpu):
+    done = on_gpu("--case", "gemm/fp16/strided*", edits=[SUMS_IN_16_BITS])
+    [case] = done.cases.values()
+    assert (case["status"], case["failures"], done.code, done.report["first_failing_layer"]) == ("marginal", 0, 0, None)
+    assert done.report["summary"]["marginal"] == 1
+    assert "passed: 0\nmarginal: 1\nskipped: 0\nfailed: 0\ncomplete: yes\n" in done.report["paste_block"]
+    assert f"marginal {case['id']}  output: " in done.stderr
+
+
+def test_the_same_miss_is_wrong_once_the_family_is_calibrated(on_gpu):
+    calibrated = ("calibration.py", "...] = ()", '...] = ("gfx94*",)')
+    done = on_gpu("--case", "gemm/fp16/strided*", edits=[SUMS_IN_16_BITS, calibrated])
+    assert (done.statuses("gemm"), done.code) == ({"wrong"}, 1)
+
+
+def test_a_narrow_miss_neither_hides_a_later_gross_one_nor_is_hidden_by_a_pass(on_gpu):
+    errors = "{4: [7e-7, 1.0], 2: [0, 0.002]}[x.element_size()] + [0] * 3"
+    fault = f"    add.n = getattr(add, 'n', -1) + 1\n    return (x + y) * (1 + ({errors})[add.n % 5])"
+    edits = [
+        ("ops/vector_add.py", "    return x + y", fault),
+        ("supervisor.py", 'return soaking or (statuses != {"pass"} and', "return (True and"),
+    ]
+    done = on_gpu("--case=vector-add/fp32/torch-1*", "--case=vector-add/fp16/torch-1*", edits=edits)
+    assert [(case["status"], case["failures"]) for case in done.cases.values()] == [("wrong", 1), ("marginal", 0)]
+
+
+@pytest.mark.parametrize("faults", [WRONG_MASK, DROPPED_TAIL], ids=["mask", "tail"])
+def test_faults_of_logic_are_wrong_on_an_uncalibrated_gpu_too(faults, on_gpu):
+    faults = [fault for fault in faults if not fault[0].startswith("large-alloc")]
+    patterns = [f"--case={pattern}" for patterns, *_ in faults for pattern in patterns.split()]
+    edits = [("supervisor.py", "ATTEMPTS = 5", "ATTEMPTS = 1"), *(edit for _, *edit in faults)]
+    done = on_gpu(*patterns, edits=edits, free_gib=1)
+    assert {case["status"] for case in done.cases.values()} - {"skipped"} == {"wrong"}

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,12 +9,12 @@ from pydantic import Field, StringConstraints, ValidationError
 
 from rocm_triage.bot.weekly.settings import WeeklySettings
 from rocm_triage.bot.x.settings import XSettings
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.problems import refusal
+from rocm_triage.data.files.toml import mistakes_in, read_toml
 from rocm_triage.data.reports import Report
 from rocm_triage.data.settings import Settings
 from rocm_triage.data.tables import FOLDER_VARIABLE
-from rocm_triage.data.text import clean_text
 from rocm_triage.repro.plan_settings import PlanSettings
 from rocm_triage.repro.runners.settings import FleetSettings
 
@@ -108,20 +107,9 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     path = path or DEFAULT_CONFIG
     try:
-        config = Config.model_validate(tomllib.loads(clean_text(read_text(path))))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from error
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
+        config = Config.model_validate(read_toml(path))
     except ValidationError as error:
-        raise InputError(f"{path}: {_first_problem(error)}") from error
+        raise refusal(path, mistakes_in(error)) from error
     if config.tables:
         os.environ[FOLDER_VARIABLE] = str(config.tables)
     return config
-
-
-def _first_problem(error: ValidationError) -> str:
-    # A misspelled key is the likelier cause of a missing one.
-    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    key = ".".join(map(str, problem["loc"]))
-    return f"unknown key {key}" if problem["type"] == "extra_forbidden" else f"{key}: {problem['msg']}"

@@ -14,7 +14,7 @@ from rocm_triage.bot.config import Config, repository_named
 from rocm_triage.data.decoding import open_binary
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files import read_stream
-from rocm_triage.data.files.located import Problem
+from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.reports import Post, Report, make_ref, parse_ref
 from rocm_triage.data.store.reports import load_report
 
@@ -34,7 +34,7 @@ class Inputs:
             try:
                 for item in self._read(name):
                     if isinstance(item, Problem):
-                        self.skip(InputError(str(item)))
+                        self.skip(InputError(f"{'stdin' if name == '-' else name}, {item}"))
                     else:
                         yield item
             except TriageError as error:

@@ -1,7 +1,7 @@
 """known-failures.toml: its format, and the bundled file merged with the user's."""
 
 import re
-import tomllib
+from collections.abc import Iterator
 from dataclasses import fields
 from datetime import date
 from pathlib import Path
@@ -10,9 +10,9 @@ from typing import Annotated, Any, Literal, Self
 from packaging.specifiers import SpecifierSet
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.environment import Environment
-from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.problems import refusal
+from rocm_triage.data.files.toml import mistakes_in, read_toml
 from rocm_triage.data.phrases import spellings
 from rocm_triage.data.reports import parse_ref
 from rocm_triage.data.settings import Settings
@@ -20,6 +20,7 @@ from rocm_triage.data.tables import cached_table, table_files
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _PLACEHOLDERS = ("gpu", "gfx", "release", "kernel", "override")
+_LINKS = (("requests", "covers", "requests"), ("failures", "ask", "requests"), ("failures", "supersedes", "failures"))
 
 
 def _phrase(text: str) -> str:
@@ -136,16 +137,9 @@ class Catalogue(Settings):
 def load_catalogue() -> Catalogue:
     merged: dict[str, Any] = {}
     for path in table_files("known-failures.toml"):
-        merged = _merge(merged, _read(path))
+        merged = _merge(merged, read_toml(path))
         catalogue = _validate(merged, path)
     return catalogue
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _merge(old: dict[str, Any], new: dict[str, Any], depth: int = 3) -> dict[str, Any]:
@@ -158,30 +152,40 @@ def _merge(old: dict[str, Any], new: dict[str, Any], depth: int = 3) -> dict[str
 
 
 def _validate(raw: dict[str, Any], path: Path) -> Catalogue:
+    mistakes = list(_bad_names(raw))
     try:
-        named = Catalogue(phrases=raw.get("phrases", {})).phrases
-        catalogue = Catalogue.model_validate(_expand(raw, named, path))
+        catalogue = Catalogue.model_validate(_expand(raw, _section(raw, "phrases"), mistakes))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        reason = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
-        raise InputError(f"{path}: {place}: {reason}") from error
-    links = [(f"requests.{key}.covers", entry.covers, "requests") for key, entry in catalogue.requests.items()]
-    for key, failure in catalogue.failures.items():
-        if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", key):
-            raise InputError(f"{path}: failures.{key!r}: an id has only lower-case letters, digits, dots and hyphens")
-        links += [(f"failures.{key}.ask", failure.ask, "requests")]
-        links += [(f"failures.{key}.supersedes", failure.supersedes, "failures")]
-    for place, names, section in links:
-        if unknown := [name for name in names if name not in getattr(catalogue, section)]:
-            raise InputError(f"{path}: {place}: there is no {unknown[0]!r} under [{section}]")
+        raise refusal(path, mistakes_in(error) + mistakes) from error
+    if mistakes:
+        raise refusal(path, mistakes)
     return catalogue
 
 
-def _expand(value: Any, named: dict[str, tuple[str, ...]], path: Path, key: str = "") -> Any:
+def _section(table: Any, name: str) -> dict[str, Any]:
+    """Empty if it has another type, which validation reports."""
+    return table[name] if isinstance(table.get(name), dict) else {}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _bad_names(raw: dict[str, Any]) -> Iterator[str]:
+    for key in _section(raw, "failures"):
+        if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*", key):
+            yield f"failures.{key!r}: an id has only lower-case letters, digits, dots and hyphens"
+    for section, link, target in _LINKS:
+        for key in (entries := _section(raw, section)):
+            for name in _listed(_section(entries, key).get(link)):
+                if isinstance(name, str) and name not in _section(raw, target):
+                    yield f"{section}.{key}.{link}: there is no {name!r} under [{target}]"
+
+
+def _expand(value: Any, named: dict[str, Any], mistakes: list[str], key: str = "") -> Any:
     """Replace each "@name" among phrases with that list from [phrases]."""
     if isinstance(value, dict):
-        return {name: _expand(item, named, path, name) for name, item in value.items()}
+        return {name: _expand(item, named, mistakes, name) for name, item in value.items()}
     if key in {"match", "text", "title"} and isinstance(value, str) and value.startswith("@"):
         value = [value]
     if not isinstance(value, list):
@@ -190,8 +194,8 @@ def _expand(value: Any, named: dict[str, tuple[str, ...]], path: Path, key: str 
     for item in value:
         if isinstance(item, str) and item.startswith("@"):
             if item[1:] not in named:
-                raise InputError(f"{path}: there is no {item[1:]!r} under [phrases]")
-            expanded += named[item[1:]]
+                mistakes.append(f"there is no {item[1:]!r} under [phrases]")
+            expanded += _listed(named.get(item[1:], item))
         else:
-            expanded.append(_expand(item, named, path))
+            expanded.append(_expand(item, named, mistakes))
     return expanded

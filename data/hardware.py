@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from rocm_triage.data.errors import InputError
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, matching, read_table
 
 TARGET = r"gfx(?:[6-9]|[12][0-9])[0-9][0-9a-f]"
-_SAFE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ()+/.-]{0,59}")
+_NAME_CELL = matching(r"[A-Za-z0-9][A-Za-z0-9 ()+/.-]{0,59}", "a product name such as Radeon RX 9070 XT")
+_TARGET_CELL = matching(f"(?:{TARGET})?", "a target such as gfx1100", lower=True)
 _OVERRIDE = re.compile(r"([0-9]{1,2})\.([0-9])\.([0-9]{1,2}|[a-f])")
 
 
@@ -30,20 +30,12 @@ def list_items(cell: str) -> tuple[str, ...]:
     return tuple(item for item in map(str.strip, cell.split(";")) if item)
 
 
-def _checked_target(table: str, name: str, cell: str) -> str | None:
-    if cell and not re.fullmatch(TARGET, cell.lower()):
-        raise InputError(f"{table}: {name}: {cell!r} is not a target such as gfx1100")
-    return cell.lower() or None
-
-
 @cached_table
 def products() -> tuple[Product, ...]:
     """Every row of the GPU table, the user's last."""
     found = []
-    for row in read_table("gpus.csv", "name", "gfx"):
-        if not _SAFE_NAME.fullmatch(row["name"]):
-            raise InputError(f"gpus.csv: {row['name']!r} is not a product name such as Radeon RX 9070 XT")
-        gfx = _checked_target("gpus.csv", row["name"], row["gfx"])
+    for row in read_table("gpus.csv", "name", "gfx", name=_NAME_CELL, gfx=_TARGET_CELL):
+        gfx = row["gfx"] or None
         ids = tuple(item.lower().removeprefix("0x") for item in list_items(row["pci_device_id"]))
         found.append(Product(row["name"], gfx, row["architecture"], row["codename"], row["kind"].lower(), ids))
     return tuple(found)
@@ -67,8 +59,8 @@ def find_product(name: str) -> Product | None:
 def nicknames() -> dict[str, str]:
     """The targets of names that stand for a chip rather than for one product: `Strix Halo`, `MI300`."""
     targets: dict[str, str] = {}
-    for row in read_table("gpu-nicknames.csv", "gfx", "nicknames"):
-        if gfx := _checked_target("gpu-nicknames.csv", row["nicknames"], row["gfx"]):
+    for row in read_table("gpu-nicknames.csv", "gfx", "nicknames", gfx=_TARGET_CELL):
+        if gfx := row["gfx"]:
             targets |= dict.fromkeys(list_items(row["nicknames"]), gfx)
     return targets
 

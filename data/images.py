@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from rocm_triage.data.errors import InputError
 from rocm_triage.data.hardware import list_items
 from rocm_triage.data.releases import version_key
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, matching, read_table
 
 COLUMNS = ("image", "rocm", "os", "python", "framework", "framework_version", "gpus", "evidence")
 BASE = "base"  # the framework of an image that holds no ROCm
@@ -76,9 +75,8 @@ def covers(patterns: str, gfx: str) -> bool:
 @cached_table
 def images() -> tuple[Image, ...]:
     by_name = {}
-    for row in read_table("images.csv", "image", "rocm", "framework"):
-        if not _NAME.fullmatch(row["image"]):
-            raise InputError(f"images.csv: {row['image']!r} is not an image such as rocm/pytorch:TAG")
+    name = matching(_NAME.pattern, "an image such as rocm/pytorch:TAG")
+    for row in read_table("images.csv", "image", "rocm", "framework", image=name):
         by_name[row["image"]] = Image(*(row[column] for column in COLUMNS))
     return tuple(image for image in by_name.values() if image.evidence != GONE)
 
@@ -86,9 +84,8 @@ def images() -> tuple[Image, ...]:
 @cached_table
 def repositories() -> dict[str, ImageRepository]:
     found = {}
-    for row in read_table("image-repositories.csv", "repository", "framework"):
-        if not _REPOSITORY.fullmatch(row["repository"]):
-            raise InputError(f"image-repositories.csv: {row['repository']!r} is not a name such as rocm/pytorch")
+    name = matching(_REPOSITORY.pattern, "a name such as rocm/pytorch")
+    for row in read_table("image-repositories.csv", "repository", "framework", repository=name):
         found[row["repository"]] = ImageRepository(row["repository"], row["framework"], row["registry"])
     return found
 

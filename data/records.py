@@ -16,13 +16,18 @@ MAX_TEXT_CHARACTERS = 2_000_000
 
 Record = Mapping[str, Any]
 
+FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
+# GitHub's two states, and what boards and other trackers call them.
+_STATES = dict.fromkeys(("open", "opened", "reopened", "new", "todo", "to do", "backlog", "in progress"), "open")
+_STATES |= dict.fromkeys(("closed", "done", "resolved", "completed"), "closed")
+_ROUNDED_ID = re.compile(r"[0-9]+(?:[.,][0-9]+)?[eE]\+?[0-9]+")
 _REPOSITORY_URL = re.compile(r"/repos/([^/]+/[^/]+)/?$")
 # An export holds only the columns that were asked for. Each field, with the keys that would have given it.
 _KEYS = {
     "title": ("title",),
     "body": ("body",),
     "author": ("author_association", "authorAssociation"),
-    "state": ("state", "closed_at", "closedAt"),
+    "state": ("state", "closed", "closed_at", "closedAt"),
     "state_reason": ("state_reason", "stateReason"),
     "locked": ("locked", "isLocked"),
     "labels": ("labels",),
@@ -32,7 +37,7 @@ _KEYS = {
 
 def is_pull_request(record: Record) -> bool:
     url = str(_field(record, "html_url", "url") or "")
-    return bool(record.get("pull_request") is not None or record.get("isPullRequest") or "/pull/" in url)
+    return bool(record.get("pull_request") not in (None, False, "") or record.get("isPullRequest") or "/pull/" in url)
 
 
 def parse_issue(record: Record, fallback_ref: str | None = None) -> Report:
@@ -42,12 +47,9 @@ def parse_issue(record: Record, fallback_ref: str | None = None) -> Report:
     ref = issue_ref(record) or fallback_ref
     if not ref:
         raise InputError("the issue has no URL that names its repository and number")
-    closed_at = _time(record, "closed_at", "closedAt")
-    state = _text(record, "state").strip().lower() or ("closed" if closed_at else "open")
-    if state not in {"open", "closed"}:
-        raise InputError(f"state is {state[:40]!r}, not open or closed")
+    state, closed_at = _state(record)
     # REST gives the number of comments under the key where exports give the comments.
-    comments = record.get("comments")
+    comments = _nodes(record.get("comments"))
     return Report(
         ref=ref,
         title=_text(record, "title").strip(),
@@ -58,7 +60,7 @@ def parse_issue(record: Record, fallback_ref: str | None = None) -> Report:
         closed_at=closed_at if state == "closed" else None,
         state=state,
         state_reason=_text(record, "state_reason", "stateReason").strip().lower().replace(" ", "_") or None,
-        locked=bool(_field(record, "locked", "isLocked")),
+        locked=FLAGS.get(_text(record, "locked", "isLocked").lower(), False),
         labels=_names(record, "labels", "name"),
         assignees=_names(record, "assignees", "login"),
         comments=tuple(map(parse_comment, comments)) if isinstance(comments, list) else (),
@@ -75,8 +77,12 @@ def issue_ref(record: Record) -> str | None:
         repo = _field(repo, "full_name", "nameWithOwner")
     if in_url := _REPOSITORY_URL.search(str(record.get("repository_url") or "")):
         repo = in_url[1]
-    found = parse_ref(f"{repo}#{record.get('number')}")
+    found = parse_ref(f"{repo}#{issue_number(record)}")
     return make_ref(*found) if found else None
+
+
+def issue_number(record: Record) -> str:
+    return str(record.get("number") or "").strip().removeprefix("#").removesuffix(".0")
 
 
 def parse_comment(record: Any) -> Comment:
@@ -115,6 +121,8 @@ def parse_post(record: Record) -> Post:
     post_id = _text(record, "id").strip()
     if not post_id:
         raise InputError("the post has no id")
+    if _ROUNDED_ID.fullmatch(post_id):
+        raise InputError(f"the id {post_id[:40]} was rounded; export it again, with the ids as text")
     note = _field(record, "note_tweet", "note_post")
     text = (isinstance(note, Mapping) and _text(note, "text")) or _text(record, "text")
     history = _field(record, "edit_history_tweet_ids", "edit_history_post_ids")
@@ -127,6 +135,22 @@ def parse_post(record: Record) -> Post:
         first_id=str(history[0]) if isinstance(history, list) and history else post_id,
         lang=_text(record, "lang") or None,
     )
+
+
+def _state(record: Record) -> tuple[str, datetime | None]:
+    """`closed` is a yes or no in the output of `gh`, and a date in some spreadsheets."""
+    closed = FLAGS.get(_text(record, "closed").lower())
+    closed_at = _time(record, "closed_at", "closedAt") or (_time(record, "closed") if closed is None else None)
+    word = _text(record, "state").strip().lower()
+    if word and word not in _STATES:
+        raise InputError(f"the state or status is {word[:40]!r}, not open or closed")
+    is_closed = bool(closed_at) if closed is None else closed
+    return _STATES.get(word, "closed" if is_closed else "open"), closed_at
+
+
+def _nodes(value: Any) -> Any:
+    """GraphQL wraps each list."""
+    return value.get("nodes", value) if isinstance(value, Mapping) else value
 
 
 def _field(record: Record, *keys: str) -> Any:
@@ -155,14 +179,14 @@ def _time(record: Record, *keys: str) -> datetime | None:
     if not text or text.startswith("0001-01-01"):
         return None
     with suppress(ValueError, OverflowError):
-        # A year of fewer digits would be stored in a form that cannot be read back.
-        if (moment := from_text(text)).year >= 1000:
+        # Milliseconds since 1970 can pass for a time in the 18th century.
+        if (moment := from_text(text)).year >= 1970:
             return moment.replace(microsecond=0)
     raise InputError(f"{keys[0]} is {text[:40]!r}, not a time such as 2025-11-03T14:00:00Z")
 
 
 def _names(record: Record, key: str, name: str) -> tuple[str, ...]:
-    items = record.get(key) or []
+    items = _nodes(record.get(key)) or []
     if not isinstance(items, list):
         raise InputError(f"{key} is not a list")
     names = (_text(item if isinstance(item, Mapping) else {name: item}, name) for item in items)

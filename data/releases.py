@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-from rocm_triage.data.errors import InputError
 from rocm_triage.data.hardware import list_items
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, day, matching, read_table
 
 PREVIEW = "therock-preview"
 _VERSION = re.compile(r"([0-9]{1,6})(?:\.([0-9]{1,6}))?(?:\.([0-9]{1,8}))?")
@@ -28,20 +27,16 @@ def version_key(version: str) -> tuple[int, int, int]:
 
 
 def _parse_release(row: dict[str, str]) -> Release:
-    if not re.fullmatch(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?", row["rocm"]):
-        raise InputError(f"releases.csv: {row['rocm']!r} is not a release such as 7.2.1")
-    try:
-        day = date.fromisoformat(row["date"]) if row["date"] else None
-    except ValueError:
-        raise InputError(f"releases.csv: {row['rocm']}: {row['date']!r} is not a date such as 2026-03-25") from None
+    out = date.fromisoformat(row["date"]) if row["date"] else None
     version = ".".join(map(str, version_key(row["rocm"])))
     stream = row["stream"] or "therock-production"
-    return Release(version, day, stream, list_items(row["hip_version"]), list_items(row["pytorch"]))
+    return Release(version, out, stream, list_items(row["hip_version"]), list_items(row["pytorch"]))
 
 
 @cached_table
 def _releases_by_key() -> dict[tuple[int, int, int], Release]:
-    parsed = map(_parse_release, read_table("releases.csv", "rocm", "date"))
+    version = matching(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?", "a release such as 7.2.1")
+    parsed = map(_parse_release, read_table("releases.csv", "rocm", "date", rocm=version, date=day))
     return dict(sorted({version_key(release.version): release for release in parsed}.items()))
 
 

@@ -6,7 +6,7 @@ from rocm_triage.data.environment import Gpu
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.hardware import find_product, list_items
 from rocm_triage.data.releases import version_key
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, one_of, read_table
 
 NIGHTLY = "nightly"
 _STATUSES = ("supported", "deprecated", "runtime-only", "unsupported", "unlisted", "nightly-tested", "nightly-builds")
@@ -28,15 +28,17 @@ def _release_name(rocm: str) -> str:
 def _entries() -> dict[tuple[str, str], dict[str, Support]]:
     """For each release and platform, the entries of targets and of products."""
     entries: dict[tuple[str, str], dict[str, Support]] = {}
-    for row in read_table("support.csv", "rocm", "os", "status", "gpus"):
-        for column, allowed in (("status", _STATUSES), ("os", _PLATFORMS)):
-            if row[column].lower() not in allowed:
-                raise InputError(f"support.csv: {column} is {row[column]!r}, but must be one of {', '.join(allowed)}")
-        support = Support(row["status"].lower(), row["date"], row["source"])
+    checks = {"status": one_of(_STATUSES), "os": one_of(_PLATFORMS), "gpus": _table_names}
+    for row in read_table("support.csv", "rocm", "os", "status", "gpus", **checks):
+        support = Support(row["status"], row["date"], row["source"])
         names = [_table_name(item) for item in list_items(row["gpus"])]
         for rocm in list_items(row["rocm"]):
-            entries.setdefault((_release_name(rocm), row["os"].lower()), {}).update(dict.fromkeys(names, support))
+            entries.setdefault((_release_name(rocm), row["os"]), {}).update(dict.fromkeys(names, support))
     return entries
+
+
+def _table_names(cell: str) -> str:
+    return "; ".join(map(_table_name, list_items(cell)))
 
 
 def _table_name(item: str) -> str:
@@ -44,7 +46,7 @@ def _table_name(item: str) -> str:
         return item.lower()
     if product := find_product(item):
         return product.name
-    raise InputError(f"support.csv: {item!r} is neither a target nor a product in gpus.csv")
+    raise InputError(f"{item!r} is neither a target nor a product in gpus.csv")
 
 
 def support_status(gpu: Gpu, rocm: str, os: str) -> Support | None:

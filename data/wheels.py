@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from rocm_triage.data.errors import InputError
 from rocm_triage.data.hardware import list_items
 from rocm_triage.data.images import covers
 from rocm_triage.data.releases import version_key
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, one_of, read_table
 
 _FORMS = ("index", "links", "therock")
 _BUILDS = ("release", "candidate", "nightly")
@@ -43,11 +42,11 @@ def wheels() -> tuple[Wheel, ...]:
             row["torch"],
             row["triton"],
             list_items(row["python"]),
-            _one_of("wheels.csv", row, "form", _FORMS),
+            row["form"],
             row["url"],
             row["evidence"] == "build-config",
         )
-        for row in read_table("wheels.csv", "rocm", "torch", "form", "url")
+        for row in read_table("wheels.csv", "rocm", "torch", "form", "url", form=one_of(_FORMS))
     )
 
 
@@ -55,8 +54,8 @@ def wheels() -> tuple[Wheel, ...]:
 def _indexes() -> tuple[Index, ...]:
     name = "therock-indexes.csv"
     return tuple(
-        Index(_one_of(name, row, "builds", _BUILDS), row["first"], row["last"], row["gpus"], row["url"])
-        for row in read_table(name, "builds", "first", "url")
+        Index(row["builds"], row["first"], row["last"], row["gpus"], row["url"])
+        for row in read_table(name, "builds", "first", "url", builds=one_of(_BUILDS))
     )
 
 
@@ -78,9 +77,3 @@ def therock_indexes(build: str, gfx: str) -> list[Index]:
 def triton_releases() -> tuple[str, ...]:
     """Oldest first."""
     return tuple(sorted({row["triton"] for row in read_table("triton.csv", "triton")}, key=version_key))
-
-
-def _one_of(table: str, row: dict[str, str], column: str, allowed: tuple[str, ...]) -> str:
-    if row[column] not in allowed:
-        raise InputError(f"{table}: {column} is {row[column]!r}, but must be one of {', '.join(allowed)}")
-    return row[column]

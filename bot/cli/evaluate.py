@@ -36,7 +36,7 @@ def command(
     if card.repo:
         examples = [each for each in labelled.own_examples(sources.reports, card.repo, card.fields) if each.is_measured]
     else:
-        table = labelled.read_label_table(labels or labelled.BUNDLED_LABELS)
+        table = sources.label_table(labels, model)
         examples = labelled.table_examples(sources.reports, table, sources.corrections, model)
     seen = set(card.trained_on)
     fresh = [each for each in examples if issue_key(each.report.ref) not in seen]

@@ -10,12 +10,13 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress_bar
+from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress_bar, warn
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.inputs import read_inputs
 from rocm_triage.classifiers.encoder import DEFAULT_ENCODER
 from rocm_triage.classifiers.labelling.evaluation import FieldScore
-from rocm_triage.classifiers.labelling.examples import Example
+from rocm_triage.classifiers.labelling.examples import BUNDLED_LABELS, Example, read_label_table
+from rocm_triage.classifiers.labelling.model import LabelModel
 from rocm_triage.classifiers.reading import Reading, read_reports
 from rocm_triage.classifiers.refs import issue_key
 from rocm_triage.classifiers.related.entries import stored_vector
@@ -46,6 +47,13 @@ class Sources:
         by_key = {issue_key(each.ref): replace(each, comments=()) for each in found if isinstance(each, Report)}
         inputs.raise_if_incomplete()
         self.reports = list(by_key.values())
+
+    def label_table(self, path: Path | None, measured: LabelModel | None = None) -> dict[str, dict[str, str]]:
+        table = read_label_table(path or BUNDLED_LABELS, measured)
+        if path and (absent := sorted(table.keys() - {issue_key(each.ref) for each in self.reports})):
+            count = f"{len(absent):,} of its {len(table):,} issues"
+            warn(f"{path}: {count} are in no file or store that was given, such as {absent[0].removesuffix('#')}")
+        return table
 
     def read(self, examples: Sequence[Example], encoder: str) -> list[Reading]:
         known = partial(stored_vector, self._store) if self._store and encoder == DEFAULT_ENCODER else None

@@ -46,7 +46,7 @@ def command(
         fields = labelled.own_fields(sources.reports, repo, label or [])
         examples = labelled.own_examples(sources.reports, repo, fields)
     else:
-        table = labelled.read_label_table(labels or labelled.BUNDLED_LABELS)
+        table = sources.label_table(labels)
         examples = labelled.table_examples(sources.reports, table, sources.corrections, old)
         examples += [] if labels else labelled.written_examples()
         fields = {field: sorted({each.labels[field] for each in examples}) for field in FIELDS}

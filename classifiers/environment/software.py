@@ -1,14 +1,12 @@
 """The framework or application that a report is about, and the ROCm components that it blames."""
 
-import re
-
 from rocm_triage.classifiers.environment.names import Names
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
 from rocm_triage.data.environment import Fact
-from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.rows import Check
 from rocm_triage.data.hardware import list_items
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, matching, read_table
 
 _MOST_COMPONENTS = 3  # a longer list is an inventory, not a suspicion
 _APPLICATION_LAYER = 3
@@ -24,20 +22,15 @@ _SAYS_IT_FAILS = pattern(
 )
 
 
-def _rows_by_spelling(table: str) -> dict[str, dict[str, str]]:
-    rows = read_table(table, "name")
-    for row in rows:
-        if not re.fullmatch(r"[a-z0-9][a-z0-9.+_-]{0,39}", row["name"]):
-            raise InputError(f"{table}: {row['name']!r} is not a lower-case name without spaces")
+def _rows_by_spelling(table: str, **checks: Check) -> dict[str, dict[str, str]]:
+    name = matching(r"[a-z0-9][a-z0-9.+_-]{0,39}", "a lower-case name without spaces")
+    rows = read_table(table, "name", name=name, **checks)
     return {spelling: row for row in rows for spelling in (row["name"], *list_items(row["spellings"]))}
 
 
 @cached_table
 def _frameworks() -> Names[tuple[str, int]]:
-    rows = _rows_by_spelling("frameworks.csv")
-    for row in rows.values():
-        if not re.fullmatch(r"[0-9]?", row["layer"]):
-            raise InputError(f"frameworks.csv: {row['name']}: the layer must be a digit")
+    rows = _rows_by_spelling("frameworks.csv", layer=matching("[0-9]?", "a digit"))
     return Names({spelling: (row["name"], int(row["layer"] or _APPLICATION_LAYER)) for spelling, row in rows.items()})
 
 

@@ -7,9 +7,8 @@ from rocm_triage.classifiers.environment.names import Names
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
 from rocm_triage.data.environment import Fact
-from rocm_triage.data.errors import InputError
 from rocm_triage.data.hardware import list_items
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables import cached_table, matching, one_of, read_table
 
 _SYSTEMS = ("ubuntu", "debian", "rhel", "fedora", "suse", "arch", "linux", "wsl", "windows")
 _ALSO_WORDS = {"resolute", "focal", "noble", "buster", "rocky", "mint", "alma"}
@@ -80,12 +79,8 @@ class _Sighting:
 
 @cached_table
 def _names() -> Names[tuple[str, str]]:
-    rows = read_table("systems.csv", "os", "names")
-    for row in rows:
-        if row["os"] not in _SYSTEMS:
-            raise InputError(f"systems.csv: os is {row['os']!r}, but must be one of {', '.join(_SYSTEMS)}")
-        if row["version"].strip("0123456789."):
-            raise InputError(f"systems.csv: {row['version']!r} is not a version such as 24.04")
+    version = matching("[0-9.]*", "a version such as 24.04")
+    rows = read_table("systems.csv", "os", "names", os=one_of(_SYSTEMS), version=version)
     return Names({name: (row["os"], row["version"]) for row in rows for name in list_items(row["names"])})
 
 

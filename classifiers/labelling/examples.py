@@ -1,18 +1,17 @@
 """Labelled reports to learn from and to measure on."""
 
-import csv
-import io
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rocm_triage.classifiers.labelling.model import DATA, FIELDS, NO_LABEL, LabelModel
+from rocm_triage.classifiers.labelling.model import DATA, FIELDS, NO_LABEL, LabelModel, load_model
 from rocm_triage.classifiers.reading import read_reports
 from rocm_triage.classifiers.refs import issue_key
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Report
+from rocm_triage.data.files.problems import Problem, refusal
+from rocm_triage.data.files.rows import checked_rows, plain_name
+from rocm_triage.data.reports import Report, make_ref, parse_ref
 from rocm_triage.data.store.corrections import Correction
 
 BUNDLED_LABELS = DATA / "training" / "issue-labels.csv"
@@ -42,18 +41,44 @@ class Example:
         return 0.0 if self.written else 1.0
 
 
-def read_label_table(path: Path) -> dict[str, dict[str, str]]:
-    """A CSV file with the columns ref, kind, area and symptom."""
-    table = {}
-    rows = csv.DictReader(io.StringIO(read_text(path)))
-    try:
+def read_label_table(path: Path, measured: LabelModel | None = None) -> dict[str, dict[str, str]]:
+    """A CSV file with the columns ref, kind, area and symptom. Its labels are spelled as the models spell them.
+
+    Training may bring in a new label, if it is on too many rows to be a slip. Measuring a model may not.
+    """
+    columns = ("ref", *FIELDS)
+    rows, problems = checked_rows(path, columns, columns, {"ref": _issue_key})
+    for field in FIELDS:
+        known = [*load_model().card.fields[field], *(measured.card.fields[field] if measured else ())]
+        spellings = {plain_name(label): label for label in known}
+        counts = Counter(plain_name(row.cells[field]) for row in rows)
         for row in rows:
-            if missing := [column for column in ("ref", *FIELDS) if not (row.get(column) or "").strip()]:
-                raise InputError(f"{path}, line {rows.line_num}: no {missing[0]}")
-            table[issue_key(row["ref"].strip())] = {field: row[field].strip() for field in FIELDS}
-    except csv.Error as error:
-        raise InputError(f"{path}: not a CSV file ({error})") from error
-    return table
+            cell = row.cells[field]
+            if not (name := plain_name(cell)):
+                problems.append(Problem(row.line, f"no {field}"))
+            elif name in spellings or (not measured and counts[name] >= MIN_EXAMPLES_OF_LABEL):
+                row.cells[field] = spellings.setdefault(name, cell)
+            else:
+                rule = "" if measured else f", and a new label needs {MIN_EXAMPLES_OF_LABEL} rows"
+                problems.append(
+                    Problem(row.line, f"{field} {cell!r} is not one of {', '.join(sorted({*known}))}{rule}")
+                )
+    first_rows = {row.cells["ref"]: row for row in reversed(rows)}
+    for row in rows:
+        if (first := first_rows[row.cells["ref"]]).cells != row.cells:
+            problems.append(Problem(row.line, f"{row.cells['ref']} has other labels on line {first.line}"))
+    if problems:
+        raise refusal(path, sorted(problems, key=lambda problem: problem.line))
+    return {row.cells["ref"]: {field: row.cells[field] for field in FIELDS} for row in rows}
+
+
+def _issue_key(cell: str) -> str:
+    """A ref, a URL, or the name of a report that came from a file."""
+    if issue := parse_ref(cell):
+        return issue_key(make_ref(*issue))
+    if not cell or cell.lstrip("#").isdecimal() or "://" in cell:
+        raise InputError(f"{cell!r} does not name an issue; write owner/repo#123, or the issue's URL")
+    return issue_key(cell)
 
 
 def table_examples(
@@ -88,10 +113,13 @@ def _corrected(example: Example, corrections: Sequence[Correction]) -> Example |
 
 
 def written_examples() -> list[Example]:
-    rows = csv.DictReader(io.StringIO(read_text(_WRITTEN_REPORTS)), delimiter="|", quoting=csv.QUOTE_NONE)
+    columns = (*FIELDS, "title", "body")
+    rows, problems = checked_rows(_WRITTEN_REPORTS, columns, columns, {})
+    if problems:
+        raise refusal(_WRITTEN_REPORTS, problems)
     return [
         Example(Report(f"written {at}", row["title"], row["body"]), {f: row[f] for f in FIELDS}, written=True)
-        for at, row in enumerate(rows)
+        for at, row in enumerate(each.cells for each in rows)
     ]
 
 

@@ -11,14 +11,13 @@ from rocm_triage.data import records
 from rocm_triage.data.decoding import join_pieces, text_pieces
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.json_stream import json_values
-from rocm_triage.data.files.located import Located, Problem
 from rocm_triage.data.files.one_report import parse_text
-from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records
+from rocm_triage.data.files.problems import Problem
+from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records, with_usual_keys
 from rocm_triage.data.reports import Post, Report, make_ref, parse_ref
 from rocm_triage.data.text import clean_text
 
 MAX_PROBLEMS = 1000
-_HEAD_CHARACTERS = 2**16
 _JSON_START = re.compile(r'[\s\[]*+(?:\{\s*+["}]|\]\s*$)')
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
@@ -29,13 +28,13 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
     `repo` is the repository of issues that give a number and no URL.
     """
     pieces = text_pieces(stream, name)
-    head = ""
-    while len(head) < _HEAD_CHARACTERS and (piece := next(pieces, None)) is not None:
-        head += piece
+    head = next(pieces, "")
     text = chain([head], pieces)
     path = PurePath(name)
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     if suffix in _JSON_SUFFIXES or (suffix != ".md" and _JSON_START.match(head)):
+        if len(head) < 2**16 and not head.strip():
+            raise InputError(f"{name}: the file is empty")
         found = json_values(text, name)
     elif suffix in {".csv", ".tsv"} or (suffix != ".md" and looks_like_export(head)):
         found = spreadsheet_records(join_pieces(text, name), name)
@@ -43,22 +42,28 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
         yield parse_text(join_pieces(text, name, records.MAX_TEXT_CHARACTERS), path.name)
         return
     problems = 0
+    for item in _items(found, path.name, repo):
+        yield item
+        if (problems := problems + isinstance(item, Problem)) >= MAX_PROBLEMS:
+            raise InputError(f"{name}: gave up after {MAX_PROBLEMS:,} bad records")
+
+
+def _items(
+    found: Iterator[tuple[int, Any] | Problem], file_name: str, repo: str | None
+) -> Iterator[Report | Post | Problem]:
+    last_line = index = 0  # a record with no number is named by its line, and its place on that line
     for each in found:
-        for item in [each] if isinstance(each, Problem) else _items(each, path, repo):
-            yield item
-            problems += isinstance(item, Problem)
-            if problems >= MAX_PROBLEMS:
-                raise InputError(f"{name}: gave up after {MAX_PROBLEMS:,} bad records")
-
-
-def _items(located: Located, path: PurePath, repo: str | None) -> Iterator[Report | Post | Problem]:
-    for position, record in enumerate(_unwrapped(located.value)):
-        unnamed = f"{path.name}:{located.line}" + (f".{index}" if (index := located.index + position) else "")
-        try:
-            if item := _item(record, path.name, unnamed, repo):
-                yield item
-        except InputError as error:
-            yield Problem(str(path), located.line, str(error))
+        if isinstance(each, Problem):
+            yield each
+            continue
+        line, value = each
+        for record in _unwrapped(value):
+            index, last_line = index + 1 if line == last_line else 0, line
+            try:
+                if item := _item(record, file_name, f"{file_name}:{line}" + (f".{index}" if index else ""), repo):
+                    yield item
+            except (InputError, RecursionError) as error:
+                yield Problem(line, str(error) if isinstance(error, InputError) else "nested too deeply")
 
 
 def _unwrapped(value: Any) -> list[Any]:
@@ -79,6 +84,7 @@ def _item(record: Any, file_name: str, unnamed: str, repo: str | None) -> Report
         raise InputError("expected an object that holds an issue or a post")
     if isinstance(record.get("issue"), Mapping):
         return _from_webhook(record, file_name, unnamed, repo)
+    record = with_usual_keys(record)
     if "title" not in record:
         if "text" in record:
             return records.parse_post(record)
@@ -88,7 +94,7 @@ def _item(record: Any, file_name: str, unnamed: str, repo: str | None) -> Report
             raise InputError("a comment without its issue; export the issues with their comments")
     if records.is_pull_request(record):
         return None
-    if number := clean_text(str(record.get("number") or "")[:20]):
+    if number := clean_text(records.issue_number(record)[:20]):
         issue = parse_ref(f"{repo}#{number}")
         unnamed = make_ref(*issue) if issue else f"{file_name}#{number}"
     return records.parse_issue(record, unnamed)

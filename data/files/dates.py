@@ -2,47 +2,52 @@
 
 import re
 import warnings
-from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 
 from dateutil import parser
 
 from rocm_triage.data.errors import InputError
 
-_NUMERIC = re.compile(r"([0-9]{1,2})([/.-]) ?([0-9]{1,2})\2 ?(?:[0-9]{4}|[0-9]{2})(?![0-9])")
+_NUMERIC = re.compile(r"(?<![\w:/.-])([0-9]{1,2})([/. -]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})(?![0-9:])")
+_ORDERS = {"day/month": (2, 1, 0), "month/day": (2, 0, 1), "year/month/day": (0, 1, 2)}  # where y, m and d stand
+_FIRST_YEAR = 2008  # GitHub's; it bounds what a year of two digits can mean
 _SERIAL = re.compile(r"[0-9]{5}(?:[.,][0-9]+)?")
-_SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _LONGEST = 60
 
 
-def day_comes_first(cells: Iterable[str]) -> bool | None:
-    """Whether a file writes 13/02/2025 or 02/13/2025; None if its dates do not tell, or disagree."""
-    found = [(int(each[1]), int(each[3])) for cell in cells if (each := _NUMERIC.match(cell))]
-    day_first, month_first = any(first > 12 for first, _ in found), any(second > 12 for _, second in found)
-    return day_first if day_first != month_first else None
+def common_orders(cells: Iterable[str]) -> set[str]:
+    """The orders of day, month and year that fit every date of a file."""
+    return set(_ORDERS).intersection(*filter(None, map(_readings, cells)))
 
 
-def parse_date(cell: str, day_first: bool | None) -> datetime:
+def parse_date(cell: str, orders: Collection[str] = ()) -> datetime:
     if _SERIAL.fullmatch(cell):
-        return _SERIAL_EPOCH + timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
-    numeric = _NUMERIC.match(cell)
-    if numeric and day_first is None:
-        first, second = int(numeric[1]), int(numeric[3])
-        day_first = numeric[2] == "."  # nobody writes month.day.year
-        if not day_first and first != second and max(first, second) <= 12:
-            raise InputError(f"{cell[:_LONGEST]!r} may be day/month or month/day; write dates as 2025-11-03")
-    try:
-        if len(cell) > _LONGEST:
-            raise ValueError
-        with warnings.catch_warnings():
-            warnings.simplefilter("error", parser.UnknownTimezoneWarning)
+        return datetime(1899, 12, 30, tzinfo=UTC) + timedelta(seconds=round(float(cell.replace(",", ".")) * 86400))
+    readings = _readings(cell)
+    readings = {order: day for order, day in readings.items() if order in orders} or readings
+    if len(set(readings.values())) > 1:
+        raise InputError(f"{cell[:_LONGEST]!r} may be {' or '.join(readings)}; write dates as 2025-11-03")
+    text = _NUMERIC.sub(str(min(readings.values())), cell, count=1) if readings else cell
+    text = re.sub(r"(?:UTC|GMT) ?(?=[+-])", "", text)  # dateutil takes UTC+1 for an hour behind
+    with suppress(ValueError, ArithmeticError, parser.UnknownTimezoneWarning), warnings.catch_warnings():
+        warnings.simplefilter("error", parser.UnknownTimezoneWarning)
+        if len(cell) <= _LONGEST and not _NUMERIC.search(text):
             # Two defaults show whether the parser had to fill in a missing year, month or day.
-            one, other = (
-                parser.parse(cell, default=default, dayfirst=bool(numeric and day_first))
-                for default in (datetime(2000, 1, 1), datetime(2004, 3, 2))
-            )
-        if one != other:
-            raise ValueError
-        return one.astimezone(UTC) if one.tzinfo else one.replace(tzinfo=UTC)
-    except (ValueError, ArithmeticError, parser.UnknownTimezoneWarning):
-        raise InputError(f"{cell[:_LONGEST]!r} is not a date; write it as 2025-11-03 or 2025-11-03T14:00:00Z") from None
+            one, other = (parser.parse(text, default=each) for each in (datetime(2000, 1, 1), datetime(2004, 3, 2)))
+            if one == other and (str(one.year) in text or (one.year >= _FIRST_YEAR and not text.isdecimal())):
+                return one.astimezone(UTC) if one.tzinfo else one.replace(tzinfo=UTC)
+    raise InputError(f"{cell[:_LONGEST]!r} is not a date; write it as 2025-11-03 or 2025-11-03T14:00:00Z")
+
+
+def _readings(cell: str) -> dict[str, date]:
+    readings = {}
+    if found := _NUMERIC.search(cell[:_LONGEST]):
+        parts = found[1], found[3], found[4]
+        for order in ["day/month"] if found[2] == "." else _ORDERS:  # nobody writes month.day.year
+            year, month, day = (parts[at] for at in _ORDERS[order])
+            if len(year) == 4 or _FIRST_YEAR <= 2000 + int(year) <= date.today().year + 1:
+                with suppress(ValueError):
+                    readings[order] = date(int(year) + 2000 * (len(year) < 4), int(month), int(day))
+    return readings

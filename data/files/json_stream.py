@@ -1,7 +1,7 @@
 """The objects in JSON, JSON Lines, or arrays written one after another as `gh api --paginate` does.
 
-The file is read as a stream of objects between brackets and commas, so memory does not grow with its size and a
-broken object costs only itself.
+The standard library parses each object. Taking them one by one from between the brackets and commas keeps memory
+flat, gives each its line, and lets a broken one cost only itself, which a streaming parser cannot do.
 """
 
 import json
@@ -10,111 +10,55 @@ from collections.abc import Iterator
 from typing import Any
 
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.files.located import Located, Problem
+from rocm_triage.data.files.problems import Problem
 
 MAX_RECORD_CHARACTERS = 32 * 2**20
-MAX_DEPTH = 100
 
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff\x1a]*")
-_DECODER = json.JSONDecoder()
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)  # pandas writes NaN for no value
 
 
-class _Window:
-    """The part of the text that is in memory, and the position in it."""
-
-    def __init__(self, pieces: Iterator[str]) -> None:
-        self.pieces = pieces
-        self.text = ""
-        self.at = 0
-        self.line = 1
-
-    def advance(self, to: int) -> None:
-        self.line += self.text.count("\n", self.at, to)
-        self.at = to
-
-    def extend(self) -> bool:
-        """Read on, doubling what is left so that a long record is not parsed many times. False at the end."""
-        parts = [self.text[self.at :]]
-        added = 0
-        while added <= len(parts[0]) and (piece := next(self.pieces, None)) is not None:
-            parts.append(piece)
-            added += len(piece)
-        self.text, self.at = "".join(parts), 0
-        return added > 0
-
-
-def json_values(pieces: Iterator[str], name: str) -> Iterator[Located | Problem]:
-    window = _Window(pieces)
-    depth = index = last_line = 0
-    indent = ""
-    complained = has_brackets = False
-    while True:
-        gap = _BETWEEN.match(window.text, window.at)
+def json_values(pieces: Iterator[str], name: str) -> Iterator[tuple[int, Any] | Problem]:
+    """Each value with its first line."""
+    text, at, line, depth, ended, damaged = "", 0, 1, 0, False, False
+    while at < len(text) or not ended:
+        gap = _BETWEEN.match(text, at)
         assert gap
-        depth += gap[0].count("[") - gap[0].count("]")
-        has_brackets |= "[" in gap[0]
-        indent = (indent + gap[0]).rpartition("\n")[2][-64:]
-        window.advance(gap.end())
-        if depth > MAX_DEPTH:
-            raise InputError(f"{name}, line {window.line}: nested more than {MAX_DEPTH} levels deep")
-        if window.at == len(window.text):
-            if window.extend():
-                continue
-            break
-        index = index + 1 if window.line == last_line else 0
-        last_line = window.line
+        first_line = line + gap[0].count("\n")
+        end = len(text) if ended else None  # of what this round has dealt with; None if it needs more text
         try:
-            yield Located(_decode(window, name), last_line, index)
-        except ValueError as error:
-            yield Problem(name, last_line, str(error))
-            complained = True
-            _skip_to_next_record(window, indent if indent.isspace() else "")
-        indent = ""
-    if not last_line and not has_brackets:
-        raise InputError(f"{name}: the file is empty")
-    if depth and not complained:
-        yield Problem(name, window.line, "malformed JSON: the brackets do not balance, so the file may be cut short")
+            if gap.end() < len(text):
+                value, end = _DECODER.raw_decode(text, gap.end())
+                yield first_line, value
+        except (ValueError, RecursionError) as error:
+            # Go on at the next line that opens a value as deep as the broken one, or less.
+            indent = re.match(r"[ \t]*", gap[0].rpartition("\n")[2][:64])
+            after = re.compile(rf"\n(?:{indent and indent[0]})?[{{\[]").search(text, gap.end())
+            if ended or (after and not _is_cut_off(error, text)):
+                end, damaged = after.start() if after else len(text), True
+                yield Problem(first_line, _cause(error, first_line + text.count("\n", gap.end(), _place(error))))
+        if end is not None:
+            depth += gap[0].count("[") - gap[0].count("]")
+            line, at = line + text.count("\n", at, end), end
+        elif len(text) - at > MAX_RECORD_CHARACTERS:
+            limit = f"{MAX_RECORD_CHARACTERS:,} characters"
+            raise InputError(f"{name}, line {first_line}: a record is broken, or longer than the limit of {limit}")
+        else:
+            piece = next(pieces, None)
+            text, at, ended = text[at:] + (piece or ""), 0, piece is None
+    if depth and not damaged:
+        yield Problem(line, "malformed JSON: the brackets do not balance, so the file may be cut short")
 
 
-def _decode(window: _Window, name: str) -> Any:
-    too_deep = ValueError(f"nested more than {MAX_DEPTH} levels deep")
-    while True:
-        try:
-            value, end = _DECODER.raw_decode(window.text, window.at)
-        except RecursionError:
-            raise too_deep from None
-        except json.JSONDecodeError as error:
-            line = window.line + window.text.count("\n", window.at, error.pos)
-            cut_off = error.msg.startswith("Unterminated") or error.pos >= len(window.text) - 16
-            if cut_off and len(window.text) - window.at > MAX_RECORD_CHARACTERS:
-                limit = f"{MAX_RECORD_CHARACTERS:,} characters"
-                raise InputError(f"{name}, line {window.line}: a record is longer than the limit of {limit}") from None
-            if cut_off and window.extend():
-                continue
-            place = f" on line {line}" if line != window.line else ""
-            raise ValueError(f"malformed JSON: {error.msg.removesuffix(' at')}{place}") from None
-        if _deeper_than(value, MAX_DEPTH):
-            raise too_deep
-        window.advance(end)
-        return value
+def _place(error: Exception) -> int:
+    return getattr(error, "pos", 0)
 
 
-def _deeper_than(value: Any, limit: int) -> bool:
-    level = [value]
-    for _ in range(limit):
-        inner = (each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list))
-        level = [child for children in inner for child in children if isinstance(child, dict | list)]
-        if not level:
-            return False
-    return True
+def _is_cut_off(error: Exception, text: str) -> bool:
+    return str(error).startswith("Unterminated") or _place(error) >= len(text) - 16
 
 
-def _skip_to_next_record(window: _Window, indent: str) -> None:
-    """The next line that opens an object or an array as deep as the broken one, or less."""
-    start = re.compile(rf"\n(?:{indent})?(?=[{{\[])")
-    while not (found := start.search(window.text, window.at)):
-        window.advance(max(window.at, len(window.text) - len(indent) - 1))
-        if not window.extend():
-            window.advance(len(window.text))
-            return
-    window.advance(found.start())
+def _cause(error: Exception, line: int) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"malformed JSON: {error.msg.removesuffix(' at')} on line {line}"
+    return "nested too deeply" if isinstance(error, RecursionError) else "malformed JSON: a number is too long"

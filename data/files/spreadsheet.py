@@ -1,126 +1,104 @@
-"""CSV exports, as spreadsheets save them, turned into records of the REST API's shape."""
+"""Exports whose fields people named and spreadsheets rewrote, turned into records of the REST API's shape."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import Any
 
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.files.dates import day_comes_first, parse_date
-from rocm_triage.data.files.located import Located, Problem
+from rocm_triage.data.files.dates import common_orders, parse_date
+from rocm_triage.data.files.problems import Problem
+from rocm_triage.data.files.rows import Row, find_columns, find_header, read_rows
+from rocm_triage.data.records import FLAGS, Record
 from rocm_triage.data.times import to_text
 
 _COLUMNS = {
-    "title": ("title", "issuetitle", "summary", "subject"),
-    "body": ("body", "issuebody", "description"),
-    "html_url": ("htmlurl", "url", "issueurl", "link", "ref"),
-    "number": ("number", "issuenumber", "issue", "no"),
-    "repository": ("repository", "repo", "repositoryfullname"),
-    "repository_url": ("repositoryurl",),
-    "user": ("user", "userlogin", "author", "authorlogin", "reporter", "createdby"),
-    "author_association": ("authorassociation",),
-    "state": ("state",),
-    "state_reason": ("statereason",),
-    "created_at": ("createdat", "created", "createddate", "opened", "openedat"),
-    "updated_at": ("updatedat", "updated", "updateddate"),
-    "closed_at": ("closedat", "closed", "closeddate"),
-    "labels": ("labels",),
-    "assignees": ("assignees", "assignee"),
-    "id": ("id",),
-    "text": ("text",),
+    "title": ("issuetitle", "summary", "subject"),
+    "body": ("issuebody", "description"),
+    "html_url": ("url", "issueurl", "link", "ref"),
+    "number": ("issuenumber", "issue", "no"),
+    "repository": ("repo", "repositoryfullname"),
+    "repository_url": (),
+    "user": ("userlogin", "author", "authorlogin", "reporter", "createdby"),
+    "author_association": (),
+    "state": ("issuestate", "status", "issuestatus"),
+    "state_reason": (),
+    "created_at": ("created", "createddate", "createdon", "datecreated", "opened", "openedat"),
+    "updated_at": ("updated", "updateddate", "updatedon", "lastupdated"),
+    "closed_at": ("closeddate", "closedon", "dateclosed"),
+    "closed": ("isclosed",),  # yes or no, or a date
+    "labels": ("label",),
+    "assignees": ("assignee",),
+    "id": ("postid", "tweetid"),
+    "text": (),
 }
-_DATES = ("created_at", "updated_at", "closed_at")
+_TEXTS = ("title", "body", "text")
+_DATES = ("created_at", "updated_at", "closed_at", "closed")
 _NO_VALUE = {"", "-", "n/a", "#n/a", "na", "null", "none", "nan"}
-_ROWS_ABOVE_HEADER = 20
-_HEAD_CHARACTERS = 2**16
-
-
-@dataclass(frozen=True)
-class _Header:
-    delimiter: str
-    row: int
-    width: int
-    columns: dict[str, int]
+_NUMBER = re.compile(r"[0-9]{1,3}(?:[.,' ][0-9]{3})+|[0-9]+")
+_CUT_TO_15_DIGITS = re.compile(r"[0-9]{15}0{3,}")
 
 
 def looks_like_export(text: str) -> bool:
     """For a file whose name does not say. A report's prose may hold "title, body" too, hence three columns."""
-    header = _find_header(text)
-    return header is not None and header.row <= 1 and len(header.columns) >= 3
+    header = find_header(text, _COLUMNS)
+    is_of_posts = header.line == 1 and {"id", "text"} <= header.columns.keys()
+    return is_of_posts or (header.line <= 2 and len(header.columns) >= 3 and _has_texts(header.columns))
 
 
-def spreadsheet_records(text: str, name: str) -> Iterator[Located | Problem]:
-    header = _find_header(text)
-    if not header:
+def with_usual_keys(record: Record) -> Record:
+    """A JSON object may name its fields as a spreadsheet's columns."""
+    return {key: record[name] for key, name in _other_names(tuple(record))} | dict(record)
+
+
+@lru_cache(maxsize=64)
+def _other_names(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    # In GitHub's own objects these hold something else.
+    others = [name for name in names if name not in {"issue", "assignee", "label"}]
+    return [(key, others[at]) for key, at in find_columns(others, _COLUMNS).items()]
+
+
+def spreadsheet_records(text: str, name: str) -> Iterator[tuple[int, Any] | Problem]:
+    header = find_header(text, _COLUMNS)
+    if not _has_texts(header.columns):
         raise InputError(f"{name}: no header row with a title or a body column (or id and text, for posts)")
-    rows = list(_rows(text, header.delimiter))
-    heading = rows[header.row][1]
-    rows = [(line, row) for line, row in rows[header.row + 1 :] if row != heading and (row is None or any(row))]
-    dated = [header.columns[key] for key in _DATES if key in header.columns]
-    day_first = day_comes_first(row[column] for _, row in rows for column in dated if row and column < len(row))
-    for line, row in rows:
+    rows = list(read_rows(text, name, header))
+    cells = [row.cells for row in rows if isinstance(row, Row)]
+    orders = common_orders(each.get(key, "") for each in cells for key in _DATES)
+    # One real id in hundreds ends in zeros too, so only a file in which all long ones do has been rounded.
+    ids = [found for each in cells if len(found := _digits(each.get("id", ""))) > 15 and found.isdecimal()]
+    rounded = set(ids) if "text" in header.columns and all(map(_CUT_TO_15_DIGITS.fullmatch, ids)) else set()
+    for row in rows:
         try:
-            if row is None:
-                raise InputError("a quotation mark is not closed, or is followed by more text")
-            yield Located(_record(row, header, day_first), line)
+            yield (row.line, _record(row.cells, orders, rounded)) if isinstance(row, Row) else row
         except InputError as error:
-            yield Problem(name, line, str(error))
+            yield Problem(row.line, str(error))
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str] | None]]:
-    """Each row with its first line; None for one that is malformed."""
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
-    while True:
-        line = reader.line_num + 1
-        try:
-            yield line, [cell.strip() for cell in next(reader)]
-        except csv.Error:
-            yield line, None
-        except StopIteration:
-            return
+def _has_texts(columns: Collection[str]) -> bool:
+    return "title" in columns or "body" in columns or ("id" in columns and "text" in columns)
 
 
-def _find_header(text: str) -> _Header | None:
-    headers = []
-    for delimiter in ",;\t|":
-        for position, (_, row) in enumerate(islice(_rows(text[:_HEAD_CHARACTERS], delimiter), _ROWS_ABOVE_HEADER)):
-            names = [re.sub(r"[\W_]", "", cell.lower()) for cell in row or ()]
-            columns = {
-                key: names.index(alias)
-                for key, aliases in _COLUMNS.items()
-                if (alias := next((each for each in aliases if each in names), None))
-            }
-            if {"title", "body"} & columns.keys() or {"id", "text"} <= columns.keys():
-                headers.append(_Header(delimiter, position, len(names), columns))
-    return max(headers, key=lambda header: (len(header.columns), -header.row), default=None)
-
-
-def _record(row: list[str], header: _Header, day_first: bool | None) -> dict[str, Any]:
-    if any(row[header.width :]):
-        raise InputError(f"{len(row)} cells under {header.width} headings; quote text that holds {header.delimiter!r}")
-    record: dict[str, Any] = {key: row[at] if at < len(row) else "" for key, at in header.columns.items()}
-    if not any(record.get(key) for key in ("title", "body", "text")):
+def _record(cells: dict[str, str], orders: set[str], rounded: set[str]) -> dict[str, Any]:
+    if not any(cells.get(key) for key in _TEXTS):
         raise InputError("the row has neither a title nor a body")
-    for key in record.keys() - {"title", "body", "text"}:
-        cell = "" if record[key].lower() in _NO_VALUE else record[key]
-        if key in _DATES and cell:
-            record[key] = to_text(parse_date(cell, day_first))
+    record: dict[str, Any] = dict(cells)
+    for key in (key for key in cells if key not in _TEXTS):
+        record[key] = cell = "" if cells[key].lower() in _NO_VALUE else cells[key]
+        if key in _DATES and cell and not (key == "closed" and cell.lower() in FLAGS):
+            record[key] = to_text(parse_date(cell, orders))
         elif key in {"labels", "assignees"}:
             record[key] = [part.strip() for part in re.split(r"[,;\n]", cell)]
-        elif key == "number" and cell:
-            record[key] = _issue_number(cell)
-        else:
-            record[key] = cell
+        elif key in {"number", "id"}:
+            record[key] = digits = _digits(cell)
+            if key == "number" and cell and not (digits.isdecimal() and len(digits) <= 10):
+                raise InputError(f"the number is {cell[:40]!r}, not an issue's number")
+            if key == "id" and digits in rounded:
+                raise InputError(f"the id {digits} was rounded to 15 digits; export it again, with the ids as text")
     return record
 
 
-def _issue_number(cell: str) -> int:
-    # An issue's number is whole, so 5.238 can only be grouped digits, and 5238.00 only a number format.
-    digits = re.sub(r"[.,'\s]", "", re.sub(r"[.,]0{1,2}$", "", cell.lstrip("#'=\"").rstrip('"')))
-    if not (digits.isdecimal() and len(digits) <= 10):
-        raise InputError(f"the number is {cell[:40]!r}, not an issue's number")
-    return int(digits)
+def _digits(cell: str) -> str:
+    """A whole number without its format: 5.238 can only be grouped digits, and 5238.00 only has needless zeros."""
+    bare = re.sub(r"[.,]0{1,2}$", "", cell.lstrip("#'=\"").rstrip('"'))
+    return re.sub(r"\D", "", bare) if _NUMBER.fullmatch(bare) else cell

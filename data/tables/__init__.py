@@ -2,14 +2,17 @@
 
 import csv
 import functools
-import io
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.dates import parse_date
+from rocm_triage.data.files.problems import refusal
+from rocm_triage.data.files.rows import Check, checked_rows, plain_name
 
 FOLDER_VARIABLE = "ROCM_TRIAGE_TABLES"
 BUNDLED = Path(__file__).parent
@@ -30,22 +33,41 @@ def table_files(name: str) -> list[Path]:
     return [BUNDLED / name, *([folder / name] if folder and (folder / name).is_file() else [])]
 
 
-def read_table(name: str, *required: str) -> list[dict[str, str]]:
-    """Rows of a CSV table, the user's last. Columns that the user left out are empty."""
-    rows: list[dict[str, str]] = []
-    blank: dict[str, str] = {}
-    for path in table_files(name):
-        # Lines that start with # date the table and say where it came from.
-        lines = [line for line in io.StringIO(read_text(path)) if not line.startswith("#") and line.strip(",;\t \r\n")]
-        if not lines:
-            continue
-        reader = csv.reader(lines, delimiter=max(",;\t", key=lines[0].count))
-        header = [cell.strip().lower().replace(" ", "_") for cell in next(reader)]
-        if absent := [column for column in required if column not in header]:
-            raise InputError(f"{path}: the first row must name the columns, and lacks {', '.join(absent)}")
-        blank |= dict.fromkeys(header, "")
-        rows += [blank | dict(zip(header, map(str.strip, cells), strict=False)) for cells in reader]
+def read_table(table: str, /, *required: str, **checks: Check) -> list[dict[str, str]]:
+    """Rows of a CSV table, the user's last, with the named columns checked. Columns left out are empty."""
+    bundled, *own = table_files(table)
+    # The bundled file is read at every start, so its checks are left to a test.
+    reader = csv.DictReader((line for line in read_text(bundled).splitlines() if not line.startswith("#")), restval="")
+    rows: list[dict[str, str]] = list(reader)
+    for path in own:
+        found, problems = checked_rows(path, reader.fieldnames or (), required, checks)
+        if problems:
+            raise refusal(path, problems)
+        rows += [row.cells for row in found]
     return rows
+
+
+def matching(pattern: str, what: str, lower: bool = False) -> Check:
+    def check(cell: str) -> str:
+        if not re.fullmatch(pattern, cell := cell.lower() if lower else cell):
+            raise InputError(f"{cell!r} is not {what}")
+        return cell
+
+    return check
+
+
+def day(cell: str) -> str:
+    return cell and parse_date(cell).date().isoformat()
+
+
+def one_of(allowed: Sequence[str]) -> Check:
+    def check(cell: str) -> str:
+        for each in allowed:
+            if plain_name(each) == plain_name(cell):
+                return each
+        raise InputError(f"is {cell!r}, but must be one of {', '.join(each or 'empty' for each in allowed)}")
+
+    return check
 
 
 def cached_table(build: Callable[[], T]) -> Callable[[], T]:

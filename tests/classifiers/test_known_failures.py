@@ -112,7 +112,7 @@ def test_a_user_changes_one_key_or_turns_an_entry_off(user_table):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("remedy =", "remdy =", "failures.old-plugin.remdy: unknown key"),
+        ("remedy =", "remdy =", "unknown key failures.old-plugin.remdy"),
         ('remedy = "Update it."', "", "give a remedy, or the requests to ask"),
         ('remedy = "Update it."', 'ask = "shoe-size"', "there is no 'shoe-size' under [requests]"),
         ('remedy = "Update it."', 'remedy = "x"\nwarning = "y"', "warning and undo go together"),
@@ -125,10 +125,9 @@ def test_a_user_changes_one_key_or_turns_an_entry_off(user_table):
         ("[failures.old-plugin]", "failures = 3\n[x]", "failures"),
     ],
 )
-def test_a_bad_entry_is_named_in_one_line(user_table, old, new, message):
+def test_a_bad_entry_is_named(user_table, old, new, message):
     user_table(ENTRY.replace(old, new))
     with pytest.raises(InputError) as error:
         ids(thread(""))
     assert message in str(error.value)
     assert "known-failures.toml" in str(error.value)
-    assert "\n" not in str(error.value)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from rocm_triage.data import decoding, records
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files import json_stream, read_stream
-from rocm_triage.data.files.located import Problem
+from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.reports import Author, Post, Report
 
 OPENED = datetime(2025, 11, 23, 14, 30, tzinfo=UTC)
@@ -138,7 +138,9 @@ def test_posts():
         ('{"message": "Bad credentials"}', "Bad credentials"),
         ('{"title": "T", "created_at": "soon"}', "created_at"),
         ('{"title": {"a": 1}}', "title is not text"),
-        ('{"title": "T", "x": ' + "[" * 200 + "]" * 200 + "}", "nested"),
+        ('{"issue": ' * 900 + "{}" + "}" * 900, "nested"),
+        ('{"title": "T", "created_at": 1762120312345}', "created_at"),
+        ('{"title": "T", "status": "Blocked"}', "not open or closed"),
         ('{"x": ' + "[" * 100_000, "nested"),
     ],
 )
@@ -172,9 +174,8 @@ def test_records_that_straddle_pieces(monkeypatch):
     ("content", "name", "cause"),
     [
         ("", "in.json", "empty"),
-        ("[" * 500, "in.json", "nested"),
         (gzip.compress(lines(*BOTH).encode())[:-12], "in.jsonl.gz", "damaged gzip"),
-        (b"PK\x03\x04...", "in.xlsx", "workbook"),
+        (b"PK\x03\x04\x14\0\0\0", "in.xlsx", "workbook"),
         (b"\x89PNG\r\n\x1a\n\0\0", "shot.png", "not a text file"),
         ("a,b\n1,2\n", "in.csv", "no header row"),
         ("x" * (records.MAX_TEXT_CHARACTERS + 1), "in.md", "limit"),
@@ -191,6 +192,7 @@ def test_limits_on_a_record_and_on_a_decompressed_file(monkeypatch):
     monkeypatch.setattr(json_stream, "MAX_RECORD_CHARACTERS", 2**20)
     with pytest.raises(InputError, match="longer than the limit"):
         read('{"title": "' + "x" * 2**23 + '"}')
+    monkeypatch.undo()
     monkeypatch.setattr(decoding, "MAX_FILE_BYTES", 2**21)
     with pytest.raises(InputError, match="larger than the limit"):
         read(gzip.compress(b" " * 2**22), "in.json.gz")

@@ -34,14 +34,14 @@ def test_a_users_row_replaces_the_bundled_one(tables):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("gpus.csv", "name,gfx\nCard 1,1100", "gpus.csv: Card 1: '1100' is not a target"),
+        ("gpus.csv", "name,gfx\nCard 1,1100", "gpus.csv: line 2: gfx '1100' is not a target"),
         ("gpus.csv", "name,gfx\n<b>,gfx1100", "not a product name"),
         ("releases.csv", "rocm,date\n11.0,soon", "'soon' is not a date"),
         ("releases.csv", "rocm,date\nnext,", "'next' is not a release"),
         ("support.csv", "rocm,os,status,gpus\n7.1,linux,maybe,gfx942", "status is 'maybe'"),
         ("support.csv", "rocm,os,status,gpus\n7.1,linux,supported,RX 1", "neither a target nor a product"),
         ("systems.csv", "os,names\nbsd,FreeBSD", "os is 'bsd'"),
-        ("frameworks.csv", "name,layer\napp,top", "the layer must be a digit"),
+        ("frameworks.csv", "name,layer\napp,top", "layer 'top' is not a digit"),
         ("components.csv", "name\nMy Library", "not a lower-case name"),
     ],
 )

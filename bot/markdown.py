@@ -1,8 +1,9 @@
-"""Untrusted text inside GitHub Markdown: no markup, mention or backlink may come from it."""
+"""Untrusted text inside GitHub Markdown: no markup, mention, backlink or credential may come from it."""
 
 import re
 import unicodedata
 
+from rocm_triage.data.redaction import redact
 from rocm_triage.data.reports import parse_ref
 
 _BACKTICKS = re.compile("`+")
@@ -13,7 +14,7 @@ _JOINER = "\u2060"
 
 
 def one_line(text: str, limit: int = 200) -> str:
-    text = " ".join(text.split())
+    text = " ".join(redact(text).split())
     # Control and direction characters could hide or reorder what follows them.
     kept = "".join(char for char in text[: limit + 1] if unicodedata.category(char) not in {"Cc", "Cf", "Cs"})
     return kept[: limit - 1].rstrip() + "…" if len(text) > limit else kept.strip()
@@ -36,6 +37,7 @@ def code(text: str, limit: int = 200, *, in_table: bool = False) -> str:
 
 
 def fenced(text: str, language: str = "text") -> str:
+    text = redact(text)
     ticks = "`" * max(3, _longest_run(text) + 1)
     return f"{ticks}{language}\n{text.strip(chr(10))}\n{ticks}"
 

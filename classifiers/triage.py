@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import tee
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -19,8 +20,10 @@ from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import find_related
 from rocm_triage.classifiers.reproducers import find_reproducer
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.redaction import redact_report
 from rocm_triage.data.reports import Report
-from rocm_triage.data.verdict import Prediction, Verdict
+from rocm_triage.data.store.corrections import load_corrections
+from rocm_triage.data.verdict import Prediction, Reproducer, Verdict
 
 __all__ = ["index_reports", "triage_reports"]
 
@@ -44,12 +47,18 @@ def triage_reports(
     if db and related:
         index_reports(db)
         index = Index(db)
-    for reading in read_reports(reports, known_vector=partial(stored_vector, db) if db else None):
+    overruled = {each.ref.lower() for each in load_corrections(db) if each.field == "internal"} if db else set()
+    originals, to_read = tee(reports)
+    readings = read_reports(map(redact_report, to_read), known_vector=partial(stored_vector, db) if db else None)
+    for reading, original in zip(readings, originals, strict=True):
         own_labels = _predict(own, reading).values() if own else ()
+        # What is approved and run is the reporter's exact text.
+        verdict = _verdict(reading, labeller, find_reproducer(original))
         yield replace(
-            _verdict(reading, labeller),
+            verdict,
             related=find_related(index, reading) if index else (),
             own_labels=tuple(each for each in own_labels if each.label != NO_LABEL),
+            internal=verdict.internal and original.ref.lower() not in overruled,
         )
 
 
@@ -59,12 +68,11 @@ def _predict(model: LabelModel, reading: Reading) -> dict[str, Prediction]:
     return model.predict(reading)
 
 
-def _verdict(reading: Reading, model: LabelModel) -> Verdict:
+def _verdict(reading: Reading, model: LabelModel, reproducer: Reproducer | None) -> Verdict:
     report = reading.report
     kind, area, symptom = _predict(model, reading).values()
     environment = read_environment(report) if report.comments else reading.environment
     findings = match_failures(report, environment)
-    reproducer = find_reproducer(report)
     return Verdict(
         ref=report.ref,
         kind=kind,

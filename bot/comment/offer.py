@@ -38,7 +38,7 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
 
 
 def _shown_faithfully(reproducer: Reproducer) -> str | None:
-    """A box approves code, so it is offered only for code that is shown whole, with nothing hidden or reordered."""
+    """A box approves code, so it is offered only for code that is shown whole, with nothing hidden or blotted out."""
     shown = fenced(reproducer.code, _LANGUAGES[reproducer.language][1])
     visible = all(char.isprintable() or char in "\n\t" for char in shown)
-    return shown if visible and len(shown) <= MAX_SHOWN_CHARACTERS else None
+    return shown if visible and reproducer.code.strip("\n") in shown and len(shown) <= MAX_SHOWN_CHARACTERS else None

@@ -44,7 +44,7 @@ class Trackers:
     def may_show(self, ref: str, in_repo: str | None) -> bool:
         """An issue stays in its own repository unless that is known to be public. None is any public place."""
         name = ref.partition("#")[0].lower()
-        if in_repo and name == in_repo.lower():
+        if in_repo and self.key(name) == self.key(in_repo):
             return True
         holder = self.holder(name)
         return holder.public if holder and holder.public is not None else name in _listed()

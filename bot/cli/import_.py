@@ -1,5 +1,6 @@
 """`rocm-triage import`."""
 
+import dataclasses
 from collections import Counter
 from itertools import islice
 from typing import Annotated
@@ -24,6 +25,8 @@ from rocm_triage.data.reports import Report
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.posts import save_post
 from rocm_triage.data.store.reports import load_report, save_report
+from rocm_triage.data.store.repositories import declare_public, load_trackers
+from rocm_triage.data.trackers import Trackers, former_holder
 
 BATCH = 200  # reports in one transaction: few enough that a running server is never kept waiting
 _NAME_TAKEN = (
@@ -40,6 +43,10 @@ def command(
     replace: Annotated[
         bool, typer.Option("--replace", help="Let a report that is named after its file replace the stored one.")
     ] = False,
+    public: Annotated[
+        bool,
+        typer.Option("--public", help="These repositories are public, so comments elsewhere may name their issues."),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Store reports from files. A newer stored copy is kept, and importing twice changes nothing."""
@@ -51,6 +58,7 @@ def command(
     store = open_store(db)
     changed: Counter[bool] = Counter()
     seen: set[str] = set()  # --replace is for what was stored before: two files of one command are two reports
+    trackers, repos = load_trackers(store), set()
     with progress_bar() as progress:
         task = progress.add_task("Importing", total=None)
         while batch:
@@ -60,11 +68,17 @@ def command(
                         changed[save_post(store, item)] += 1
                     elif (not replace or item.ref.lower() in seen) and _replaces_another(store, item):
                         inputs.skip(InputError(_NAME_TAKEN.format(item.ref)))
+                    elif problem := _why_ambiguous(store, trackers, item):
+                        inputs.skip(InputError(problem))
                     else:
-                        changed[save_report(store, item)] += 1
+                        changed[save_report(store, _under_present_name(trackers, item))] += 1
                         seen.add(item.ref.lower())
+                        repos.add(item.repo)
             progress.advance(task, len(batch))
             batch = list(islice(items, BATCH))
+        for name in filter(None, repos) if public else ():
+            if not declare_public(store, name):
+                inputs.skip(InputError(f"{name} stays private in spite of --public, because GitHub says that it is"))
         progress.update(task, description="Indexing")
         index_reports(store, lambda done, total: progress.update(task, completed=done, total=total))
     if as_json:
@@ -72,6 +86,27 @@ def command(
     else:
         print(f"{db}: {changed[True]:,} new or changed, {changed[False]:,} unchanged")
     inputs.raise_if_incomplete()
+
+
+def _under_present_name(trackers: Trackers, report: Report) -> Report:
+    holder = trackers.holder(report.repo or "")
+    return dataclasses.replace(report, ref=f"{holder.name}#{report.number}") if holder else report
+
+
+def _why_ambiguous(store: Database, trackers: Trackers, report: Report) -> str | None:
+    """A file gives a repository's name and not its number, so it cannot say which holder of that name it means."""
+    name = report.repo or ""
+    holders = trackers.holders(name)
+    earlier = holders[0].name if len(holders) > 1 else former_holder(name)
+    if not holders or not holders[-1].id or earlier in {None, holders[-1].name}:
+        return None
+    stored, since = load_report(store, report.ref), holders[-1].since
+    if stored.may_be(report) if stored else since and report.created_at and report.created_at > since:
+        return None
+    return (
+        f"{report.ref} was left out, because two repositories have been called {name}; "
+        f"write {earlier} in the file if it means the earlier one, or let `sync` read the later one"
+    )
 
 
 def _replaces_another(store: Database, report: Report) -> bool:

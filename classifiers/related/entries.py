@@ -16,14 +16,14 @@ from rocm_triage.classifiers.digest import digest_report
 from rocm_triage.classifiers.encoder import STEP, load_encoder
 from rocm_triage.classifiers.features import Floats, Terms, hash_terms
 from rocm_triage.classifiers.reading import Reading, read_reports
-from rocm_triage.classifiers.refs import cited_keys
+from rocm_triage.classifiers.refs import cited_refs
 from rocm_triage.data.reports import Report
 from rocm_triage.data.store.reports import load_report
 from rocm_triage.data.store.similarity import Entry, load_vector, save_entries, stale_refs
 
 BUCKETS = 2**20  # terms are hashed into this many, so that a plain array can weigh them
 
-_VERSION = 1  # raise it when entries change, and stores rebuild theirs
+_VERSION = 2  # raise it when entries change, and stores rebuild theirs
 _BATCH = 100
 _STEM = 7
 _COMMENT_CHARACTERS = 4_000
@@ -77,7 +77,7 @@ def _entry(reading: Reading) -> Entry:
     comments.sort(key=lambda pair: pair[0])
     cited: dict[str, float] = {}
     for at, text in [(opened or 0.0, report.body), *((at, comment.body) for at, comment in comments)]:
-        cited = dict.fromkeys(sorted(cited_keys(text, report.repo)), at) | cited
+        cited = dict.fromkeys(sorted(cited_refs(text)), at) | cited
     said = [digest_report(Report("", body=comment.body[:_COMMENT_CHARACTERS])) for _, comment in comments]
     thread = [tokens(f"{digest.prose}\n{digest.errors}") for digest in said]
     return Entry(

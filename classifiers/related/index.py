@@ -5,6 +5,7 @@ Every signal is taken as of the moment the new report was opened. Later comments
 
 import json
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,9 @@ from sqlite_utils import Database
 from rocm_triage.classifiers.encoder import DIMENSIONS, STEP
 from rocm_triage.classifiers.features import Terms
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.refs import issue_key
+from rocm_triage.classifiers.refs import cited_key
 from rocm_triage.classifiers.related.entries import BUCKETS, bags_of, days
+from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.similarity import load_columns, load_thread
 
 Array = NDArray[Any]
@@ -63,11 +65,12 @@ class _Bags(_Runs):
 class Index:
     def __init__(self, db: Database) -> None:
         self.db = db
+        self.trackers = load_trackers(db)
         columns = load_columns(db)
         self.refs: Sequence[str] = columns.get("ref", ())
         if not self.refs:
             return
-        self.keys = [issue_key(ref) for ref in self.refs]
+        self.keys = [self.trackers.key(ref) for ref in self.refs]
         self._position = {key: at for at, key in enumerate(self.keys)}
         self._repos = np.array([hash(key.partition("#")[0]) for key in self.keys])
         self._opened, self._closed = np.array([columns["opened"], columns["closed"]], np.float64)
@@ -75,11 +78,13 @@ class Index:
         self._comments = _Runs(columns["comment_times"], np.float64)
         packed = b"".join(vector or bytes(DIMENSIONS) for vector in columns["vector"])
         self._vectors = np.frombuffer(packed, np.int8).reshape(-1, DIMENSIONS)
-        links = [
-            (source, self._position[key], at)
+        cited = (
+            (source, cited_key(self.trackers, ref, self.refs[source], datetime.fromtimestamp(at * 86_400, UTC)), at)
             for source, text in enumerate(columns["citations"])
-            for key, at in (json.loads(text).items() if text else ())
-            if self._position.get(key, source) != source
+            for ref, at in (json.loads(text).items() if text else ())
+        )
+        links = [
+            (source, self._position[key], at) for source, key, at in cited if self._position.get(key, source) != source
         ]
         self._links = np.array(links, [("source", np.intp), ("target", np.intp), ("at", np.float64)])
 
@@ -91,7 +96,7 @@ class Index:
     def earlier(self, reading: Reading) -> Array:
         """The positions of the other reports that were there when this one was opened."""
         allowed = ~(self._opened >= self.now_for(reading))
-        if (own := self._position.get(issue_key(reading.report.ref))) is not None:
+        if (own := self._position.get(self.trackers.key(reading.report.ref))) is not None:
             allowed[own] = False
         return np.flatnonzero(allowed)
 
@@ -110,7 +115,7 @@ class Index:
         comments = self._comment_counts(now)
         quiet = age.copy()
         quiet[comments > 0] = now - self._comments.values[(self._comments.starts + comments - 1)[comments > 0]]
-        key = issue_key(reading.report.ref)
+        key = self.trackers.key(reading.report.ref)
         links = self._links[(self._links["at"] < now) & (self._links["source"] != self._position.get(key, -1))]
         vouched = np.zeros(len(age))
         np.maximum.at(vouched, links["target"], likeness[links["source"]] - _CLOSE_ENOUGH_TO_FOLLOW)

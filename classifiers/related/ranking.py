@@ -7,7 +7,7 @@ import numpy as np
 
 from rocm_triage.classifiers.outcomes import read_outcome
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.refs import cited_keys
+from rocm_triage.classifiers.refs import cited_key, cited_refs
 from rocm_triage.classifiers.related.helpfulness import likely_to_help
 from rocm_triage.classifiers.related.index import Array, Index
 from rocm_triage.data.store.reports import load_report
@@ -58,7 +58,8 @@ def find_related(index: Index, reading: Reading) -> tuple[Related, ...]:
         return ()
     positions, signals = shortlist(index, reading)
     sums = weigh(signals)
-    known = cited_keys(reading.report.body, reading.report.repo)
+    report = reading.report
+    known = {cited_key(index.trackers, ref, report.ref, report.created_at) for ref in cited_refs(report.body)}
     found: list[Related] = []
     for at in np.argsort(-sums, kind="stable")[:NEAREST]:
         other = load_report(index.db, index.refs[positions[at]])
@@ -67,6 +68,7 @@ def find_related(index: Index, reading: Reading) -> tuple[Related, ...]:
         shown = (
             sum(each.shown for each in found) < MAX_SHOWN
             and index.keys[positions[at]] not in known
+            and index.trackers.may_show(other.ref, report.repo)
             and likely_to_help(index, reading, other, {name: float(values[at]) for name, values in signals.items()})
         )
         ending = None if not shown else "open" if other.state == "open" else read_outcome(other).label

@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rocm_triage.classifiers.encoder import ENCODER_VARIABLE
-from rocm_triage.classifiers.refs import cited_keys
+from rocm_triage.classifiers.refs import cited_refs
 from rocm_triage.classifiers.triage import index_reports, triage_reports
 from rocm_triage.data.reports import Author, Comment, Report
 from rocm_triage.data.store.reports import delete_report, extend_thread, move_report, save_report
+from rocm_triage.data.store.repositories import declare_public
 from support.encoders import use_word_encoder
 
 FFT = ("rocFFT plan creation aborts for prime lengths", "rocfft_plan_create aborts with a Bluestein buffer assertion.")
@@ -48,6 +49,8 @@ def test_a_twin_in_another_repository_comes_first_and_alone_is_shown(db, monkeyp
     if not with_encoder:
         monkeypatch.setenv(ENCODER_VARIABLE, "none")
     save_report(db, issue(10, FFT, "c/d"))
+    assert (related(db, issue(20, FFT))[0].ref, shown(db, issue(20, FFT))) == ("c/d#10", [])
+    declare_public(db, "c/d")
     found = related(db, issue(20, FFT))
     assert (found[0].ref, found[0].ending) == ("c/d#10", "open")
     assert [each.shown for each in found] == [True, False, False, False, False]
@@ -120,6 +123,7 @@ def test_the_index_follows_transfers_and_deletions(db):
     save_report(db, issue(10, FFT))
     index_reports(db)
     move_report(db, "a/b#10", "c/d#3")
+    declare_public(db, "c/d")
     assert shown(db, issue(20, FFT)) == ["c/d#3"]
     for ref in ["c/d#3", *(f"a/b#{number}" for number in range(11, 17))]:
         delete_report(db, ref)
@@ -128,4 +132,4 @@ def test_the_index_follows_transfers_and_deletions(db):
 
 def test_citations_are_read_from_prose_and_not_from_stack_frames():
     text = "Like #12, c/d#3 and https://github.com/e/f/issues/4.\n#13 0x7f in main\n```\nframe #14\n```"
-    assert cited_keys(text, "a/b") == {"a/b#12", "c/d#3", "e/f#4"}
+    assert cited_refs(text) == {"#12", "c/d#3", "e/f#4"}

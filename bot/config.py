@@ -84,7 +84,7 @@ class Config(Settings):
     x: XSettings | None = None
     weekly: WeeklySettings = Field(default_factory=WeeklySettings)
     plan: PlanSettings = PlanSettings()
-    runners: FleetSettings = ()  # with none, this machine
+    runners: FleetSettings = ()  # with none, the bot runs nothing
 
     @property
     def live(self) -> bool:

@@ -28,13 +28,21 @@ if TYPE_CHECKING:
     from rocm_triage.bot.github.client import GitHub
     from rocm_triage.bot.github.transport import Response
 
-THIS_MACHINE = (LocalSettings(name="local"), HostSettings(name="host"))
+_THIS_MACHINE = (LocalSettings(name="local"), HostSettings(name="host"))
+
+
+def terminal_fleet(config: Config, db_path: Path | None) -> Fleet:
+    """For a person who starts a run by hand: with no runners configured, their own machine."""
+    return fleet_for(config.model_copy(update={"runners": config.runners or _THIS_MACHINE}), db_path)
 
 
 def fleet_for(config: Config, db_path: Path | None) -> Fleet:
-    """Nothing is probed or contacted until a runner is asked something. Like a GitHub client, it is one thread's."""
+    """Only the configured runners, since the bot's own machine holds its keys.
+
+    Nothing is probed or contacted until a runner is asked something. Like a GitHub client, it is one thread's.
+    """
     jobs = _jobs_folder(db_path)
-    return Fleet({each.name: _runner(each, config, jobs / each.name) for each in config.runners or THIS_MACHINE})
+    return Fleet({each.name: _runner(each, config, jobs / each.name) for each in config.runners})
 
 
 def _jobs_folder(db_path: Path | None) -> Path:

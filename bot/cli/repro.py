@@ -23,7 +23,7 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_report, read_verdicts, show_field
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.fleet import fleet_for
+from rocm_triage.bot.fleet import terminal_fleet
 from rocm_triage.bot.inputs import read_inputs
 from rocm_triage.bot.run_words import COMPARISONS, explain, follow_ups, headline, tally
 from rocm_triage.data.errors import InputError, TriageError
@@ -69,7 +69,7 @@ def command(
     run = _unfinished(store, report.ref, request) or request_run(store, report, verdict, request, config.plan)
     if run.state == "refused":
         raise InputError(f"{run.ref}: {run.detail}")
-    run = wait_for(store, fleet_for(config, db), config.plan, run)
+    run = wait_for(store, terminal_fleet(config, db), config.plan, run)
     if as_json:
         print_json(_as_json(run, verdict.reproducer))
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.comment.markers import Box, read_boxes
+from rocm_triage.bot.comment.markers import Box, read_boxes, read_ticks
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.data.records import parse_comment
 from rocm_triage.data.reports import COMMENT_MARKER, Comment
@@ -26,9 +26,12 @@ def clicks_on(db: Database, github: GitHub, repo: str, comment: Comment | None) 
         return []
     known = {(click.round, click.choice) for click in load_clicks(db, comment.id)}
     unknown = [box for box in read_boxes(comment.body) if box.ticked and (box.round, box.choice) not in known]
-    # Found by polling, so no event named the sender.
-    if unknown and (editor := github.last_editor(repo, comment.id)):
+    # A tick that was found by polling has no event to name its sender. A noted one is unknown after a restore.
+    noted = [tick for tick in read_ticks(comment.body, comment.id) if (tick.round, tick.choice) not in known]
+    if (unknown or noted) and (editor := github.last_editor(repo, comment.id)):
         _save(db, comment, unknown, editor)
+        for tick in noted if editor == github.login else ():
+            save_click(db, tick)
     return load_clicks(db, comment.id)
 
 

@@ -1,13 +1,9 @@
 """Slash commands in comments. Parsing only: whether the author may give them is decided elsewhere."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
-from itertools import pairwise
 
-from markdown_it import MarkdownIt
-
+from rocm_triage.bot.comment.rendered import said_lines
 from rocm_triage.bot.markdown import code
 from rocm_triage.data.reports import make_ref, parse_ref
 
@@ -62,26 +58,12 @@ Command = StartRun | CancelRuns | Triage | Mute | SetOutcome | NotUnderstood
 
 
 def parse_commands(body: str) -> list[Command]:
-    """A command is a line of its own, outside code, quotations, lists and HTML."""
+    """A command is a line of its own that a reader sees as the author's words: not code, a quotation or hidden."""
     body = body[:MAX_COMMENT_CHARACTERS]
     if not _COMMAND.search(body):
         return []
-    lines = [line for line in paragraph_lines(body, level=1) if _COMMAND.match(line)]
+    lines = [line for line in said_lines(body) if _COMMAND.match(line)]
     return [_parse(line) for line in lines[:MAX_COMMANDS]]
-
-
-def paragraph_lines(body: str, level: int) -> Iterator[str]:
-    """Lines of the paragraphs at one depth: 1 is the top, 3 the items of a list at the top."""
-    tokens = _block_parser().parse(body)
-    for opening, token in pairwise(tokens):
-        if opening.type == "paragraph_open" and token.level == level:
-            yield from map(str.strip, token.content.split("\n"))
-
-
-@cache
-def _block_parser() -> MarkdownIt:
-    # Only the blocks matter, and link definitions and inline markup are where a parser can be made slow.
-    return MarkdownIt("commonmark").disable(["inline", "reference", "lheading"])
 
 
 def _parse(line: str) -> Command:

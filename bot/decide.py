@@ -1,20 +1,23 @@
 """The bot's manners, as one pure function: from what is on an issue to the writes that make it what it should be."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from rocm_triage.bot.comment.markers import own_comment
+from rocm_triage.bot.comment.edits import around_edits
+from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of, stamped
 from rocm_triage.bot.comment.render import Draft, Extras, render_comment
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.label_policy import LabelHistory, label_changes
 from rocm_triage.bot.labels import Vocabulary, earned_labels
 from rocm_triage.data.reports import Comment, Report
+from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.verdict import Verdict
 
-ActionKind = Literal["add-labels", "remove-label", "create-comment", "edit-comment", "start-run"]
+ActionKind = Literal["add-labels", "remove-label", "create-comment", "edit-comment", "delete-comment", "start-run"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class Action:
 
 
 @dataclass(frozen=True)
+class OwnComment:
+    comment: Comment
+    edited: bool = False  # a person changed its text
+    foreign: bool = False  # another instance or identity wrote it, and this store never has
+    written: str | None = None  # the hash of what this store last wrote, unless that write's fate is unknown
+
+
+@dataclass(frozen=True)
 class Situation:
     """All that `decide` needs beyond the report and its verdict."""
 
@@ -34,8 +45,11 @@ class Situation:
     labels: LabelHistory
     vocabulary: Vocabulary
     extras: Extras = field(default_factory=Extras)
+    own: OwnComment | None = None
+    ticks: Sequence[Click] = ()  # whose runs are under way
     muted: bool = False
     asked_at: datetime | None = None  # when someone with a role last called the bot here
+    triage_at: datetime | None = None  # the same, for `/triage` alone
     deleted_at: datetime | None = None  # when the bot's comment was deleted
     comments_today: int = 0
 
@@ -52,20 +66,37 @@ def decide(report: Report, verdict: Verdict, situation: Situation, config: Confi
         return Decision(silence="the bot is muted here")
     if report.locked:
         return Decision(silence="the issue is locked")
-    existing = own_comment(report, situation.labels.bot_login)
+    existing = situation.own.comment if situation.own else None
     unwelcome = None if situation.asked_at else reason_to_stay_out(report, verdict, config, situation.judged_at)
     labels = [] if unwelcome else _label_actions(verdict, situation, config.repro.label)
     extras = replace(situation.extras, may_ask=report.state == "open" and not _staff_have_asked(report, existing))
     draft = render_comment(report, verdict, extras)
-    if existing:
-        changed = existing.body.strip() != clean_text(draft.body).strip()  # as it would be read back
-        edit = Action("edit-comment", draft.body, "what it says has changed", existing.id)
-        return Decision([*labels, edit] if changed else labels)
+    body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
+    if situation.own:
+        edit = _edit(situation.own, draft, body, situation)
+        return Decision(
+            [*labels, *edit, *withdrawals(report.comments, situation.own.comment, situation.labels.bot_login)]
+        )
     if silence := unwelcome or _reason_not_to_post(draft, situation):
         return Decision(labels, silence)
     if situation.comments_today >= config.manners.daily_comments:
         return Decision(labels, "the daily cap on comments is reached", situation.now + timedelta(hours=1))
-    return Decision([*labels, Action("create-comment", draft.body, "there is something specific to say")])
+    return Decision([*labels, Action("create-comment", body, "there is something specific to say")])
+
+
+def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Action]:
+    """Two instances can post in the same moment, and GitHub has no lock. The later one takes its comment back."""
+    later = comments[comments.index(first) + 1 :] if is_as_stamped(first.body) else ()
+    return [
+        Action("delete-comment", each.body, "another instance of the bot posted first", each.id)
+        for each in later
+        if each.author.login == bot_login and is_as_stamped(each.body)
+    ]
+
+
+def body_hash(body: str) -> str:
+    """Of the text as it would be read back."""
+    return hashlib.sha256(clean_text(body).strip().encode()).hexdigest()
 
 
 def reason_to_stay_out(report: Report, verdict: Verdict, config: Config, now: datetime) -> str | None:
@@ -77,6 +108,22 @@ def reason_to_stay_out(report: Report, verdict: Verdict, config: Config, now: da
     if report.created_at and now - report.created_at > timedelta(hours=config.manners.max_age_hours):
         return f"the issue is more than {config.manners.max_age_hours:g} hours old"
     return None
+
+
+def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> list[Action]:
+    comment = own.comment
+    if own.foreign and not situation.asked_at:
+        return []
+    handed_back = situation.triage_at and comment.updated_at and situation.triage_at > comment.updated_at
+    if own.edited and not (handed_back and not own.foreign):
+        body = around_edits(comment.body, draft, situation.extras.round, situation.ticks)
+    # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
+    elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):
+        return []
+    # A comment from before there were stamps gets one with its next change.
+    if body_hash(comment.body) in {body_hash(body), None if read_stamp(comment.body) else body_hash(draft.body)}:
+        return []
+    return [Action("edit-comment", body, "what it says has changed", comment.id)]
 
 
 def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:

@@ -10,14 +10,14 @@ from rocm_triage.bot.comment.markers import SUITE
 from rocm_triage.bot.config import Config, Role
 from rocm_triage.bot.markdown import code
 from rocm_triage.data.outcomes import OUTCOMES
-from rocm_triage.data.reports import Comment, Report
+from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import RunRequest
 from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.store.corrections import Correction
+from rocm_triage.data.store.standing import Mute
 from rocm_triage.data.times import to_text
 
 _ROLES = get_args(Role)
-_EDIT_SLACK = timedelta(seconds=2)
 
 
 @dataclass(frozen=True)
@@ -26,38 +26,75 @@ class _Order:
     login: str
     command: commands.Command
     source: str
+    comment_id: int | None = None
 
 
 @dataclass
 class Orders:
     muted: bool = False
+    mute: Mute | None = None  # the last muting or unmuting that was surely allowed
     asked_at: datetime | None = None  # the last time that someone called the bot here
+    triage_at: datetime | None = None  # the same, for `/triage` alone
     requests: list[tuple[RunRequest, datetime]] = field(default_factory=list)
     cancelled_at: datetime | None = None
     corrections: list[Correction] = field(default_factory=list)
     notice: str | None = None  # what was wrong with the last command
+    unchecked: bool = False  # a recent order waits, because GitHub did not give its sender's role
 
 
 def read_orders(
-    report: Report, clicks: Sequence[Click], role_of: Callable[[str], str], config: Config, now: datetime
+    report: Report,
+    clicks: Sequence[Click],
+    accepted: Sequence[Mute],
+    role_of: Callable[[str], str | None],
+    config: Config,
+    now: datetime,
 ) -> Orders:
-    """Read afresh from the thread each time, so the order in which events arrived does not matter."""
-    given = [*_by_comment(report), *_by_label(report, config.repro.label), *map(_by_click, clicks)]
+    """Read afresh from the thread each time, so the order in which events arrived does not matter.
+
+    The `accepted` mutings were allowed when they were given, so they stand whatever became of their senders.
+    """
+    standing = [_Order(each.at, each.login, commands.Mute(each.muted), "", each.comment_id) for each in accepted]
+    given = [*standing, *_by_comment(report), *_by_label(report, config.repro.label), *map(_by_click, clicks)]
     oldest = now - timedelta(hours=config.manners.max_age_hours)
     orders = Orders()
-    for order in sorted(given, key=lambda each: each.at):
+    for order in sorted(given, key=lambda each: (each.at, each.comment_id or 0)):
         starts_or_stops = isinstance(order.command, commands.StartRun | commands.CancelRuns)
         least = config.repro.role if starts_or_stops else config.manners.command_role
-        if role_of(order.login) in _ROLES[_ROLES.index(least) :]:
+        role = least if order in standing else role_of(order.login)
+        if role is None:
+            orders.unchecked |= order.at >= oldest
+            # Until that is known, silence is the safer reading.
+            orders.muted |= order.command == commands.Mute(True)
+        elif has_role(role, least):
             _apply(order, orders, report, stale=order.at < oldest)
     return orders
 
 
+def has_role(role: str, least: Role) -> bool:
+    return role in _ROLES[_ROLES.index(least) :]
+
+
+def click_source(click: Click) -> str:
+    return f"click:{click.comment_id}:{click.round}:{click.choice}"
+
+
+def mutings(report: Report) -> list[Mute]:
+    """Whoever wrote them."""
+    return [
+        Mute(order.command.muted, order.login, order.at, order.comment_id)
+        for order in _by_comment(report)
+        if isinstance(order.command, commands.Mute)
+    ]
+
+
 def _apply(order: _Order, orders: Orders, report: Report, *, stale: bool) -> None:
     orders.notice = None
+    if isinstance(order.command, commands.Triage):  # whatever its age, it says that this is no chore
+        orders.corrections.append(Correction(report.ref, "internal", "true", "false", order.login, order.at))
     match order.command:
         case commands.Mute(muted):
-            orders.muted = muted
+            orders.muted, orders.mute = muted, Mute(muted, order.login, order.at, order.comment_id)
             if muted:
                 orders.requests.clear()
         case commands.CancelRuns():
@@ -74,7 +111,7 @@ def _apply(order: _Order, orders: Orders, report: Report, *, stale: bool) -> Non
         case commands.NotUnderstood(message):
             orders.notice = message
         case commands.Triage():
-            orders.asked_at = order.at
+            orders.asked_at = orders.triage_at = order.at
         case commands.StartRun(gpu, rocm, bisect, approve):
             orders.asked_at = order.at
             orders.requests.append((RunRequest(order.source, order.login, gpu, rocm, bisect, approve), order.at))
@@ -85,13 +122,10 @@ def _by_comment(report: Report) -> Iterator[_Order]:
         if comment.created_at and not comment.is_automated:
             for position, command in enumerate(commands.parse_commands(comment.body)):
                 # Anyone with write access can edit another's comment, so an edited one does not speak for its author.
-                if isinstance(command, commands.StartRun) and _was_edited(comment):
+                if isinstance(command, commands.StartRun) and comment.was_edited:
                     continue
-                yield _Order(comment.created_at, comment.author.login, command, f"comment:{comment.id}:{position}")
-
-
-def _was_edited(comment: Comment) -> bool:
-    return bool(comment.created_at and comment.updated_at and comment.updated_at - comment.created_at > _EDIT_SLACK)
+                source = f"comment:{comment.id}:{position}"
+                yield _Order(comment.created_at, comment.author.login, command, source, comment.id)
 
 
 def _by_label(report: Report, trigger: str) -> Iterator[_Order]:
@@ -103,4 +137,4 @@ def _by_label(report: Report, trigger: str) -> Iterator[_Order]:
 
 def _by_click(click: Click) -> _Order:
     command = commands.StartRun(approve=None if click.choice == SUITE else click.choice)
-    return _Order(click.at, click.sender, command, f"click:{click.comment_id}:{click.round}:{click.choice}")
+    return _Order(click.at, click.sender, command, click_source(click))

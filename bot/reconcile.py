@@ -4,7 +4,8 @@ An event only says that a report may have changed. Each pass reads GitHub and de
 lost event is harmless, and a retry respects what a person did meanwhile.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -13,32 +14,36 @@ from sqlite_utils import Database
 
 from rocm_triage.bot import memory
 from rocm_triage.bot.clicks import clicks_on, next_round, note_click
-from rocm_triage.bot.comment.markers import own_comment, read_settled
+from rocm_triage.bot.comment.markers import read_settled
 from rocm_triage.bot.comment.render import Extras
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.decide import Action, Decision, Situation, decide, reason_to_stay_out
+from rocm_triage.bot.decide import Action, Situation, decide, reason_to_stay_out
+from rocm_triage.bot.delivery import deliver
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.github.errors import Deleted
+from rocm_triage.bot.github.errors import Deleted, NotFound
+from rocm_triage.bot.github.publishable import still_public
+from rocm_triage.bot.github.repositories import expect_issues_of
 from rocm_triage.bot.label_policy import corrections
 from rocm_triage.bot.labels import Vocabulary
-from rocm_triage.bot.orders import Orders, read_orders
+from rocm_triage.bot.orders import Orders, click_source, has_role, mutings, read_orders
+from rocm_triage.bot.own_comment import find_own_comment, is_unlisted
 from rocm_triage.bot.preview import offer_for
 from rocm_triage.classifiers.triage import triage_reports
 from rocm_triage.data import times
-from rocm_triage.data.errors import InputError
 from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import RunRequest
 from rocm_triage.data.store.actions import count_delivered
 from rocm_triage.data.store.corrections import save_correction
-from rocm_triage.data.store.reports import delete_report, move_report, save_report
+from rocm_triage.data.store.reports import delete_report, load_report, move_report, save_report
 from rocm_triage.data.store.runs import count_automatic, load_run, load_runs
+from rocm_triage.data.store.standing import Mute, load_mute, save_mute
 from rocm_triage.data.verdict import Verdict
 from rocm_triage.repro.fleet import Fleet
 from rocm_triage.repro.runs import advance_runs, cancel_runs, request_run, request_verification, void_approvals
 
 __all__ = ["Bot", "Reconciled", "note_click", "reconcile"]
 
-_DAY = timedelta(days=1)
+_SOON, _DAY = timedelta(minutes=10), timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Bot:
     db: Database
     github: GitHub
     fleet: Fleet
+    keeps_store: bool = True  # false in the Action, whose store does not outlive the job
 
 
 @dataclass(frozen=True)
@@ -72,18 +78,25 @@ def reconcile(
         _stop_runs(bot, ref, now)
         delete_report(bot.db, ref)
         return Reconciled(ref, silence="the issue was deleted")
-    if report.ref != ref:
-        move_report(bot.db, ref, report.ref)
     repo = report.repo or ""
+    if report.ref != ref or bot.config.repository(repo):
+        expect_issues_of(bot.db, bot.github, repo)
+    if report.ref != ref and (stored := load_report(bot.db, ref)) and stored.may_be(report):
+        move_report(bot.db, ref, report.ref)
     repository = bot.config.repository(repo)
     if not repository:
         return Reconciled(report.ref, silence=f"{repo} is not one of the configured repositories")
-    comment = own_comment(report, bot.github.login)
+    role_of = cache(partial(bot.github.role, repo))
+    own = find_own_comment(bot.db, bot.github, report, role_of)
+    if not own and is_unlisted(bot.db, bot.github, report):
+        return Reconciled(report.ref, silence="GitHub's list of comments is incomplete", retry_at=now + _SOON)
+    comment = own.comment if own else None
     clicks = clicks_on(bot.db, bot.github, repo, comment)
-    orders = read_orders(report, clicks, cache(partial(bot.github.role, repo)), bot.config, judged_at)
+    orders = read_orders(report, clicks, _accepted_mutings(bot, report, role_of), role_of, bot.config, judged_at)
     if not (asked or comment or orders.asked_at or repository.concerns_rocm(report)):
         return Reconciled(report.ref, silence="it does not pass the repository's filter")
     save_report(bot.db, report, whole_thread=True)
+    _keep(bot, report, orders)
     [verdict] = triage_reports([report], bot.db, model=bot.config.model, own_model=repository.model)
 
     extras = Extras(
@@ -98,23 +111,58 @@ def reconcile(
     started = _obey(bot, report, verdict, orders, extras, now)
     advance_runs(bot.db, bot.fleet, bot.config.plan, report.ref)
 
-    deleted_at = memory.comment_deleted_at(bot.db, report, comment, now)
+    runs = load_runs(bot.db, report.ref)
+    under_way = {(each.request.source, each.request.requested_by) for each in runs if each.active}
+    deleted_at = memory.comment_deleted_at(bot.db, bot.github, report, present=bool(own), now=now)
     situation = Situation(
         now=now,
         judged_at=judged_at,
         labels=memory.label_history(bot.db, report, bot.github.login),
         vocabulary=Vocabulary(repository.labels, bot.github.repository_labels(repo), repository.create_labels),
-        extras=replace(extras, runs=load_runs(bot.db, report.ref)),
+        extras=replace(extras, runs=runs),
+        own=own,
+        ticks=[click for click in clicks if (click_source(click), click.sender) in under_way],
         muted=orders.muted,
         asked_at=orders.asked_at or (now if asked and not deleted_at else None),
+        triage_at=orders.triage_at,
         deleted_at=deleted_at,
         comments_today=count_delivered(bot.db, "create-comment", now - _DAY),
     )
-    for correction in orders.corrections + corrections(situation.labels, situation.vocabulary):
+    for correction in corrections(situation.labels, situation.vocabulary):
         save_correction(bot.db, correction)
     decision = decide(report, verdict, situation, bot.config)
-    _deliver(bot, report, decision)
-    return Reconciled(report.ref, [*started, *decision.actions], decision.silence, decision.retry_at)
+    if own or any(action.kind == "create-comment" for action in decision.actions):
+        decision = decide(report, _with_visible_related(bot, verdict, repo), situation, bot.config)
+    delivered = deliver(bot.db, bot.github, report, decision.actions, role_of, live=bot.config.live)
+    retry_at = decision.retry_at or (now + _SOON if orders.unchecked else None)
+    return Reconciled(report.ref, [*started, *delivered], decision.silence, retry_at)
+
+
+def _accepted_mutings(bot: Bot, report: Report, role_of: Callable[[str], str | None]) -> list[Mute]:
+    """The store remembers the last. Where there is no store, the bot's reaction on the command does."""
+    least, repo = bot.config.manners.command_role, report.repo or ""
+    doubtful = (each for each in mutings(report) if not has_role(role_of(each.login) or "", least))
+    acknowledged = [each for each in doubtful if each.comment_id and bot.github.has_acknowledged(repo, each.comment_id)]
+    return [*acknowledged, *filter(None, [load_mute(bot.db, report.ref)])]
+
+
+def _keep(bot: Bot, report: Report, orders: Orders) -> None:
+    """What must outlast its sender's role."""
+    for correction in orders.corrections:
+        save_correction(bot.db, correction)
+    if mute := orders.mute:
+        save_mute(bot.db, report.ref, mute)
+        repo, may_write = report.repo or "", bot.config.live and not report.locked
+        if may_write and not bot.keeps_store and mute.comment_id:
+            with suppress(NotFound):  # the command was deleted
+                if not bot.github.has_acknowledged(repo, mute.comment_id):
+                    bot.github.acknowledge(repo, mute.comment_id)
+
+
+def _with_visible_related(bot: Bot, verdict: Verdict, repo: str) -> Verdict:
+    visible = still_public(bot.db, bot.github, [each.ref for each in verdict.related if each.shown], repo)
+    fresh = ((each, load_report(bot.db, each.ref)) for each in verdict.related if each.ref in visible)
+    return replace(verdict, related=tuple(replace(each, title=issue.title) for each, issue in fresh if issue))
 
 
 def _obey(bot: Bot, report: Report, verdict: Verdict, orders: Orders, extras: Extras, now: datetime) -> list[Action]:
@@ -161,23 +209,3 @@ def _stop_runs(bot: Bot, ref: str, now: datetime) -> None:
     """Before the runs' rows go with the issue's, or their jobs would be left behind."""
     cancel_runs(bot.db, ref, now + _DAY)
     advance_runs(bot.db, bot.fleet, bot.config.plan, ref)
-
-
-def _deliver(bot: Bot, report: Report, decision: Decision) -> None:
-    for action in decision.actions:
-        if bot.config.live:
-            _write(bot.github, report, action)
-        memory.remember(bot.db, report.ref, action, draft=not bot.config.live)
-
-
-def _write(github: GitHub, report: Report, action: Action) -> None:
-    if action.kind == "add-labels":
-        github.add_labels(report.ref, action.detail.split("\n"))
-    elif action.kind == "remove-label":
-        github.remove_label(report.ref, action.detail)
-    elif action.kind == "create-comment":
-        github.create_comment(report.ref, action.detail)
-    elif report.repo and action.comment_id:
-        github.edit_comment(report.repo, action.comment_id, action.detail)
-    else:
-        raise InputError(f"{report.ref}: the comment to edit has no id")

@@ -39,6 +39,10 @@ class Comment:
         """Written by an app, or by this bot under a person's token."""
         return self.author.is_bot or self.body.startswith(COMMENT_MARKER)
 
+    @property
+    def was_edited(self) -> bool:
+        return bool(self.created_at and self.updated_at and self.updated_at - self.created_at > timedelta(seconds=2))
+
 
 @dataclass(frozen=True)
 class Event:

@@ -9,12 +9,14 @@ from rocm_triage.bot.comment.offer import Offer, render_offer
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
 from rocm_triage.bot.markdown import code, issue_link, plain
 from rocm_triage.bot.run_section import refusal, render_runs
+from rocm_triage.classifiers.refs import issue_key
 from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import Run
 from rocm_triage.data.verdict import Finding, Verdict
 
 MOST_FINDINGS = 2
 MOST_REQUESTS = 4
+NOTHING_RUN = "Nothing was run on hardware."
 _GPU_SYMPTOMS = {"crash", "hang", "wrong-result", "not-detected"}
 _ENDINGS = {
     "open": "still open",
@@ -46,6 +48,7 @@ class Extras:
 class Draft:
     body: str
     specific: bool  # worth a notification; otherwise it only keeps an existing comment true
+    section: str = ""  # the part of `body` that is about runs
 
 
 def render_comment(report: Report, verdict: Verdict, extras: Extras) -> Draft:
@@ -81,7 +84,7 @@ def render_comment(report: Report, verdict: Verdict, extras: Extras) -> Draft:
         _footer(verdict, is_bug=is_bug, has_runs=bool(runs)),
     ]
     body = header(settled) + "\n" + "\n\n".join(filter(None, parts))
-    return Draft(body, specific=any(content) or bool(offer and offer.on_gpu))
+    return Draft(body, specific=any(content) or bool(offer and offer.on_gpu), section=runs)
 
 
 def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:
@@ -96,7 +99,7 @@ def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:
 
 def _finding(finding: Finding, ref: str, *, first: bool) -> str:
     opening = "" if first else f"The report also shows {finding.title}."
-    others = [issue_link(each) for each in finding.evidence if each != ref][:3]
+    others = [issue_link(each) for each in finding.evidence if issue_key(each) != issue_key(ref)][:3]
     seen = f"Also seen in {', '.join(others)}." if others else ""
     explanation = f"{finding.explanation} {seen}" if finding.remedy else finding.explanation
     quoted = f"> {code(finding.line)}" if finding.line else ""
@@ -121,14 +124,17 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
     runs, earlier = extras.runs, extras.earlier_runs or SettledRuns(frozenset(), "")
     keys = earlier.keys | {run.key for run in runs if not run.active}
     if any(run.active for run in runs):
-        return SettledRuns(keys, "") if keys else None, render_runs(runs).strip()
+        return SettledRuns(keys, "") if keys else None, sealed(render_runs(runs).strip())
     if not keys:
         return None, ""
-    if any(run.experiment for run in runs):
+    # After a restore, the comment can hold a newer result than the store does.
+    started = {run.key for run in runs if run.experiment}
+    is_behind = earlier.markdown and started <= earlier.keys and earlier.keys - {run.key for run in runs}
+    if started and not is_behind:
         settled = SettledRuns(keys, render_runs(runs).strip())
-        return settled, sealed(settled)
+        return settled, sealed(settled.markdown)
     settled = SettledRuns(keys, earlier.markdown)
-    return settled, "\n\n".join(filter(None, [refusal(runs), sealed(settled)]))
+    return settled, "\n\n".join(filter(None, [sealed(refusal(runs)), sealed(settled.markdown)]))
 
 
 def _related(verdict: Verdict) -> str:
@@ -144,7 +150,7 @@ def _footer(verdict: Verdict, *, is_bug: bool, has_runs: bool) -> str:
     stated = facts.stated_facts(verdict.environment) if is_bug else []
     sentences = [
         f"Read from your report: {plain(', '.join(fact.value for fact in stated), 400)}." if stated else "",
-        "Nothing was run on hardware." if is_bug and not has_runs else "",
+        NOTHING_RUN if is_bug and not has_runs else "",
         "Reply if any of this is wrong.",
     ]
     footer = f"<sub>{' '.join(filter(None, sentences))}</sub>"

@@ -18,7 +18,7 @@ from rocm_triage.bot.github.transport import Response, Transport
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.records import is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
 from rocm_triage.data.reports import Comment, Report, make_ref, parse_ref
-from rocm_triage.data.times import to_text
+from rocm_triage.data.times import from_text, to_text
 
 EVENT_KINDS = frozenset({"closed", "reopened", "labeled", "unlabeled", "comment_deleted"})
 ACTIONS_LOGIN = "github-actions[bot]"
@@ -28,6 +28,10 @@ LABELS_CACHED_S = 60
 _ROLE_FLAGS = {"admin": "admin", "maintain": "maintain", "write": "push", "triage": "triage", "read": "pull"}
 _REPO_IN_PATH = re.compile(r"/repos/([^/?]+/[^/?]+)")
 _EDITOR_QUERY = "query($id: ID!) { node(id: $id) { ... on IssueComment { editor { __typename login } } } }"
+_DELETIONS_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
+    repository(owner: $owner, name: $name) { issue(number: $number) {
+        timelineItems(last: 100, itemTypes: [COMMENT_DELETED_EVENT]) {
+            nodes { ... on CommentDeletedEvent { createdAt deletedCommentAuthor { __typename login } } } } } } }"""
 
 
 class GitHub:
@@ -119,14 +123,16 @@ class GitHub:
             self._labels[repo.lower()] = (time.monotonic() + LABELS_CACHED_S, labels)
         return labels
 
-    def role(self, repo: str, login: str) -> str:
-        """none, read, triage, write, maintain or admin; none too if these credentials may not ask."""
+    def role(self, repo: str, login: str) -> str | None:
+        """none, read, triage, write, maintain or admin; None if GitHub will not say."""
         if self.anonymous:
-            return "none"
+            return None
         try:
             answer = self.request("GET", f"/repos/{repo}/collaborators/{quote(login, safe='')}/permission").data
-        except Refused:
+        except NotFound:  # no such user
             return "none"
+        except Refused:
+            return None
         flags = (answer.get("user") or {}).get("permissions") or {}
         base = next((role for role, flag in _ROLE_FLAGS.items() if flags.get(flag)), None)
         return next(
@@ -141,11 +147,34 @@ class GitHub:
             node_id = self.request("GET", f"/repos/{repo}/issues/comments/{comment_id}").data["node_id"]
         except Refused:
             return None
-        editor = (self._graphql(_EDITOR_QUERY, {"id": node_id}, repo).get("node") or {}).get("editor")
-        if not editor:
-            return None
-        login = str(editor["login"])
-        return f"{login.removesuffix('[bot]')}[bot]" if editor.get("__typename") == "Bot" else login
+        return _login((self._graphql(_EDITOR_QUERY, {"id": node_id}, repo).get("node") or {}).get("editor"))
+
+    def has_comment(self, repo: str, comment_id: int) -> bool:
+        try:
+            self.request("GET", f"/repos/{repo}/issues/comments/{comment_id}")
+        except NotFound:
+            return False
+        return True
+
+    def deleted_comments(self, report: Report) -> dict[datetime, set[str | None]]:
+        """Whose comments were deleted, and when. REST gives only who deleted them."""
+        owner, name = (report.repo or "").split("/")
+        variables = {"owner": owner, "name": name, "number": report.number}
+        answer = {} if self.anonymous else self._graphql(_DELETIONS_QUERY, variables, report.repo)
+        issue = (answer.get("repository") or {}).get("issue")
+        authors: dict[datetime, set[str | None]] = {}
+        for node in issue["timelineItems"]["nodes"] if issue else ():
+            authors.setdefault(from_text(node["createdAt"]), set()).add(_login(node["deletedCommentAuthor"]))
+        return authors
+
+    def acknowledge(self, repo: str, comment_id: int) -> None:
+        self.request("POST", f"/repos/{repo}/issues/comments/{comment_id}/reactions", body={"content": "+1"})
+
+    def has_acknowledged(self, repo: str, comment_id: int) -> bool:
+        with suppress(Refused):
+            reactions = self.items(f"/repos/{repo}/issues/comments/{comment_id}/reactions", {"content": "+1"})
+            return any((each.get("user") or {}).get("login") == self.login for each in reactions)
+        return False
 
     def add_labels(self, ref: str, labels: Iterable[str]) -> None:
         if names := list(labels):
@@ -160,6 +189,10 @@ class GitHub:
 
     def edit_comment(self, repo: str, comment_id: int, body: str) -> None:
         self.request("PATCH", f"/repos/{repo}/issues/comments/{comment_id}", body={"body": body})
+
+    def delete_comment(self, repo: str, comment_id: int) -> None:
+        with suppress(NotFound):  # another instance was quicker
+            self.request("DELETE", f"/repos/{repo}/issues/comments/{comment_id}")
 
     def create_issue(self, repo: str, title: str, body: str, labels: Iterable[str] = ()) -> str:
         issue = {"title": title, "body": body, "labels": list(labels)}
@@ -225,6 +258,14 @@ def _issue_path(ref: str) -> str:
     if not found or found[0].split("/")[1] in {".", ".."}:
         raise InputError(f"{ref} is not an issue such as owner/repo#123")
     return f"/repos/{found[0]}/issues/{found[1]}"
+
+
+def _login(actor: Mapping[str, Any] | None) -> str | None:
+    """As REST spells it."""
+    if not actor:
+        return None
+    login = str(actor["login"])
+    return f"{login.removesuffix('[bot]')}[bot]" if actor.get("__typename") == "Bot" else login
 
 
 def _created(response: Response) -> dict[str, Any]:

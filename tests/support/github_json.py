@@ -14,7 +14,7 @@ _REPO_LINKS = """archive assignees blobs branches collaborators comments commits
     teams trees clone hooks svn"""
 _REPO_COUNTS = """forks forks_count open_issues open_issues_count watchers watchers_count stargazers_count size
     network_count subscribers_count"""
-_REPO_FLAGS = "private fork disabled has_projects has_wiki has_pages has_downloads has_discussions"
+_REPO_FLAGS = "fork disabled has_projects has_wiki has_pages has_downloads has_discussions"
 
 
 def _links(url, names):
@@ -69,7 +69,8 @@ def repository(api, repo):
         "url": f"{api}/repos/{repo.name}",
         "html_url": f"{WEB}/{repo.name}",
         "default_branch": "main",
-        "has_issues": True,
+        "has_issues": repo.has_issues,
+        "private": repo.private,
         "archived": repo.archived,
     }
 

@@ -70,6 +70,8 @@ def _timed_page(hub, request, items, render, default_direction):
 
 def _issue(hub, request, name, number):
     repo, number = hub.repo(name), int(number)
+    if not repo.has_issues:
+        raise Stop(410, "Issues are disabled for this repo")
     if number in repo.deleted:
         raise Stop(410, "This issue was deleted")
     if moved := repo.moved.get(number):
@@ -138,9 +140,20 @@ def graphql(hub, request):
         raise Stop(404, "Not Found")
     if "viewer" in request.body["query"]:
         return {"data": {"viewer": {"login": request.login}}}
-    login = hub.all_comments[int(request.body["variables"]["id"].removeprefix("IC_"))].editor
-    editor = login and {"login": login.removesuffix("[bot]"), "__typename": "Bot" if "[bot]" in login else "User"}
-    return {"data": {"node": {"editor": editor}}}
+    variables = request.body["variables"]
+    if "deletedCommentAuthor" in request.body["query"]:
+        events = hub.issue("{owner}/{name}#{number}".format(**variables)).events
+        nodes = [
+            {"createdAt": to_text(each.created_at), "deletedCommentAuthor": _actor(each.deleted_author)}
+            for each in events
+            if each.kind == "comment_deleted"
+        ]
+        return {"data": {"repository": {"issue": {"timelineItems": {"nodes": nodes}}}}}
+    return {"data": {"node": {"editor": _actor(hub.all_comments[int(variables["id"].removeprefix("IC_"))].editor)}}}
+
+
+def _actor(login):
+    return login and {"login": login.removesuffix("[bot]"), "__typename": "Bot" if "[bot]" in login else "User"}
 
 
 @route("GET", REPO)
@@ -217,6 +230,24 @@ def get_comment(hub, request, name, number):
 def edit_comment(hub, request, name, number):
     hub.edit_comment(_comment(hub, name, number).id, _text(request), by=request.login)
     return get_comment(hub, request, name, number)
+
+
+@route("DELETE", rf"{REPO}/issues/comments/(\d+)")
+def delete_comment(hub, request, name, number):
+    hub.delete_comment(_comment(hub, name, number).id, by=request.login)
+    return Reply(204)
+
+
+@route("GET", rf"{REPO}/issues/comments/(\d+)/reactions")
+def list_reactions(hub, request, name, number):
+    common = {"id": 1, "node_id": "RE_1", "content": "+1", "created_at": github_json.LONG_AGO}
+    return [common | {"user": github_json.user(hub.url, login)} for login in _comment(hub, name, number).thumbs]
+
+
+@route("POST", rf"{REPO}/issues/comments/(\d+)/reactions")
+def react(hub, request, name, number):
+    _comment(hub, name, number).thumbs.append(request.login)
+    return Reply(201, list_reactions(hub, request, name, number)[-1])
 
 
 @route("GET", ISSUE)

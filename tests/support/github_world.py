@@ -25,6 +25,8 @@ class Repo:
     moved: dict = field(default_factory=dict)  # the number that a transferred issue had, to the issue
     installed: bool = True
     archived: bool = False
+    private: bool = False
+    has_issues: bool = True
 
     def next_number(self):
         return max([0, *self.issues, *self.deleted, *self.moved]) + 1
@@ -66,6 +68,7 @@ class Comment:
     updated_at: datetime
     association: str = "NONE"
     editor: str | None = None
+    thumbs: list = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -76,6 +79,7 @@ class Event:
     actor: str
     created_at: datetime
     label: str | None = None
+    deleted_author: str | None = None
 
 
 @dataclass(frozen=True)
@@ -212,7 +216,10 @@ class World:
     def delete_comment(self, comment_id, *, by=MAINTAINER):
         comment = self.all_comments.pop(comment_id)
         comment.issue.comments.remove(comment)
-        self._record(comment.issue.ref, "comment_deleted", by)
+        if by == comment.author:  # which leaves no event
+            self._touch(comment.issue.ref)
+        else:
+            self._record(comment.issue.ref, "comment_deleted", by).events[-1].deleted_author = comment.author
         self._announce_comment("deleted", comment, by)
 
     @locked
@@ -279,6 +286,7 @@ class World:
         repo = self.repos[new_name.lower()] = self.repos[name.lower()]
         changes = {"repository": {"name": {"from": repo.name.split("/")[1]}}}
         repo.name = new_name
+        self.repos[f"#{repo.id}"] = repo  # it stays reachable by number when its names pass on
         self._send_webhook("repository", "renamed", repo, by, changes=changes)
 
     def _association(self, repo, login):

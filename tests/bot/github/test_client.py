@@ -182,6 +182,8 @@ def test_roles_keep_triage_and_maintain_apart_and_fold_custom_ones(hub):
     assert found == ["admin", "maintain", "write", "triage", "triage", "write", "read"]
     hub.fail("GET", "/permission", 404)
     assert hub.client().role(REPO, "a") == "none"
+    hub.fail("GET", "/permission", 403)
+    assert hub.client().role(REPO, "a") is None
 
 
 def test_the_last_editor_is_whoever_ticked(hub, ref):

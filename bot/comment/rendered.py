@@ -1,0 +1,46 @@
+"""A comment's lines as a reader sees them, so that code, quotations and hidden text are never taken for more."""
+
+from collections import Counter
+from functools import cache
+from html.parser import HTMLParser
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+_NOT_SAID = {"a", "blockquote", "code", "del", "details", "kbd", "li", "pre", "s", "samp", "strike", "table", "tt"}
+_ITEM_LEVEL = 3  # a paragraph's text in an item of a list at the top
+
+
+def said_lines(body: str) -> list[str]:
+    """The lines of the top paragraphs. What is quoted or linked inside one begins with a backtick."""
+    reader = _Paragraphs()
+    reader.feed(_parser().render(body))  # never closed, so that an unfinished HTML comment hides the rest
+    return [line.strip() for line in "".join(reader.text).split("\n")]
+
+
+def item_lines(body: str) -> list[str]:
+    """The source lines of the top lists' items."""
+    paragraphs = (token for opening, token in pairwise(_parser().parse(body)) if opening.type == "paragraph_open")
+    return [line.strip() for token in paragraphs if token.level == _ITEM_LEVEL for line in token.content.split("\n")]
+
+
+class _Paragraphs(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.text: list[str] = []
+        self._open: Counter[str] = Counter()
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self._open[tag] += 1
+
+    def handle_endtag(self, tag: str) -> None:
+        self._open[tag] = max(0, self._open[tag] - 1)
+
+    def handle_data(self, data: str) -> None:
+        is_said = self._open["p"] and not any(self._open[tag] for tag in _NOT_SAID)
+        self.text.append(data if is_said else "\n".join(line and f"`{line}" for line in data.split("\n")))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark").disable(["emphasis", "lheading"])

@@ -43,9 +43,9 @@ def _message(text: str) -> str:
 
 
 def _ref(value: object) -> str:
-    ref = f"ROCm/ROCm#{value}" if isinstance(value, int) else str(value)
+    ref = f"ROCm/legacy-rocm-build#{value}" if isinstance(value, int) else str(value)
     if not (found := parse_ref(ref)):
-        raise ValueError(f"{ref!r} is neither a ROCm/ROCm issue number nor owner/repo#123")
+        raise ValueError(f"{ref!r} is neither the number of an issue of ROCm/legacy-rocm-build nor owner/repo#123")
     return f"{found[0]}#{found[1]}"
 
 

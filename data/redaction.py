@@ -76,7 +76,8 @@ def _rules() -> list[re.Pattern[str]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
 
-    detectors = (each() for each in get_mapping_from_secret_type_to_class().values())
+    kinds: dict[str, type] = get_mapping_from_secret_type_to_class()
+    detectors = (each() for each in kinds.values())
     # An address is no credential, and a version such as 6.4.43482.1 looks like one.
     secrets = (each for each in detectors if isinstance(each, RegexBasedDetector) and "IP" not in each.secret_type)
     return [_PREFIXED, *(rule for detector in secrets for rule in detector.denylist)]

@@ -38,7 +38,7 @@ def command(
     else:
         table = sources.label_table(labels, model)
         examples = labelled.table_examples(sources.reports, table, sources.corrections, model)
-    seen = set(card.trained_on)
+    seen = set(map(issue_key, card.trained_on))
     fresh = [each for each in examples if issue_key(each.report.ref) not in seen]
     left_out = len(examples) - len(fresh)
     if not fresh:

@@ -25,6 +25,8 @@ from rocm_triage.data.reports import Report
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.reports import iter_reports
+from rocm_triage.data.store.repositories import load_trackers
+from rocm_triage.data.trackers import Trackers, former_holder
 
 FilesArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[FILE]...", help="Issues, beside or instead of those in the store.")
@@ -41,9 +43,21 @@ class Sources:
         if not files and not db and not DEFAULT_DB.exists():
             raise InputError("no issues to read: name some files, or a store with --db")
         self._store = open_store(db or DEFAULT_DB, create=False) if db or not files else None
-        self.corrections = load_corrections(self._store) if self._store else []
+        trackers = load_trackers(self._store) if self._store and not repo else Trackers()
+
+        def unambiguous(ref: str) -> str:
+            """Label files and models use a name that has passed on for the tracker that had it first."""
+            return (
+                ref
+                if trackers.key(ref) == issue_key(ref) or not former_holder(ref.partition("#")[0])
+                else trackers.key(ref)
+            )
+
+        corrections = load_corrections(self._store) if self._store else []
+        self.corrections = [replace(each, ref=unambiguous(each.ref)) for each in corrections]
+        stored = (replace(each, ref=unambiguous(each.ref)) for each in iter_reports(self._store)) if self._store else ()
         inputs = read_inputs(files or [], config, self._store, repo)
-        found = chain(iter_reports(self._store) if self._store else (), inputs)
+        found = chain(stored, inputs)
         by_key = {issue_key(each.ref): replace(each, comments=()) for each in found if isinstance(each, Report)}
         inputs.raise_if_incomplete()
         self.reports = list(by_key.values())

@@ -29,10 +29,11 @@ def look_up(db: Database, github: GitHub, repository: Repository) -> Repository:
     known = _current(load_trackers(db), repository)
     record = _fetch(db, github, known.name)
     if known.id and record["id"] != known.id:
-        usurper, record = record["id"], _by_number(github, known.id, known.name)
-        if not record:
+        usurper, original = record["id"], _by_number(github, known.id, known.name)
+        if not original:
             problem = f"{known.name} was the repository {known.id}, which is gone, and is now {usurper}"
             raise InputError(f"{problem}; set `id = {usurper}` under its [[repositories]] to follow that")
+        record = original
     _settle(db, github, record, known.name)
     return repository.model_copy(update={"id": record["id"], "name": record["full_name"]})
 

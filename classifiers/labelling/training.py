@@ -104,7 +104,7 @@ def train_model(
 
 def compare(old: LabelModel, training: Training, readings: Sequence[Reading]) -> Comparison:
     """On the validation issues that the old model never saw, where there are enough of them."""
-    seen, new = set(old.card.trained_on), training.model.card
+    seen, new = set(map(issue_key, old.card.trained_on)), training.model.card
     fresh = {at: trial for at, trial in training.best_trials.items() if issue_key(readings[at].report.ref) not in seen}
     if len(fresh) < _MIN_TO_COMPARE or old.card.fields.keys() != new.fields.keys():
         return Comparison(old.card.validation_score, new.validation_score, None)

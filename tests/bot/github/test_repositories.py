@@ -5,10 +5,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rocm_triage.bot.cli.learning import Sources
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.reconcile import reconcile
+from rocm_triage.classifiers.labelling.examples import table_examples
 from rocm_triage.data.reports import Report
 from rocm_triage.data.store.reports import iter_reports, save_report
 from rocm_triage.data.store.repositories import load_trackers
@@ -86,3 +88,13 @@ def test_a_file_cannot_mix_the_two(hub, db, cli, tmp_path):
         code, _, error = cli("import", "old.json", "--db", "store.db")
         assert code == status and (LEGACY in error) == bool(status)
     assert titles(db) == {f"{LEGACY}#1": "legacy", f"{LEGACY}#2": "legacy", f"{OLD}#1": "rock"}
+
+
+def test_labels_for_the_first_holder_do_not_go_to_the_second(hub, db, tmp_path):
+    sync(hub, db, OLD, ROCK)
+    take_over(hub)
+    sync(hub, db, ROCK)
+    (tmp_path / "labels.csv").write_text(f"ref,kind,area,symptom\n{OLD}#1,bug,driver,hang\n")
+    sources = Sources(None, tmp_path / "store.db", Config(), None)
+    [example] = table_examples(sources.reports, sources.label_table(tmp_path / "labels.csv"), [], None)
+    assert example.report.title == "legacy" and len(sources.reports) == 2

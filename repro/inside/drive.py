@@ -26,6 +26,11 @@ from .step import BUNDLE, MAX_STEP_BYTES, read_step
 RESULT_FILE = "out/result.json"
 STATUS_FILE = "out/status.json"
 _ENGINE_FAILED = (125, 126, 127, 255)
+_NO_ENGINE = "this machine has no working podman, docker or apptainer"
+_NO_SANDBOX = (
+    "this machine has no working podman or docker; Apptainer's sandbox is weaker, so it runs a reproducer only when"
+    " it is named, with --engine apptainer or the runner's `engine`"
+)
 
 
 def _write(name: str, content: object) -> None:
@@ -90,9 +95,9 @@ def _run_step(engine: Engine, spec: Spec, step: str, image: str, gpu: Gpu | None
     return {}  # the reporter's code took its own container down, which must not cost the suite's result
 
 
-def _open_engine(options: argparse.Namespace) -> Engine:
-    command = shlex.split(options.engine or find_engine() or "")
-    problem = engine_problem(command) if command else "this machine has no working podman, docker or apptainer"
+def _open_engine(options: argparse.Namespace, *, for_reproducer: bool) -> Engine:
+    command = shlex.split(options.engine or find_engine(for_reproducer=for_reproducer) or "")
+    problem = engine_problem(command) if command else _NO_SANDBOX if for_reproducer else _NO_ENGINE
     if problem:
         raise Failure(problem)
     limits = Limits(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Limits)})
@@ -104,7 +109,7 @@ def run_job(options: argparse.Namespace) -> dict[str, Any]:
     spec = read_spec(BUNDLE)
     if options.no_gpu:
         spec = dataclasses.replace(spec, on_gpu=False)
-    engine = _open_engine(options)
+    engine = _open_engine(options, for_reproducer=spec.language is not None)
     try:
         with _turn(spec, options) as gpu:
             _progress("preparing the environment")
@@ -154,7 +159,7 @@ def _show(text: str) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="run.sh", description=__doc__)
     parser.add_argument(
-        "--engine", help="podman, docker or apptainer, with any options (default: the first that works)"
+        "--engine", help="podman, docker or apptainer, with any options (a reproducer gets apptainer only by name)"
     )
     parser.add_argument("--no-gpu", action="store_true", help="compile for the target and run the CPU checks instead")
     parser.add_argument("--no-pull", action="store_true", help="use only images that are on this machine")
@@ -175,7 +180,7 @@ def main() -> int:
     exit_on_sigterm()
     if options.clean:
         with contextlib.suppress(Failure):  # with no engine there are no containers
-            _open_engine(options).clean()
+            _open_engine(options, for_reproducer=False).clean()
         return 0
     try:
         (BUNDLE / "out").mkdir(exist_ok=True)

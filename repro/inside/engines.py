@@ -31,7 +31,7 @@ Progress = Callable[[str], None]
 @dataclasses.dataclass(frozen=True)
 class Limits:
     memory_mb: int = 16384
-    scratch_mb: int = 4096
+    scratch_mb: int = 8192
     processes: int = 2048
     build_seconds: int = 3600
     suite_seconds: int = 1800
@@ -48,7 +48,8 @@ class Limits:
 
     def step_arguments(self, step: str, on_gpu: bool) -> list[str]:
         seconds = self.suite_seconds if step == "suite" else self.reproducer_seconds
-        return ["-B", "-m", "inside.step", step, f"--seconds={seconds}", *(["--gpu"] if on_gpu else [])]
+        options = [f"--seconds={seconds}", f"--memory-mb={self.memory_mb}", *(["--gpu"] if on_gpu else [])]
+        return ["-B", "-m", "inside.step", step, *options]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -139,13 +140,20 @@ class Docker(Engine):
     def _add_layer(self, image: str, command: str, built: str) -> None:
         """What RUN does. A `podman build` that is stopped leaves its command running, in a container with no label."""
         name = f"rocm-triage-{environment_tag(str(self.bundle))}"
-        options = [f"--name={name}", *self._common_options(self.site.limits.build_seconds)]
+        # Installing needs root, which need not be the image's user. The steps still run as that user.
+        user = self._user(image)
+        options = [f"--name={name}", "--user=0", *self._common_options(self.site.limits.build_seconds)]
         options += [f"--network={self.site.build_network}"] if self.site.build_network else []
         self.clean()
         self._make("the environment could not be built", "run", *options, "--entrypoint=/bin/sh", image, "-c", command)
-        self._make("the environment could not be saved", "commit", name, built)
+        self._make("the environment could not be saved", "commit", f"--change=USER {user}", name, built)
         print(f"built {built}", file=sys.stderr, flush=True)
         self.clean()
+
+    def _user(self, image: str) -> str:
+        found = self._call("image", "inspect", "--format", "user={{.Config.User}}", image)
+        match = re.search(r"(?m)^user=(\S+)$", found.output)
+        return match[1] if match else "0"
 
     def _common_options(self, seconds: int) -> list[str]:
         mounts = [f"--volume={mount}" for mount in self._site_mounts()]
@@ -309,5 +317,7 @@ def engine_problem(command: Sequence[str]) -> str | None:
     return None if finished.code in (0, None) else f"{' '.join(command)} does not work: {finished.last_words}"
 
 
-def find_engine(names: Sequence[str] = ("podman", "docker", "apptainer")) -> str | None:
+def find_engine(*, for_reproducer: bool = True) -> str | None:
+    """Apptainer filters no system calls and limits no memory, so a stranger's code gets it only by name."""
+    names = ("podman", "docker") if for_reproducer else ("podman", "docker", "apptainer")
     return next((name for name in names if shutil.which(name) and not engine_problem([name])), None)

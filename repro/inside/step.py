@@ -16,11 +16,13 @@ import tempfile
 import time
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from .capture import capture, exit_on_sigterm
 from .kfd import find_gpus, has_usable_devices
 from .reproducer import run_reproducer
 from .spec import REPRODUCER_FILES, Failure, Spec, read_spec
+from .toolchain import toolchain_variables
 
 BUNDLE = Path(__file__).resolve().parent.parent
 MAX_STEP_BYTES = 3 * 2**20
@@ -53,11 +55,19 @@ def run_suite(spec: Spec, scratch: Path, env: dict[str, str], seconds: float) ->
         report = None
         with contextlib.suppress(OSError, ValueError):
             report = json.loads(out.read_bytes())
+        if _ran_out_of_space(report):
+            raise Failure("the suite filled the sandbox's scratch space: raise the runner's scratch_mb")
         whole = report and report.get("complete", True)
         problem = {} if whole else {"exit_code": finished.code, "problem": finished.last_words}
         passes.append({"mode": mode, "report": report, **problem})
     gpus = find_gpus() if spec.on_gpu else []
     return {"ops": spec.cases, "passes": passes, "gfx": gpus[0].gfx if gpus else None, "versions": _versions()}
+
+
+def _ran_out_of_space(report: dict[str, Any] | None) -> bool:
+    """A kernel that could not be built for lack of room is the runner's failure, not the stack's."""
+    failed = (case for case in (report or {}).get("cases", ()) if case["status"] in ("error", "crash"))
+    return any("No space left on device" in f"{case['reason']} {case['stderr']}" for case in failed)
 
 
 def _versions() -> dict[str, str]:
@@ -103,6 +113,7 @@ def run_step(options: argparse.Namespace, scratch: Path) -> dict[str, object]:
     spec = dataclasses.replace(read_spec(BUNDLE), on_gpu=options.gpu)
     # The root is read-only, so every cache must land in the scratch folder.
     env = {"USER": "repro", **os.environ, **spec.variables, "HOME": str(scratch), "TMPDIR": str(scratch)}
+    env.update(toolchain_variables(env, scratch, options.memory_mb))
     if spec.on_gpu and not has_usable_devices():
         raise Failure(f"the container cannot open the GPU: {_GPU_ADVICE}")
     if options.step == "suite":
@@ -118,6 +129,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=("suite", "reproducer"))
     parser.add_argument("--seconds", type=float, required=True)
+    parser.add_argument("--memory-mb", type=int, required=True, help="the sandbox's limit")
     parser.add_argument("--processes", type=int, help="for engines that cannot limit them")
     parser.add_argument("--file-bytes", type=int, help="for engines that cannot limit the scratch folder")
     parser.add_argument("--gpu", action="store_true")

@@ -134,7 +134,7 @@ class LocalRunner(_DetachedRunner):
 
     @functools.cached_property
     def _engine(self) -> str | None:
-        return self._settings.engine or find_engine(("podman", "docker"))
+        return self._settings.engine or find_engine()
 
     def _options(self) -> list[str]:
         return self._settings.model_copy(update={"engine": self._engine}).options()

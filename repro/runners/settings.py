@@ -48,7 +48,7 @@ class _Named(Settings):
 
 
 class ContainerSettings(_Named):
-    engine: Annotated[str, AfterValidator(_container_engine)] | None = None  # with none, the first that works
+    engine: Annotated[str, AfterValidator(_container_engine)] | None = None  # with none, podman or docker
     pull: bool = True
     mounts: tuple[Mount, ...] = ()
     build_network: str | None = None

@@ -1,7 +1,7 @@
 """Container images that are known to exist, and what a tag says about its contents."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from rocm_triage.data.hardware import list_items
@@ -31,11 +31,18 @@ _GPUS = {
     "mi30x": "gfx942",
     "mi300": "gfx942",
     "mi35x": "gfx950",
-    "instinct": "gfx9*",
+    "instinct": "gfx90a; gfx942",
     "cdna": "gfx9*",
     "rdna": "gfx1*",
     "navi": "gfx1*",
 }
+# Where neither the table nor the tag says, by framework and the ROCm release before which it holds.
+_BUILT_FOR = (
+    ("sglang", (7, 0, 0), "gfx942"),
+    ("sglang", (7, 9, 0), "gfx942; gfx950"),
+    ("vllm", (7, 0, 0), "gfx90a; gfx942"),
+    ("vllm", (7, 9, 0), "gfx90a; gfx942; gfx950; gfx1100; gfx1101; gfx1200; gfx1201"),
+)
 
 
 @dataclass(frozen=True)
@@ -77,7 +84,7 @@ def images() -> tuple[Image, ...]:
     by_name = {}
     name = matching(_NAME.pattern, "an image such as rocm/pytorch:TAG")
     for row in read_table("images.csv", "image", "rocm", "framework", image=name):
-        by_name[row["image"]] = Image(*(row[column] for column in COLUMNS))
+        by_name[row["image"]] = _with_gpus(Image(*(row[column] for column in COLUMNS)))
     return tuple(image for image in by_name.values() if image.evidence != GONE)
 
 
@@ -104,7 +111,7 @@ def read_tag(name: str) -> Image | None:
     system = _OS.search(name)
     python = _PYTHON.search(tag)
     version = _FRAMEWORK_VERSION[framework].search(tag) if framework in _FRAMEWORK_VERSION else None
-    return Image(
+    image = Image(
         name,
         rocm=_rocm_of(tag),
         os="".join(system.groups()) if system else "",
@@ -113,6 +120,14 @@ def read_tag(name: str) -> Image | None:
         framework_version=version[1] if version else "",
         gpus=next((targets for word, targets in _GPUS.items() if word in tag), ""),
     )
+    return _with_gpus(image)
+
+
+def _with_gpus(image: Image) -> Image:
+    if image.gpus or not image.rocm:
+        return image
+    usual = (gpus for name, before, gpus in _BUILT_FOR if name == image.framework and version_key(image.rocm) < before)
+    return replace(image, gpus=next(usual, ""))
 
 
 def _rocm_of(tag: str) -> str:

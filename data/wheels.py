@@ -2,11 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 
 from rocm_triage.data.hardware import list_items
 from rocm_triage.data.images import covers
 from rocm_triage.data.releases import version_key
 from rocm_triage.data.tables import cached_table, one_of, read_table
+from rocm_triage.data.times import now
+
+NIGHTLY_DAYS = 120  # for about this long TheRock keeps a nightly
 
 _FORMS = ("index", "links", "therock")
 _BUILDS = ("release", "candidate", "nightly")
@@ -21,6 +25,16 @@ class Wheel:
     form: str
     url: str
     planned: bool  # seen only in PyTorch's build configuration
+
+    @property
+    def brings_rocm(self) -> bool:
+        """AMD's lightweight wheels load the libraries of an installed ROCm."""
+        return ".lw." not in self.torch
+
+    @property
+    def rocm_build(self) -> str:
+        """The version of TheRock's packages that it goes with: 7.9.0 was published as 7.9.0rc1."""
+        return self.torch.partition("+rocm")[2] or self.rocm
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,21 @@ def therock_indexes(build: str, gfx: str) -> list[Index]:
         and version_key(index.first)[:2] <= series <= version_key(index.last or build)[:2]
         and covers(index.gpus, gfx)
     ]
+
+
+def has_expired(build: str) -> bool:
+    """Whether it is a nightly that is too old to be on its index still."""
+    day = re.search(r"[0-9]{8}$", build)
+    return bool(day and day[0] < f"{now() - timedelta(days=NIGHTLY_DAYS):%Y%m%d}")
+
+
+def therock_pythons(build: str) -> tuple[str, ...]:
+    """Those that all of a series' builds have a torch for. Python 3.10 came late, and went again."""
+    return ("3.11", "3.12", "3.13", *(["3.14"] if version_key(build) >= (7, 13, 0) else []))
+
+
+def release_published_as(build: str) -> str | None:
+    return next((wheel.rocm for wheel in wheels() if wheel.form == "therock" and wheel.rocm_build == build), None)
 
 
 @cached_table

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from rocm_triage.data.environment import Environment, value_of
 from rocm_triage.data.releases import version_key
 from rocm_triage.data.runs import Stack, Wanted
+from rocm_triage.data.wheels import NIGHTLY_DAYS, has_expired
 from rocm_triage.repro.stacks import has_framework, same_release
 from rocm_triage.repro.wanted import OWN_IMAGES, safe_version
 
@@ -32,12 +33,16 @@ def list_differences(environment: Environment, wanted: Wanted, stack: Stack, *, 
     return [
         *_gpu(environment, wanted),
         *(() if own_image else _rocm(environment, wanted, stack)),
-        *_missing(environment, wanted, stack),
+        *missing_software(environment, wanted, stack),
         *_versions(wanted, stack, doubts=not own_image),
         *(() if own_image else _surroundings(environment, wanted, stack)),
         *stack.notes,
         _host(environment),
     ]
+
+
+def framework_name(framework: str) -> str:
+    return _NAMES.get(framework, framework)
 
 
 def _instead(what: str, held: str, reported: str) -> str:
@@ -58,6 +63,8 @@ def _rocm(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[st
     reported = safe_version(environment.rocm)
     if wanted.nightly and stack.rocm != wanted.nightly:
         yield _instead("ROCm", stack.rocm, f"the nightly {wanted.nightly}")
+        if has_expired(wanted.nightly):
+            yield f"that nightly is no longer published, since they are kept for about {NIGHTLY_DAYS} days"
     elif not same_release(stack.rocm, reported or wanted.rocm):
         yield _instead("ROCm", stack.rocm, reported or wanted.rocm)
     elif reported and reported.count(".") == 1 and stack.rocm.count(".") == 2 and not wanted.nightly:
@@ -66,10 +73,12 @@ def _rocm(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[st
         yield f"ROCm {reported} was worked out from the report, which does not state it"
 
 
-def _missing(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[str]:
-    named = value_of(environment.framework) or ""
-    if named not in {"pytorch", "triton", "hip", stack.framework} and _FRAMEWORK.fullmatch(named):
-        yield f"{_NAMES.get(named, named)} is not installed"
+def missing_software(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[str]:
+    """An application's own image carries its name, as rocm/llama.cpp does."""
+    for name in dict.fromkeys([value_of(environment.framework) or "", wanted.framework]):
+        is_there = name in {"pytorch", "triton", "hip", stack.framework} or name in stack.image
+        if not is_there and _FRAMEWORK.fullmatch(name):
+            yield f"{framework_name(name)} is not installed"
     if wanted.framework == "hip" and not has_framework(stack, wanted):
         yield "the HIP compiler is not installed"
 

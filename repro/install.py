@@ -11,9 +11,10 @@ _PIP = "PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip"
 _INSTALL = f"{_PIP} install --no-cache-dir"
 
 # Triton compiles a launcher with the C compiler and Python's headers; ROCm's wheels need the libraries.
+# PyPI's Triton before 3.5 brings no linker.
 SYSTEM_PACKAGES = (
     "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
-    " ca-certificates g++ libatomic1 libgomp1 libnuma1 python3-dev python3-pip && rm -rf /var/lib/apt/lists/*"
+    " ca-certificates g++ libatomic1 libgomp1 libnuma1 lld python3-dev python3-pip && rm -rf /var/lib/apt/lists/*"
 )
 
 

@@ -13,11 +13,11 @@ from rocm_triage.data.runs import Stack, Wanted
 from rocm_triage.data.verdict import Verdict
 from rocm_triage.repro.bundle import containerfile
 from rocm_triage.repro.cases import choose_cases
-from rocm_triage.repro.differences import NOT_LINUX, list_differences
+from rocm_triage.repro.differences import NOT_LINUX, framework_name, list_differences, missing_software
 from rocm_triage.repro.job import Recipe
 from rocm_triage.repro.plan_settings import PlanSettings
 from rocm_triage.repro.stacks import closest_stack, is_exact, same_release
-from rocm_triage.repro.wanted import carried_variables, choose_gfx, choose_rocm, own_image, read_wanted
+from rocm_triage.repro.wanted import carried_variables, choose_gfx, choose_rocm, needs_framework, own_image, read_wanted
 
 __all__ = ["Plan", "PlanSettings", "make_plan"]
 
@@ -38,7 +38,7 @@ class Plan:
     ask: tuple[str, ...] = ()  # "gpu", "rocm"
     wanted: Wanted | None = None
     stack: Stack | None = None
-    exact: bool = False  # Linux, the same build of ROCm, and the framework
+    exact: bool = False  # Linux, the same build of ROCm, and the framework or application
     differences: tuple[str, ...] = ()
     cases: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -100,9 +100,13 @@ def make_plan(
     other_gpu = bool(environment.gfx) and gfx not in environment.gfx
     if own and other_gpu and not covers(own.gpus, gfx):
         own, unusable = None, "the reporter's image was built for another GPU"
-    stack = closest_stack(wanted, own)
+    needed = needs_framework(wanted, verdict)
+    if own and needed and own.framework not in {wanted.framework, ""}:
+        own, unusable = None, f"the reporter's image does not come with {framework_name(wanted.framework)}"
+    stack = closest_stack(wanted, own, needs_framework=needed)
     if not stack:
-        reason = f"no image or wheel that the suite can run in is known for ROCm {release}"
+        what = f"image with {framework_name(wanted.framework)}" if needed else "image or wheel"
+        reason = f"no {what} that the suite can run in is known for ROCm {release} on {gfx}"
         return Plan(report.ref, "not-applicable", gfx, release, reason)
     if own and stack.image != own.name:
         own, unusable = None, "the suite cannot run in the reporter's image"
@@ -115,6 +119,9 @@ def make_plan(
     differences += [unusable] if unusable else []
     differences += ["a job has one GPU, and the report may need several"] if "all-reduce" in cases else []
     differences += [f"not set: {', '.join(left_out[:10])}{', …' if left_out[10:] else ''}"] if left_out else []
+    same_software = (own is not None or is_exact(stack, wanted)) and not any(
+        missing_software(environment, wanted, stack)
+    )
     return Plan(
         report.ref,
         "ready",
@@ -122,7 +129,7 @@ def make_plan(
         release,
         wanted=wanted,
         stack=stack,
-        exact=wanted.os not in NOT_LINUX and not unreleased and (own is not None or is_exact(stack, wanted)),
+        exact=wanted.os not in NOT_LINUX and not unreleased and same_software,
         differences=tuple(differences),
         cases=cases,
         variables=variables,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rocm_triage.data.images import BASE, Image, covers, images
 from rocm_triage.data.releases import find_release, release_of_hip, releases, version_key
 from rocm_triage.data.runs import Stack, Wanted
-from rocm_triage.data.wheels import Wheel, therock_indexes, wheels
+from rocm_triage.data.wheels import Wheel, has_expired, therock_indexes, therock_pythons, wheels
 from rocm_triage.repro.install import SYSTEM_PACKAGES, numpy_command, therock_commands, torch_command, triton_command
 
 _OLDEST_PYTHON = (3, 9, 0)  # the suite's
@@ -14,9 +14,10 @@ _FIRST_THEROCK = (7, 9, 0)
 _USUAL_PYTHON = "3.12"
 
 
-def closest_stack(wanted: Wanted, own: Image | None = None) -> Stack | None:
+def closest_stack(wanted: Wanted, own: Image | None = None, *, needs_framework: bool = False) -> Stack | None:
     """The reporter's image, else their nightly, else the nearest release: as an image if there is one, or as wheels."""
-    stack = (own and _from_image(own, wanted)) or _from_therock(wanted, wanted.nightly) or _nearest(wanted)
+    nightly = None if needs_framework else wanted.nightly  # its wheels are only torch's
+    stack = (own and _from_image(own, wanted)) or _from_therock(wanted, nightly) or _nearest(wanted, needs_framework)
     return with_triton(stack, wanted.triton) if stack and wanted.triton else stack
 
 
@@ -51,7 +52,7 @@ def has_framework(stack: Stack, wanted: Wanted) -> bool:
     )
 
 
-def _nearest(wanted: Wanted) -> Stack | None:
+def _nearest(wanted: Wanted, needs_framework: bool) -> Stack | None:
     # TheRock's builds were numbered 7.15 until they were released as 10.0, and HIP still counts that way.
     renamed = None if find_release(wanted.rocm) else release_of_hip(wanted.rocm)
     target = renamed if renamed and not same_release(wanted.rocm, renamed) else wanted.rocm
@@ -59,6 +60,7 @@ def _nearest(wanted: Wanted) -> Stack | None:
     in_major = {version_key(each): each for each in held if version_key(each)[0] == version_key(target)[0]}
     for key in sorted(in_major, key=lambda key: _gap(in_major[key], target)):
         found = [(stack, is_image) for stack, is_image in _candidates(wanted, key) if stack]
+        found = [each for each in found if not needs_framework or has_framework(each[0], wanted)]
         if found:
             return _with_own_wheel(min(found, key=lambda each: _distance(each[0], each[1], wanted))[0], wanted)
     return None
@@ -71,7 +73,7 @@ def _candidates(wanted: Wanted, release: tuple[int, int, int]) -> Iterator[tuple
         if image.framework in {wanted.framework, "pytorch", "hip"} and covers(image.gpus, wanted.gfx):
             yield _from_image(image, wanted), image.framework != "hip" or _has_libraries(image, wanted)
     for wheel in reversed(wheels()):
-        if wheel.form != "therock" and version_key(wheel.rocm) == release and not wheel.planned:
+        if wheel.form != "therock" and version_key(wheel.rocm) == release and wheel.brings_rocm and not wheel.planned:
             yield _from_wheel(wheel, wanted), False
     if known := find_release(".".join(map(str, release))):
         yield _from_therock(wanted, known.version), False
@@ -133,18 +135,23 @@ def _with_torch(stack: Stack, wanted: Wanted) -> Stack | None:
     rocm = stack.rocm or wanted.rocm
     tools = (SYSTEM_PACKAGES,) if stack.framework in {"hip", None} else ()
     if version_key(rocm) >= _FIRST_THEROCK:
+        if stack.python and stack.python not in therock_pythons(rocm):
+            return None
         layer = _from_therock(replace(wanted, python=stack.python), "{}.{}.{}".format(*version_key(rocm)))
         return layer and replace(stack, setup=(*tools, *layer.setup[1:]), torch=layer.torch)
+    has_all_of_rocm = stack.image.endswith("-complete")
     fitting = [
         wheel
         for wheel in reversed(wheels())
-        if version_key(wheel.rocm)[:2] == version_key(rocm)[:2] and (not wheel.pythons or stack.python in wheel.pythons)
+        if version_key(wheel.rocm)[:2] == version_key(rocm)[:2]
+        and (not wheel.pythons or stack.python in wheel.pythons)
+        and (wheel.brings_rocm or has_all_of_rocm)
     ]
     if not fitting:
         return None
     wheel = min(fitting, key=lambda each: (_gap(each.rocm, rocm), _gap(each.torch, wanted.torch), each.planned))
     note = f"PyTorch comes from a wheel that brings its own ROCm {wheel.rocm} libraries"
-    notes = () if version_key(wheel.rocm) == version_key(rocm) else (note,)
+    notes = () if version_key(wheel.rocm) == version_key(rocm) or not wheel.brings_rocm else (note,)
     return replace(
         stack, setup=(*tools, numpy_command(wheel), torch_command(wheel)), torch=_public(wheel.torch), notes=notes
     )
@@ -160,19 +167,17 @@ def _from_wheel(wheel: Wheel, wanted: Wanted) -> Stack | None:
 
 def _from_therock(wanted: Wanted, build: str | None) -> Stack | None:
     indexes = therock_indexes(build, wanted.gfx) if build else []
-    if not build or not indexes:
+    if not build or not indexes or has_expired(build):
         return None
     index = next((each for each in indexes if each.url == wanted.nightly_index), indexes[0])
     listed = [wheel for wheel in wheels() if wheel.form == "therock" and wheel.rocm == build]
     wheel = min(listed, key=lambda each: (_gap(each.torch, wanted.torch), _newest_first(each.torch)), default=None)
     torch = wheel.torch if wheel else _reported_torch(wanted, build)
-    # Only the reporter's own build is known to exist for the reporter's Python.
-    own_build = build == (wanted.nightly or wanted.rocm)
-    base = _base(wanted, (wheel.pythons if wheel else ()) if own_build or wheel else (_USUAL_PYTHON,))
+    base = _base(wanted, (wheel.pythons if wheel else ()) or therock_pythons(build))
     if not base:
         return None
     compiler = wanted.framework == "hip"
-    commands = therock_commands(index, build, wanted.gfx, torch, compiler=compiler)
+    commands = therock_commands(index, wheel.rocm_build if wheel else build, wanted.gfx, torch, compiler=compiler)
     stack = _on_base(base, build, commands, torch and _public(torch))
     return replace(stack, framework="hip", framework_version=None) if compiler else stack
 

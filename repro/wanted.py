@@ -11,10 +11,11 @@ from rocm_triage.data.releases import find_release, newest_release, version_key
 from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import Wanted
 from rocm_triage.data.verdict import Verdict
-from rocm_triage.data.wheels import therock_indexes, triton_releases
+from rocm_triage.data.wheels import release_published_as, therock_indexes, triton_releases
 from rocm_triage.repro.plan_settings import PlanSettings
 
 OWN_IMAGES = ("vllm", "sglang", "jax", "tensorflow")  # frameworks that come in images of their own
+_WITHOUT_TORCH = ("jax", "tensorflow")
 
 _RELEASE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?")
 _NIGHTLY = re.compile(r"([0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2})(?:a|rc)[0-9]{1,8}")
@@ -23,6 +24,9 @@ _SHORT_VERSION = re.compile(r"[0-9]{1,2}(?:\.[0-9]{1,2})?")
 _VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,79}")
 _VARIABLE_VALUE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:,+-]{0,119}")
 _IMPORTS_TRITON = re.compile(r"^[ \t]{0,16}(?:import|from) triton\b", re.MULTILINE)
+_USES = re.compile(
+    r"(?:^[ \t]{0,16}|-c [\"']|; )(?:import|from) (\w{1,20})|-m (\w{1,20})|\b(vllm) (?:serve|bench)", re.M
+)
 _MOVING_TAG = re.compile(r"(?![^.]*[0-9]{4})[^.]*")  # has neither a version nor a date: latest, nightly, main
 
 
@@ -42,10 +46,11 @@ def choose_rocm(environment: Environment, override: str | None) -> tuple[str | N
     if override is None:
         release = _matching(_RELEASE, environment.rocm)
         nightly = _matching(_NIGHTLY, environment.rocm_nightly)
+        nightly = None if nightly and release_published_as(nightly) else nightly
         # A nightly that is merely mentioned beside the failing release is not the one to run.
         return release, nightly if release and nightly and version_key(nightly) == version_key(release) else None
     if found := _NIGHTLY.fullmatch(override):
-        return found[1], override
+        return found[1], None if release_published_as(override) else override
     if override == "latest" and (newest := newest_release()):
         return newest.version, None
     if _RELEASE.fullmatch(override) and (
@@ -75,6 +80,11 @@ def read_wanted(report: Report, verdict: Verdict, gfx: str, rocm: str, nightly: 
         own_wheel=torch if (rocm, nightly) == choose_rocm(environment, None) else None,
         triton=_triton(verdict),
     )
+
+
+def needs_framework(wanted: Wanted, verdict: Verdict) -> bool:
+    """Whether an environment without it can say nothing: torch is no part of it, or the reproducer calls it."""
+    return wanted.framework in _WITHOUT_TORCH or (wanted.framework in OWN_IMAGES and wanted.framework in _used(verdict))
 
 
 def own_image(environment: Environment, settings: PlanSettings) -> tuple[Image | None, str | None]:
@@ -133,8 +143,16 @@ def _framework(verdict: Verdict) -> str:
     if verdict.reproducer and verdict.reproducer.language == "hip":
         return "hip"
     named = value_of(verdict.environment.framework)
+    used = _used(verdict)
+    if called := [name for name in OWN_IMAGES if name in used]:
+        return named if named in called else called[0]
     # Whatever else the report is about, the suite needs torch.
     return named if named in OWN_IMAGES else "pytorch"
+
+
+def _used(verdict: Verdict) -> set[str]:
+    """The packages that the reproducer imports or starts."""
+    return {"".join(groups) for groups in _USES.findall(verdict.reproducer.code if verdict.reproducer else "")}
 
 
 def _triton(verdict: Verdict) -> str | None:

@@ -22,6 +22,17 @@ from support.scripted_runs import REPORT, verdict
 HIP = Reproducer("hip", "#include <hip/hip_runtime.h>\nint main() {}\n")
 
 
+@pytest.fixture(autouse=True)
+def today(monkeypatch):
+    """The nightlies that these tests name are still published."""
+
+    def move_to(*day):
+        monkeypatch.setattr("rocm_triage.data.wheels.now", lambda: datetime(*day, tzinfo=UTC))
+
+    move_to(2026, 3, 1)
+    return move_to
+
+
 def plan(*arguments, report=REPORT, **facts):
     return make_plan(report, verdict(*arguments, **facts), PlanSettings())
 
@@ -248,7 +259,7 @@ def test_no_tag_is_invented(gfx, rocm, framework, reproducer):
         assert found.image in {image.name for image in images()}
         assert found.exact or len(found.differences) > 1
     else:
-        assert rocm.startswith("4.")
+        assert rocm.startswith("4.") or framework in {"jax", "tensorflow"}
 
 
 @pytest.mark.parametrize(

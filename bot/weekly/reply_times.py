@@ -51,11 +51,10 @@ def percentile(waits: list[tuple[float, bool]], share: float) -> Percentile | No
 
     Leaving out the unanswered would reward silence; this counts each as waiting for as long as it has.
     """
-    waits = sorted(waits, key=lambda wait: (wait[0], not wait[1]))
-    still_waiting = 1.0
-    for position, (hours, answered) in enumerate(waits):
-        if answered:
-            still_waiting *= 1 - 1 / (len(waits) - position)
-        if still_waiting <= 1 - share + 1e-9:
-            return Percentile(round(hours, 1), reached=True)
-    return Percentile(round(waits[-1][0], 1), reached=False) if waits else None
+    from scipy.stats import CensoredData, ecdf  # slow to import, and only a report needs it
+
+    if not waits:
+        return None
+    answered = ecdf(CensoredData.right_censored([hours for hours, _ in waits], [not ended for _, ended in waits])).cdf
+    reached = answered.quantiles[answered.probabilities >= share - 1e-9]
+    return Percentile(round(float(reached[0] if len(reached) else answered.quantiles[-1]), 1), bool(len(reached)))

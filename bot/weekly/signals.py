@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from scipy.special import pdtrc  # the chance that a Poisson count exceeds a number
+
 from rocm_triage.bot.weekly.endings import Ending
 from rocm_triage.bot.weekly.rows import Refs, Row, people, refs_of
 from rocm_triage.bot.weekly.weeks import TREND_WEEKS, Week
@@ -61,7 +63,7 @@ def spikes(complaints: Iterable[Row], week: Week) -> list[Spike]:
         new = refs_of(row for row in rows if row.history.opened_at in week)
         earlier = refs_of(row for row in rows if row.history.opened_at < week.start)
         # One is added, so that something never seen before is rare but not impossible.
-        if len(new) >= _LEAST_SPIKE and _poisson_tail(len(new), (len(earlier) + 1) / weeks_seen) < _CHANCE:
+        if len(new) >= _LEAST_SPIKE and pdtrc(len(new) - 1, (len(earlier) + 1) / weeks_seen) < _CHANCE:
             found.append(Spike(by, value, new, earlier, round(len(earlier) / weeks_seen, 1)))
     return sorted(found, key=lambda spike: spike.usual - len(spike.issues))
 
@@ -136,7 +138,3 @@ def _dimensions(row: Row) -> Iterator[tuple[str, str]]:
             yield by, ".".join(version.partition("-")[0].split(".")[:2])
     if facts.firmware:
         yield "firmware", facts.firmware
-
-
-def _poisson_tail(count: int, mean: float) -> float:
-    return 1 - sum(math.exp(k * math.log(mean) - mean - math.lgamma(k + 1)) for k in range(count))

@@ -119,8 +119,8 @@ def test_the_digest_drops_the_form_and_keeps_the_failure():
     [
         (Report("a/b#1", "Nightly failed", "See the log.", Author("ci[bot]", is_bot=True)), True),
         (Report("a/b#1", "rocFFT may crash", "Large plans may crash.", STAFF, labels=("Verified Issue",)), True),
-        (Report("a/b#1", "rocFFT may crash", "Plans may crash. This will be fixed in a future ROCm release."), True),
-        (Report("a/b#1", "[CI] Windows runners are out of disk", "Three machines are affected."), True),
+        (Report("a/b#1", "FFT crash", "This will be fixed in a future release.", labels=("Verified Issue",)), True),
+        (Report("a/b#1", "[CI] Windows runners are out of disk", "Three machines are affected.", STAFF), True),
         (Report("a/b#1", "rocblas tests fail", "https://github.com/a/b/actions/runs/12", STAFF), True),
         (Report("a/b#1", "Refactor the upload scripts", "We should move the shared code to one module.", STAFF), True),
         (replace(REPORTS[0], body="<!-- rocm-triage weekly 2025-W45 -->\nHangs on gfx1151."), True),

@@ -1,19 +1,20 @@
 """Measure the model of how threads ended on the newest labelled threads; with --write, rebuild it first.
 
+Neither the model nor its thresholds have seen those threads.
+
 python benchmarks/outcomes.py [--write] FILE...     (issues with their comments, as `import` reads them)
 """
 
 import argparse
 import csv
-from collections import Counter
 from pathlib import Path
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.inputs import read_inputs
-from rocm_triage.classifiers.outcomes import read_outcome
+from rocm_triage.classifiers.outcomes import Outcome, read_outcome
+from rocm_triage.classifiers.outcomes.claims import CLAIMS, true_claims
 from rocm_triage.classifiers.outcomes.cues import remarks
-from rocm_triage.classifiers.outcomes.model import BUNDLED, Example, fit_model
-from rocm_triage.data.outcomes import OUTCOMES, RESOLVED
+from rocm_triage.classifiers.outcomes.model import BUNDLED, Example, bundled_model, fit_model
 from rocm_triage.data.reports import Report
 
 LABELS = Path(__file__).parents[1] / "data" / "training" / "outcome-labels.csv"
@@ -23,20 +24,24 @@ Labels = dict[str, tuple[str, bool]]
 
 
 def measure(reports: list[Report], labels: Labels) -> None:
-    pairs = [(labels[report.ref], read_outcome(report)) for report in reports]
-    checks = {
-        "resolved against merely closed": [(want in RESOLVED) == (got.label in RESOLVED) for (want, _), got in pairs],
-        "  always answering resolved": [want in RESOLVED for (want, _), _ in pairs],
-        "the exact outcome": [want == got.label for (want, _), got in pairs],
-        "confirmed by the reporter": [(yes and want in RESOLVED) == got.confirmed for (want, yes), got in pairs],
+    pairs = [(true_claims(*labels[report.ref]), claims_made(read_outcome(report))) for report in reports]
+    thresholds = bundled_model().thresholds
+    print(f"{'claim':18}threshold  labelled  stated  right  precision")
+    for claim in CLAIMS:
+        hits = [claim in true for true, made in pairs if claim in made]
+        labelled, precision = sum(claim in true for true, _ in pairs), f"{sum(hits) / len(hits):.2f}" if hits else "-"
+        print(f"{claim:18}{thresholds.get(claim, '-'):>9}{labelled:10}{len(hits):8}{sum(hits):7}{precision:>11}")
+    print(f"\nunsure: {sum(not made for _, made in pairs)} of {len(pairs)}")
+
+
+def claims_made(outcome: Outcome) -> set[str]:
+    made = {
+        "resolved": outcome.resolved is True,
+        "unresolved": outcome.resolved is False,
+        "confirmed": outcome.confirmed,
+        outcome.label: not outcome.likely,
     }
-    for name, hits in checks.items():
-        print(f"{name:32}{sum(hits) / len(hits):.2f}")
-    wanted, given = Counter(want for (want, _), _ in pairs), Counter(got.label for _, got in pairs)
-    right = Counter(want for (want, _), got in pairs if want == got.label)
-    print(f"\n{'':18}labelled  predicted  both")
-    for outcome in OUTCOMES:
-        print(f"{outcome:18}{wanted[outcome]:8}{given[outcome]:11}{right[outcome]:6}")
+    return {claim for claim, is_made in made.items() if is_made}
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 """What people wrote: GitHub issues with their threads, and posts on X."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 _REPO = r"(?P<repo>[A-Za-z0-9_-]{1,100}/[A-Za-z0-9_.-]{1,100})"
@@ -91,6 +92,15 @@ class Report:
         if self.author.login == Author().login:
             return ()
         return tuple(c for c in self.comments if c.author.login == self.author.login and not c.is_automated)
+
+    def with_staff(self, is_staff: Callable[[str], bool]) -> "Report":
+        """With these logins marked as staff, whatever GitHub called them."""
+
+        def placed(author: Author) -> Author:
+            return replace(author, association="MEMBER") if not author.is_staff and is_staff(author.login) else author
+
+        comments = tuple(replace(each, author=placed(each.author)) for each in self.comments)
+        return replace(self, author=placed(self.author), comments=comments)
 
     def may_be(self, other: "Report") -> bool:
         """False if the two were opened on different days. An export may round a time, or give it in another zone."""

@@ -8,7 +8,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly import signals
-from rocm_triage.bot.weekly.archive import Archive
+from rocm_triage.bot.weekly.archive import Archive, Audience
 from rocm_triage.bot.weekly.campaigns import CampaignProgress, follow_campaign
 from rocm_triage.bot.weekly.causes import Cause, top_causes
 from rocm_triage.bot.weekly.endings import Ending, Endings
@@ -61,14 +61,33 @@ class WeeklyReport:
         return self.trend[-1]
 
     @property
+    def issues_named(self) -> set[str]:
+        """Every issue that a page may name."""
+        trust = self.trust
+        return {
+            *self.rows,
+            *(ref for campaign in self.campaigns for each in campaign.weeks for ref in each.issues),
+            *(cause.workaround for cause in self.causes if cause.workaround),
+            *(*trust.labels_corrected, *trust.outcomes_corrected, *trust.opening_date_unknown),
+            *(*trust.runs_on_gpu, *trust.runs_without_gpu, *trust.runs_skipped),
+        }
+
+    @property
+    def measured_for_waiting(self) -> Refs:
+        """The open complaints that could be found overdue."""
+        return refs_of(row for row in self.rows.values() if row.is_open and row.expects_reply and row.turns)
+
+    @property
     def overdue(self) -> Refs:
         limit = timedelta(days=self.reply_days)
         return refs_of(row for row, wait in self.waiting if self.as_of - wait.since > limit)
 
 
-def build_report(db: Database, week: Week, config: Config, progress: Progress | None = None) -> WeeklyReport:
+def build_report(
+    db: Database, week: Week, config: Config, progress: Progress | None = None, audience: Audience | None = None
+) -> WeeklyReport:
     """Reads the threads of only the issues that were open during the trend's weeks."""
-    archive = Archive(db, config.weekly.staff)
+    archive = Archive(db, config.weekly.staff, audience)
     as_of = min(week.end, max(times.now(), week.start))
     first = week.trend[0].start
     refs = [ref for ref, history in archive.histories.items() if history.open_during(first, week.end)]
@@ -92,7 +111,7 @@ def build_report(db: Database, week: Week, config: Config, progress: Progress | 
         waiting=tuple(longest_waiting(complaints)),
         waiting_on_reporter=refs_of(asked),
         reply_times=reply_times(complaints, week.recent_start, as_of),
-        causes=tuple(top_causes(complaints, complaining, ended, week.recent_start)),
+        causes=tuple(top_causes(complaints, complaining, ended, week.recent_start, archive.may_name)),
         spikes=tuple(signals.spikes(complaints, week)),
         regressions=tuple(signals.regressions(complaints, week)),
         demand=tuple(signals.demand(complaints, complaining, ended, week)),

@@ -1,7 +1,7 @@
 """What is hurting the most people, across issues and posts."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -47,7 +47,11 @@ class Cause:
 
 
 def top_causes(
-    complaints: Iterable[Row], posts: Iterable[PostRecord], endings: Mapping[str, Ending], since: datetime
+    complaints: Iterable[Row],
+    posts: Iterable[PostRecord],
+    endings: Mapping[str, Ending],
+    since: datetime,
+    may_name: Callable[[str], bool],
 ) -> list[Cause]:
     """Among the faults that someone reported or wrote about since then. Each issue and post has one cause."""
     faults = {row.ref: row for row in complaints if row.facts.kind == "bug" or row.facts.known_failures}
@@ -62,7 +66,7 @@ def top_causes(
         # A signature is a piece of the post's text, so only an issue may bring it into the report.
         if key and post.promoted not in faults and (key.basis != "signature" or key in issues):
             threads[key].append(f"x:{post.id}")
-    causes = [_cause(key, issues[key], threads[key], endings, since) for key in sorted({*issues, *threads})]
+    causes = [_cause(key, issues[key], threads[key], endings, since, may_name) for key in sorted({*issues, *threads})]
     return sorted((each for each in causes if each.people > 1), key=lambda c: (-c.people, -len(c.issues)))[:TOP]
 
 
@@ -86,7 +90,14 @@ def _error_key(known_failures: Sequence[str], signature: str | None, gfx: Sequen
     return _Key("known-failure", found, "" if failure.remedy or not gfx else gfx[0])
 
 
-def _cause(key: _Key, rows: list[Row], posts: list[str], endings: Mapping[str, Ending], since: datetime) -> Cause:
+def _cause(
+    key: _Key,
+    rows: list[Row],
+    posts: list[str],
+    endings: Mapping[str, Ending],
+    since: datetime,
+    may_name: Callable[[str], bool],
+) -> Cause:
     rows = sorted(rows, key=lambda row: -people([row], since))
     still_open = [row for row in rows if row.is_open]
     owners = Counter(owner for row in still_open for owner in row.owners)
@@ -107,7 +118,7 @@ def _cause(key: _Key, rows: list[Row], posts: list[str], endings: Mapping[str, E
         refs_of(still_open),
         tuple(posts),
         tuple(owner for owner, _ in owners.most_common(3)),
-        next(iter(workarounds), None),
+        next(filter(may_name, workarounds), None),
         *(fixes[0] if fixes else (None, None)),
     )
 

@@ -11,7 +11,7 @@ from rocm_triage.data.store.corrections import Correction, load_corrections
 from rocm_triage.data.store.runs import verified_fixes
 
 VERIFIED = "verified-fixed"
-Standing = Literal["fixed", "resolved", "closed", "unread"]
+Standing = Literal["fixed", "resolved", "closed", "unsure", "unread"]
 _LONGEST_CHAIN = 10  # of duplicates; also ends a circle
 
 
@@ -19,23 +19,20 @@ _LONGEST_CHAIN = 10  # of duplicates; also ends a circle
 class Ending:
     outcome: str  # one of OUTCOMES, or VERIFIED
     source: Literal["thread", "maintainer", "run", "no-thread"]
+    resolved: bool | None  # None when that cannot be told
     confirmed: bool = False
     parent: str | None = None
-    parent_resolved: bool = False
     release: str | None = None  # on which a run saw the fix
+    likely: str | None = None  # the model's guess, where it is not sure of the outcome
 
     @property
     def standing(self) -> Standing:
-        """Each ending has exactly one, so "resolved" here is resolved by something other than a fix."""
+        """Each ending has exactly one, so "resolved" here is resolved, but not known to be by a fix."""
+        if self.resolved is None:
+            return "unread" if self.source == "no-thread" else "unsure"
         if self.outcome in {"fixed", VERIFIED}:
             return "fixed"
-        if self.outcome in RESOLVED or self.parent_resolved:
-            return "resolved"
-        return "unread" if self.source == "no-thread" else "closed"
-
-    @property
-    def resolved(self) -> bool:
-        return self.standing in {"fixed", "resolved"}
+        return "resolved" if self.resolved else "closed"
 
 
 class Endings:
@@ -43,8 +40,7 @@ class Endings:
         self._archive = archive
         self._outcomes: dict[tuple[object, ...], Outcome] = {}
         self._verified = verified_fixes(archive.db)
-        corrections = (each for each in load_corrections(archive.db) if each.field == "outcome")
-        self._corrections = {each.ref.lower(): each for each in corrections}
+        self._corrections = {each.ref.lower(): each for each in load_corrections(archive.db, "outcome")}
 
     def before(self, ref: str, moment: datetime, depth: int = 0) -> Ending | None:
         """None if it was open."""
@@ -55,14 +51,15 @@ class Endings:
         release, seen_at = self._verified.get(ref, (None, moment))
         correction = self._correction(ref, moment)
         if closing.at <= seen_at < moment and not (correction and correction.at > seen_at):
-            return Ending(VERIFIED, "run", ending.confirmed, release=release)
+            return Ending(VERIFIED, "run", True, ending.confirmed, release=release)
         if correction:
             outcome, _, parent = (correction.right or "").partition(" ")
             parent_ref = (parent or ending.parent) if outcome == "duplicate" else None
-            ending = Ending(outcome, "maintainer", ending.confirmed and outcome in RESOLVED, parent_ref)
+            resolved = outcome in RESOLVED
+            ending = Ending(outcome, "maintainer", resolved, ending.confirmed and resolved, parent_ref)
         if ending.parent and depth < _LONGEST_CHAIN and (stored := self._archive.find(ending.parent)):
             of_parent = self.before(stored, moment, depth + 1)
-            return replace(ending, parent=stored, parent_resolved=bool(of_parent and of_parent.resolved))
+            return replace(ending, parent=stored, resolved=of_parent.resolved if of_parent else False)
         return ending
 
     def _read(self, ref: str, moment: datetime) -> Ending:
@@ -70,8 +67,11 @@ class Endings:
         # A campaign asks about each of its issues for every week, and most threads have not changed in between.
         key = (ref, thread.closed_at, thread.state_reason, thread.labels, len(thread.comments))
         outcome = self._outcomes[key] = self._outcomes.get(key) or read_outcome(thread)
-        unread = outcome.label == "unknown" and ref in self._archive.without_thread
-        return Ending(outcome.label, "no-thread" if unread else "thread", outcome.confirmed, outcome.parent)
+        if outcome.label == "unknown" and ref in self._archive.without_thread:
+            return Ending("unknown", "no-thread", None, likely=outcome.likely)
+        return Ending(
+            outcome.label, "thread", outcome.resolved, outcome.confirmed, outcome.parent, likely=outcome.likely
+        )
 
     def _correction(self, ref: str, moment: datetime) -> Correction | None:
         """It mends the reading of past weeks too, but says nothing of an earlier or a later closing."""

@@ -22,7 +22,7 @@ COLUMNS = (
     "people",
     *("open_at_start", "opened", "reopened", "closed", "open_at_end", "opened_at", "closed_at", "thread_in_store"),
     *("first_reply_at", "waiting", "waiting_since", "outcome", "outcome_source", "resolved", "confirmed"),
-    "duplicate_of",
+    *("duplicate_of", "standing", "likely_outcome"),
 )
 # A spreadsheet runs a cell that starts with one of these, in either width.
 _FORMULA = tuple("=+-@＝＋－＠")
@@ -45,6 +45,7 @@ def to_json(report: WeeklyReport) -> str:
         "outcomes": [{"ref": ref, **ending_record(ending)} for ref, ending in week.endings.items()],
         "waiting": [wait_record(row, wait, report.as_of) for row, wait in report.waiting],
         "overdue": report.overdue,
+        "measured_for_waiting": report.measured_for_waiting,
         "waiting_on_reporter": report.waiting_on_reporter,
         "reply_times": asdict(report.reply_times),
         "causes": [asdict(each) for each in report.causes],
@@ -75,9 +76,11 @@ def ending_record(ending: Ending) -> dict[str, Any]:
     return {
         "outcome": ending.outcome,
         "outcome_source": ending.source,
-        "resolved": None if ending.standing == "unread" else ending.resolved,
+        "resolved": ending.resolved,
         "confirmed": ending.confirmed,
         "duplicate_of": ending.parent,
+        "standing": ending.standing,
+        "likely_outcome": ending.likely,
     }
 
 
@@ -100,6 +103,7 @@ def _complaint_counts(week: ComplaintWeek) -> dict[str, int]:
         "fixed": len(week.standing("fixed")),
         "confirmed": len(week.confirmed),
         "closed_unresolved": len(week.standing("closed")),
+        "closed_unsure": len(week.standing("unsure")),
         "closed_thread_missing": len(week.standing("unread")),
     }
 

@@ -37,6 +37,15 @@ class ComplaintWeek:
         return self.standing("fixed", "resolved")
 
     @property
+    def unmeasured(self) -> Refs:
+        return self.standing("unread")
+
+    @property
+    def in_doubt(self) -> Refs:
+        """Closed, and perhaps resolved."""
+        return self.standing("unsure", "unread")
+
+    @property
     def confirmed(self) -> Refs:
         return tuple(ref for ref, ending in self.endings.items() if ending.confirmed)
 

@@ -20,10 +20,12 @@ def cautions(report: WeeklyReport) -> Iterator[Note]:
     sources = report.trust.sources
     if report.as_of < report.week.end:
         yield Note("This week is not over." if report.as_of > report.week.start else "This week has not begun.")
+    if report.trust.public_only:
+        yield Note("Repositories that are not known to be public are left out.")
     newest = max((each.last_change for each in sources if each.last_change), default=None)
-    if not newest:
+    if not newest and not report.trust.public_only:
         yield Note("The store holds no GitHub issue.")
-    elif newest < report.week.start and not any(each.last_read for each in sources):
+    elif newest and newest < report.week.start and not any(each.last_read for each in sources):
         yield Note(f"The store holds nothing newer than {day(newest)}, so this week's news may be missing.")
     for each in sources:
         if newest and not (each.last_read or each.last_change):
@@ -57,7 +59,8 @@ def _note(refs: Refs, noun: str, rest: str) -> Note:
 def _reach(source: Source) -> str:
     parts = [f"read on {counted(source.days_reached, 'day')}"] if source.days_reached else []
     if source.days_failed:
-        parts.append(f"not reached on {counted(source.days_failed, 'day')} ({(source.last_error or '')[:150]})")
+        why = f" ({source.last_error[:150]})" if source.last_error else ""
+        parts.append(f"not reached on {counted(source.days_failed, 'day')}{why}")
     if source.last_change and not source.days_reached:
         parts.append(f"stored up to {day(source.last_change)}")
     if source.last_change and not source.has_history:

@@ -38,10 +38,9 @@ def post_weekly(config: Config, db: Database, github: GitHub, progress: Progress
         log("found-report", existing, "it was not in the log")
         return None
 
-    from rocm_triage.bot.weekly.build import build_report
-    from rocm_triage.bot.weekly.pages import to_markdown
+    from rocm_triage.bot.weekly.public import body_to_post
 
-    body = f"{marker}\n{to_markdown(build_report(db, week, config, progress))}"
+    body = f"{marker}\n{body_to_post(config, db, github, repo, week, progress)}"
     title = f"Complaint-resolution report, {week.name}"
     ref = None
     if config.live:

@@ -10,6 +10,7 @@ from rocm_triage.bot.weekly.facts import FactReader, Facts
 from rocm_triage.bot.weekly.history import History
 from rocm_triage.bot.weekly.turns import Turns, Wait, read_turns
 from rocm_triage.data.reports import POST_MARKER, Author, Report
+from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.weekly import promoted_refs
 from rocm_triage.data.times import now
 
@@ -27,16 +28,12 @@ class Row:
     facts: Facts
     complaint: bool
     by_staff: bool
+    expects_reply: bool  # a fault that staff filed is a complaint, but they are not waiting on themselves
     from_x: bool
     assignees: tuple[str, ...]
     voices: tuple[tuple[str, datetime], ...]  # everyone but staff and bots who wrote, and when they last did
     turns: Turns | None  # None when the thread is not in the store
     is_open: bool
-
-    @property
-    def expects_reply(self) -> bool:
-        """A fault that staff filed is a complaint, but they are not waiting on themselves."""
-        return self.complaint and not self.by_staff
 
     @property
     def wait(self) -> Wait | None:
@@ -53,6 +50,7 @@ def read_rows(
 ) -> list[Row]:
     reader = FactReader(archive.db, config.model)
     promoted = set(map(archive.find, promoted_refs(archive.db)))
+    overruled = {each.ref.lower(): each.right != "true" for each in load_corrections(archive.db, "internal")}
     follow_up = timedelta(days=config.weekly.follow_up_days)
 
     def row(report: Report, facts: Facts) -> Row:
@@ -61,13 +59,15 @@ def read_rows(
             # Whoever posted has no login here. The issue's author is the bot, or a maintainer whose token it used.
             report = replace(report, author=Author())
         has_thread = report.ref not in archive.without_thread
+        complaint = overruled.get(report.ref.lower(), from_x or not facts.internal)
         return Row(
             report.ref,
             report.title[:300],
             history,
             facts,
-            complaint=from_x or not facts.internal,
+            complaint=complaint,
             by_staff=report.author.is_staff,
+            expects_reply=complaint and (not report.author.is_staff or report.ref.lower() in overruled),
             from_x=from_x,
             assignees=report.assignees,
             voices=_voices(report, history.opened_at),

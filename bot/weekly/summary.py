@@ -29,10 +29,10 @@ class Decision:
 def judge_promise(report: WeeklyReport) -> Promise:
     """Two tests: as many complaints were resolved as came in, and nobody has waited too long."""
     week = report.complaints
-    arrived, resolved, unread = len(week.arrived), len(week.resolved), len(week.standing("unread"))
+    arrived, resolved, in_doubt = len(week.arrived), len(week.resolved), len(week.in_doubt)
     if not (arrived or week.flow.open_at_start):
         return Promise("nothing-to-report", "No stored complaint was open in this week.")
-    behind, late = resolved + unread < arrived, len(report.overdue)
+    behind, late = resolved + in_doubt < arrived, len(report.overdue)
     answer: Answer
     if behind and late:
         answer = "no"
@@ -42,13 +42,15 @@ def judge_promise(report: WeeklyReport) -> Promise:
         answer = "partly" if resolved else "no"
     else:
         answer = "unknown" if resolved < arrived or report.trust.thread_missing else "yes"
-    least = "at least " if unread and resolved else ""
+    least = "at least " if in_doubt and resolved else ""
     if resolved:
         done = f"{least}{counted(resolved, 'was', 'were')} resolved"
     else:
-        done = "none is known to be resolved" if unread else "none was resolved"
+        done = "none is known to be resolved" if in_doubt else "none was resolved"
+    if unsure := len(week.standing("unsure")):
+        done += f", {counted(unsure, 'closing is', 'closings are')} unsure"
     nobody = "none is known to have" if report.trust.thread_missing else "none has"
-    waiting = counted(late, "has", "have") if late else nobody
+    waiting = f"{'at least ' if report.trust.thread_missing else ''}{counted(late, 'has', 'have')}" if late else nobody
     return Promise(
         answer,
         f"{counted(arrived, 'complaint')} came in, {done}, and {waiting} waited more than "
@@ -91,8 +93,9 @@ def _hardware(report: WeeklyReport) -> Decision | None:
 
 def _closings(report: WeeklyReport) -> Decision | None:
     week = report.complaints
-    unexplained = tuple(ref for ref in week.standing("closed") if week.endings[ref].outcome in {"silent", "unknown"})
-    if len(unexplained) <= max(len(week.resolved), 2):
+    sure = {ref: week.endings[ref].outcome for ref in week.standing("closed") if not week.endings[ref].likely}
+    unexplained = tuple(ref for ref, outcome in sure.items() if outcome in {"silent", "unknown"})
+    if len(unexplained) <= max(len(week.resolved) + len(week.in_doubt), 2):
         return None
     reason = f"{len(unexplained):,} were closed in silence or with no stated result, more than were resolved."
     return Decision("Require a stated result before a complaint is closed?", reason, unexplained)

@@ -40,16 +40,18 @@ class Trust:
     closing_date_unknown: Refs
     opening_date_unknown: Refs  # left out of everything
     sources: tuple[Source, ...]
+    public_only: bool  # some stored repository is left out, since the report is for posting
 
 
 def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) -> Trust:
-    corrections = [each for each in load_corrections(archive.db) if each.at in week]
-    runs = runs_between(archive.db, week.start, week.end)
+    corrections = [each for each in load_corrections(archive.db) if each.at in week and archive.may_name(each.ref)]
+    runs = [run for run in runs_between(archive.db, week.start, week.end) if archive.may_name(run.ref)]
+    new = [row for row in rows if row.history.opened_at in week]
     return Trust(
-        labels_corrected=tuple(each.ref for each in corrections if each.field != "outcome"),
+        labels_corrected=tuple(each.ref for each in corrections if each.is_of_label),
         outcomes_corrected=tuple(each.ref for each in corrections if each.field == "outcome"),
-        filed_by_staff=refs_of(row for row in rows if row.history.opened_at in week and row.complaint and row.by_staff),
-        unsure=refs_of(row for row in rows if row.history.opened_at in week and not row.facts.sure),
+        filed_by_staff=refs_of(row for row in new if row.complaint and not row.expects_reply),
+        unsure=refs_of(row for row in new if not row.facts.sure),
         runs_on_gpu=tuple(run.ref for run in runs if run.outcome not in {*_SKIPPED, "no-gpu-checks"}),
         runs_without_gpu=tuple(run.ref for run in runs if run.outcome == "no-gpu-checks"),
         runs_skipped=tuple(run.ref for run in runs if run.outcome in _SKIPPED),
@@ -59,6 +61,7 @@ def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) 
         ),
         opening_date_unknown=tuple(archive.undated),
         sources=_sources(archive, week, config),
+        public_only=archive.is_partial,
     )
 
 
@@ -74,10 +77,12 @@ def _sources(archive: Archive, week: Week, config: Config) -> tuple[Source, ...]
             name,
             sum(bool(day.reached) for day in days[key]),
             sum(not day.reached for day in days[key]),
-            next((day.last_error for day in reversed(days[key]) if not day.reached), None),
+            # An error may hold an address, or the name of another repository.
+            next((day.last_error for day in reversed(days[key]) if not day.reached and not archive.audience), None),
             archive.last_reached.get(key),
             archive.last_change.get(name),
             name in archive.with_events,
         )
         for key, name in sorted(spelled.items())
+        if name.startswith("x:") or archive.may_name_repository(name)
     )

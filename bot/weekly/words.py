@@ -22,9 +22,10 @@ REASONS = {
 }
 STANDINGS = {
     "fixed": "Fixed",
-    "resolved": "Resolved without a fix",
+    "resolved": "Resolved, no fix shown",
     "closed": "Merely closed",
-    "unread": "Cannot tell",
+    "unsure": "Unsure",
+    "unread": "Not measured",
 }
 _OUTCOMES = {
     VERIFIED: "fix verified by a run",
@@ -33,6 +34,9 @@ _OUTCOMES = {
     "silent": "reporter went silent",
     "unknown": "no stated result",
 }
+_PARENTS = {True: "a resolved issue", False: "an unresolved issue", None: "an issue whose result is unsure"}
+_UNCLEAR = {True: "unclear how", False: "unclear why", None: "with no clear result"}
+_VERDICTS = {"fixed": "resolved", "resolved": "resolved", "closed": "merely closed", "unsure": "closed, unsure"}
 _SOURCES = {"thread": "read from the thread", "maintainer": "set by a maintainer"}
 
 
@@ -44,15 +48,16 @@ def outcome_words(ending: Ending) -> str:
     if ending.standing == "unread":
         return "comments not collected"
     if ending.outcome == "duplicate":
-        return f"duplicate of {'a resolved' if ending.parent_resolved else 'an unresolved'} issue"
+        return f"duplicate of {_PARENTS[ending.resolved]}"
+    if ending.likely:
+        return _UNCLEAR[ending.resolved]
     return _OUTCOMES.get(ending.outcome, ending.outcome)
 
 
 def describe_ending(ending: Ending) -> str:
     confirmed = "confirmed by the reporter" if ending.confirmed else None
     details = (outcome_words(ending), ending.parent, ending.release, confirmed, _SOURCES.get(ending.source))
-    verdict = "cannot tell" if ending.standing == "unread" else "resolved" if ending.resolved else "merely closed"
-    return f"{verdict} ({'; '.join(filter(None, details))})"
+    return f"{_VERDICTS.get(ending.standing, 'closed, not measured')} ({'; '.join(filter(None, details))})"
 
 
 def duration(percentile: Percentile | None) -> str:

@@ -1,7 +1,7 @@
 """The model of how threads end: words and cues in, the odds of each outcome out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from rocm_triage.classifiers.features import Document, Row, Space, character_terms, fit_space, word_terms
 from rocm_triage.classifiers.linear import Head, fit_head, load_arrays, save_arrays
+from rocm_triage.classifiers.outcomes.claims import Odds, choose_thresholds, true_claims
 from rocm_triage.classifiers.outcomes.cues import Remark, cue_strengths, statements
 from rocm_triage.data.outcomes import RESOLVED
 
@@ -20,6 +21,7 @@ _CUE_SCALE = 0.25
 _MARGIN_STRENGTH = 0.1
 _MARGINS_TO_LOG_ODDS = 3
 _CONFIRMED_STRENGTH = 10.0
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -35,29 +37,43 @@ class OutcomeModel:
     space: Space
     outcome: Head
     confirmed: Head
+    thresholds: Odds = field(default_factory=dict)  # above which a claim is sure
 
-    def predict(self, title: str, thread: list[Remark]) -> tuple[str, bool]:
-        """First whether it was resolved, which is what the report counts; then the likeliest way in which."""
+    def odds(self, title: str, thread: list[Remark]) -> Odds:
         row = _row(self.space, title, thread)
         odds = self.outcome.probabilities(row)
-        resolved = sum(share for label, share in odds.items() if label in RESOLVED) > 0.5
-        label = max((label for label in odds if (label in RESOLVED) == resolved), key=odds.__getitem__)
+        resolved = sum(odds[label] for label in odds if label in RESOLVED)
         reporter_spoke = any(remark.by_reporter for remark in thread)
-        return label, resolved and reporter_spoke and self.confirmed.probabilities(row)["True"] > 0.5
+        confirmed = self.confirmed.probabilities(row)["True"] if reporter_spoke else 0.0
+        return odds | {"resolved": resolved, "unresolved": 1 - resolved, "confirmed": confirmed}
 
     def save(self, path: Path) -> None:
-        heads = (getattr(self, name).to_arrays(name) for name in ("outcome", "confirmed"))
-        save_arrays(path, {**self.space.to_arrays(), **{key: array for each in heads for key, array in each.items()}})
+        heads = {**self.outcome.to_arrays("outcome"), **self.confirmed.to_arrays("confirmed")}
+        sure = {"claims": np.array(list(self.thresholds)), "thresholds": np.array(list(self.thresholds.values()))}
+        save_arrays(path, {**self.space.to_arrays(), **heads, **sure})
 
 
 @cache
 def bundled_model() -> OutcomeModel:
     arrays = load_arrays(BUNDLED)
-    heads = (Head.from_arrays(arrays, name) for name in ("outcome", "confirmed"))
-    return OutcomeModel(Space.from_arrays(arrays), *heads)
+    outcome, confirmed = (Head.from_arrays(arrays, name) for name in ("outcome", "confirmed"))
+    thresholds = dict(zip(arrays["claims"].tolist(), arrays["thresholds"].tolist(), strict=True))
+    return OutcomeModel(Space.from_arrays(arrays), outcome, confirmed, thresholds)
 
 
 def fit_model(examples: Sequence[Example]) -> OutcomeModel:
+    """Its thresholds come from cross-validation: each thread is scored by a model that was fitted without it."""
+    trials = []
+    for fold in range(_FOLDS):
+        model = _fit([each for at, each in enumerate(examples) if at % _FOLDS != fold])
+        trials += [
+            (model.odds(each.title, each.thread), true_claims(each.outcome, each.confirmed))
+            for each in examples[fold::_FOLDS]
+        ]
+    return replace(_fit(examples), thresholds=choose_thresholds(trials))
+
+
+def _fit(examples: Sequence[Example]) -> OutcomeModel:
     from scipy.sparse import hstack
     from sklearn.svm import LinearSVC
 

@@ -23,11 +23,15 @@ def create_corrections(db: Database) -> None:
 @dataclass(frozen=True)
 class Correction:
     ref: str
-    field: str  # kind, area, symptom, outcome, or another family of labels such as gfx
+    field: str  # outcome, internal, or a family of labels: kind, area, symptom, or another such as gfx
     wrong: str | None  # what the bot said, if known
     right: str | None  # None when a label was only removed; a duplicate outcome may read "duplicate owner/repo#1"
     author: str
     at: datetime
+
+    @property
+    def is_of_label(self) -> bool:
+        return self.field not in {"outcome", "internal"}
 
 
 def save_correction(db: Database, correction: Correction) -> None:
@@ -39,8 +43,10 @@ def save_correction(db: Database, correction: Correction) -> None:
     )
 
 
-def load_corrections(db: Database) -> list[Correction]:
-    rows = db.execute("SELECT * FROM corrections ORDER BY at, ref")
+def load_corrections(db: Database, field: str | None = None, ref: str | None = None) -> list[Correction]:
+    sql = """SELECT * FROM corrections WHERE (:field IS NULL OR field = :field) AND (:ref IS NULL OR ref = :ref)
+             ORDER BY at, ref"""
+    rows = db.execute(sql, {"field": field, "ref": ref})
     return [
         Correction(ref, field, wrong, right, author, from_text(at)) for ref, field, wrong, right, author, at in rows
     ]

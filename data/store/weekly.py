@@ -60,20 +60,8 @@ def outlines(db: Database) -> Iterator[Outline]:
         yield Outline(ref, repo, created_at, updated_at, closed_at, bool(is_closed), bool(has_comments), history)
 
 
-def staff_logins(db: Database) -> set[tuple[str, str]]:
-    """Pairs of an organisation and a login, in lower case.
-
-    GitHub shows a private member as an outsider, so whoever is assigned, closes or labels another's issue counts too.
-    """
-    sql = """
-        SELECT repo, author FROM reports WHERE association IN ('OWNER', 'MEMBER', 'COLLABORATOR')
-        UNION SELECT repo, comments.author FROM comments JOIN reports USING (ref)
-              WHERE comments.association IN ('OWNER', 'MEMBER', 'COLLABORATOR')
-        UNION SELECT repo, value FROM reports, json_each(assignees) WHERE value != author
-        UNION SELECT repo, actor FROM events JOIN reports USING (ref)
-              WHERE kind IN ('closed', 'labeled') AND actor != author"""
-    pairs = ((repo or "", login) for repo, login in db.execute(sql) if login != "ghost")
-    return {(repo.partition("/")[0].lower(), login.lower()) for repo, login in pairs}
+def stored_repositories(db: Database) -> list[str]:
+    return [repo for (repo,) in db.execute("SELECT DISTINCT repo FROM reports WHERE repo NOT NULL")]
 
 
 def refs_ever_labelled(db: Database, label: str) -> list[str]:

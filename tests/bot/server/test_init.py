@@ -66,7 +66,8 @@ def test_an_app_made_from_the_manifest_lacks_nothing(hub, cli, tmp_path, monkeyp
     code, out, _ = cli("init")
     assert code == 0 and "the bot is rocm-triage[bot]" in out and "subscribed" not in out and not hub.writes
     assert 'no labels like "docs", "symptom: crash", "ROCm 7.1.0"' in out
-    assert hub.app_permissions == {"issues": "write", "metadata": "read"} and hub.app_events == list(WEBHOOK_EVENTS)
+    assert hub.app_permissions == {"issues": "write", "members": "read", "metadata": "read"}
+    assert hub.app_events == list(WEBHOOK_EVENTS)
 
 
 def test_each_thing_that_an_app_lacks_is_named(hub, cli, tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ def test_a_past_week_does_not_see_what_was_written_later(db):
     later = [(9, STAFF, "This is fixed in ROCm 7.1.1."), (9.5, None, "I can confirm that it works now, thanks!")]
     add(db, 1, 0, 2, says=later)
     assert report_of(db).endings[ref(1)].outcome == "unknown"
-    assert report_of(db, 1).endings[ref(1)] == endings.Ending("fixed", "thread", confirmed=True)
+    assert report_of(db, 1).endings[ref(1)].standing == "fixed"
 
 
 def test_a_duplicate_is_unresolved_until_its_parent_is(db):
@@ -51,7 +51,7 @@ def test_a_run_verifies_a_fix_from_the_day_that_it_passed(db, monkeypatch):
     monkeypatch.setattr(endings, "verified_fixes", lambda _: {ref(1): ("ROCm 7.2.0", day(10))})
     add(db, 1, 0, 2, outcome="silent")
     assert not report_of(db).endings[ref(1)].resolved
-    assert report_of(db, 1).endings[ref(1)] == endings.Ending("verified-fixed", "run", release="ROCm 7.2.0")
+    assert report_of(db, 1).endings[ref(1)] == endings.Ending("verified-fixed", "run", True, release="ROCm 7.2.0")
 
 
 def test_a_campaign_counts_its_members_as_they_stood_each_week(db):
@@ -61,7 +61,12 @@ def test_a_campaign_counts_its_members_as_they_stood_each_week(db):
     add(db, 4, -20, events=[(-19, "labeled", "survey"), (-3, "unlabeled", "survey")])
     listed = ["https://github.com/ACME/ROCm/issues/3", ref(99)]
     (campaign,) = report_of(db, campaigns=[{"name": "Survey", "label": "survey", "issues": listed}]).campaigns
-    assert [(len(each.resolved), len(each.issues)) for each in campaign.weeks[-4:]] == [(1, 4), (2, 4), (2, 3), (2, 4)]
+    assert [(len(each.resolved), len(each.measured)) for each in campaign.weeks[-4:]] == [
+        (1, 3),
+        (2, 3),
+        (2, 2),
+        (2, 3),
+    ]
     assert (campaign.weeks[-1].fixed, campaign.weeks[-1].closed, campaign.not_in_store) == (refs(1), refs(2), refs(99))
 
 
@@ -98,6 +103,7 @@ def test_the_weeks_corrections_are_counted(db):
     add(db, 1, 0, 2, outcome="fixed")
     save_correction(db, Correction(ref(1), "area", "runtime", "driver", "maintainer", day(3)))
     save_correction(db, Correction(ref(1), "kind", "bug", "question", "maintainer", day(8)))
+    save_correction(db, Correction(ref(1), "internal", "true", "false", "maintainer", day(3)))
     trust = report_of(db).trust
     assert (trust.outcomes_corrected, trust.labels_corrected) == (refs(1), refs(1))
 

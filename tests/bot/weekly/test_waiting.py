@@ -2,9 +2,11 @@ import pytest
 
 from rocm_triage.bot.weekly.reply_times import Percentile, percentile
 from rocm_triage.bot.weekly.turns import Wait
-from rocm_triage.data.reports import COMMENT_MARKER
+from rocm_triage.data.reports import COMMENT_MARKER, Author, Report
+from rocm_triage.data.store.corrections import Correction, save_correction
+from rocm_triage.data.store.reports import save_report
 from rocm_triage.data.store.sources import note_attempt
-from support.weekly import ANSWER, REPO, ROBOT, STAFF, TICKET, add, day, refs, report_of
+from support.weekly import ANSWER, REPO, ROBOT, STAFF, TICKET, add, day, ref, refs, report_of
 
 QUESTION = "Which kernel and firmware does the machine run?"
 DETAILS = "Kernel 6.14 with the stock firmware, and it crashes without the override too."
@@ -45,11 +47,29 @@ def test_the_longest_wait_comes_first_with_its_owner(db):
     assert report_of(db, reply_days=20).overdue == refs(2)
 
 
-def test_assignees_closers_and_named_people_are_staff_whatever_github_says(db):
+def test_closers_and_named_people_are_staff_and_an_assignee_only_in_that_thread(db):
     add(db, 1, -90, -80, assignees=("ada",), events=[(-80, "closed")])
     for number, login in enumerate(("ada", "maintainer", "grace", "neighbour"), 2):
         add(db, number, says=[(1, login, ANSWER)])
-    assert report_of(db, staff=["Grace"]).reply_times.unanswered == refs(5)
+    add(db, 6, says=[(1, "ada", ANSWER)], assignees=("ada",))
+    assert report_of(db, staff=["Grace"]).reply_times.unanswered == refs(2, 5)
+
+
+def test_an_outsider_who_was_assigned_or_holds_a_role_elsewhere_is_still_waiting(db):
+    add(db, 1, -90, -80, assignees=("ada",), says=[(-85, STAFF, ANSWER)])
+    save_report(db, Report("acme/customers#1", author=Author("grace", "COLLABORATOR")))
+    add(db, 2, -9, author=Author("ada"), title="[CI] hipcc crashes in our pipeline", assignees=("ada",))
+    add(db, 3, -8, author=Author("grace"))
+    assert report_of(db).overdue == refs(2, 3)
+
+
+@pytest.mark.parametrize("author", [ROBOT, STAFF])
+def test_a_maintainer_overrules_the_class_even_after_it_was_remembered(db, cli, author):
+    add(db, 1, -9, author=author, title="[CI] The runners are out of disk")
+    assert report_of(db).internal.open_at_end == refs(1) and not cli("waiting", "--db", "store.db", "--json")[1]
+    save_correction(db, Correction(ref(1), "internal", "true", "false", "maintainer", day(20)))
+    assert report_of(db).overdue == report_of(db).complaints.flow.open_at_end == refs(1)
+    assert ref(1) in cli("waiting", "--db", "store.db", "--json")[1]
 
 
 def test_a_run_of_issues_without_comments_is_a_gap_and_not_silence(db):

@@ -4,7 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,7 +15,8 @@ from rocm_triage.data.errors import InputError
 
 MAX_FILE_BYTES = 2**30  # after decompression
 MAX_WHOLE_CHARACTERS = 64 * 2**20  # for what must be in memory at once
-_PIECE_BYTES = 2**20
+_PIECE_BYTES = 2**16
+_HEAD_PIECES = 16  # what the detector sees
 # On a short file the detector's other answers are too often wrong, so they are refused.
 _ENCODINGS = {"utf-8", "utf-16le", "utf-16be", "windows-1252", "gb18030"}
 _NOT_TEXT = "not a text file in a known encoding; unpack an archive, and save a workbook or a text as UTF-8 (CSV UTF-8)"
@@ -45,12 +46,12 @@ def join_pieces(pieces: Iterable[str], name: str, limit: int = MAX_WHOLE_CHARACT
 def text_pieces(stream: IO[bytes], name: str) -> Iterator[str]:
     """Decoded as a browser would, with the libraries' detector and decoder."""
     pieces = _byte_pieces(stream, name)
-    head = next(pieces, b"")
+    head = list(islice(pieces, _HEAD_PIECES))
     detector = EncodingDetector()
-    detector.feed(head, last=len(head) < _PIECE_BYTES)
+    detector.feed(b"".join(head), last=len(head) < _HEAD_PIECES)
     guess = detector.guess(tld=b"de", allow_utf8=True)  # a Western domain settles close calls for Windows-1252
     try:
-        text, encoding = webencodings.iter_decode(chain([head], pieces), guess, errors="strict")
+        text, encoding = webencodings.iter_decode(chain(head, pieces), guess, errors="strict")
         first = next(text, "")
         if encoding.name not in _ENCODINGS or "\0" in first[:64]:
             raise InputError(f"{name}: {_NOT_TEXT}")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from rocm_triage.data.tables import cached_table, matching, read_table
+from rocm_triage.data.tables import cached_table, matching, one_of, read_table
 
 TARGET = r"gfx(?:[6-9]|[12][0-9])[0-9][0-9a-f]"
 _NAME_CELL = matching(r"[A-Za-z0-9][A-Za-z0-9 ()+/.-]{0,59}", "a product name such as Radeon RX 9070 XT")
@@ -34,7 +34,11 @@ def list_items(cell: str) -> tuple[str, ...]:
 def products() -> tuple[Product, ...]:
     """Every row of the GPU table, the user's last."""
     found = []
-    for row in read_table("gpus.csv", "name", "gfx", name=_NAME_CELL, gfx=_TARGET_CELL):
+    kind = one_of(("instinct", "workstation", "consumer", "apu", ""))
+    ids_cell = matching(r"(?:(?:0x)?[0-9a-f]{4}\b[; ]*)*", "a list of ids such as 744c; 7448", lower=True)
+    for row in read_table(
+        "gpus.csv", "name", "gfx", name=_NAME_CELL, gfx=_TARGET_CELL, kind=kind, pci_device_id=ids_cell
+    ):
         gfx = row["gfx"] or None
         ids = tuple(item.lower().removeprefix("0x") for item in list_items(row["pci_device_id"]))
         found.append(Product(row["name"], gfx, row["architecture"], row["codename"], row["kind"].lower(), ids))

@@ -1,6 +1,7 @@
 """JSON objects from GitHub's REST API, its webhooks, the `gh` tool and X's API, as reports and posts."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -190,4 +191,4 @@ def _names(record: Record, key: str, name: str) -> tuple[str, ...]:
     if not isinstance(items, list):
         raise InputError(f"{key} is not a list")
     names = (_text(item if isinstance(item, Mapping) else {name: item}, name) for item in items)
-    return tuple(filter(None, names))
+    return tuple(unicodedata.normalize("NFC", each.strip()) for each in names if each.strip())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from rocm_triage.data.hardware import list_items
-from rocm_triage.data.tables import cached_table, day, matching, read_table
+from rocm_triage.data.tables import cached_table, day, matching, one_of, read_table
 
 PREVIEW = "therock-preview"
 _VERSION = re.compile(r"([0-9]{1,6})(?:\.([0-9]{1,6}))?(?:\.([0-9]{1,8}))?")
@@ -36,7 +36,8 @@ def _parse_release(row: dict[str, str]) -> Release:
 @cached_table
 def _releases_by_key() -> dict[tuple[int, int, int], Release]:
     version = matching(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?", "a release such as 7.2.1")
-    parsed = map(_parse_release, read_table("releases.csv", "rocm", "date", rocm=version, date=day))
+    stream = one_of(("classic", PREVIEW, "therock-production", ""))
+    parsed = map(_parse_release, read_table("releases.csv", "rocm", "date", rocm=version, date=day, stream=stream))
     return dict(sorted({version_key(release.version): release for release in parsed}.items()))
 
 

@@ -6,7 +6,7 @@ from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
 from rocm_triage.data.environment import Fact
 from rocm_triage.data.files.rows import Check
 from rocm_triage.data.hardware import list_items
-from rocm_triage.data.tables import cached_table, matching, read_table
+from rocm_triage.data.tables import cached_table, flag, matching, read_table
 
 _MOST_COMPONENTS = 3  # a longer list is an inventory, not a suspicion
 _APPLICATION_LAYER = 3
@@ -36,7 +36,7 @@ def _frameworks() -> Names[tuple[str, int]]:
 
 @cached_table
 def _components() -> Names[dict[str, str]]:
-    return Names(_rows_by_spelling("components.csv"))
+    return Names(_rows_by_spelling("components.csv", common=flag))
 
 
 def read_framework(thread: Thread) -> Fact | None:

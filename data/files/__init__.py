@@ -33,7 +33,7 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
     path = PurePath(name)
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     if suffix in _JSON_SUFFIXES or (suffix != ".md" and _JSON_START.match(head)):
-        if len(head) < 2**16 and not head.strip():
+        if len(head) < 2**15 and not head.strip():
             raise InputError(f"{name}: the file is empty")
         found = json_values(text, name)
     elif suffix in {".csv", ".tsv"} or (suffix != ".md" and looks_like_export(head)):

@@ -7,6 +7,7 @@ flat, gives each its line, and lets a broken one cost only itself, which a strea
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from rocm_triage.data.errors import InputError
@@ -44,8 +45,8 @@ def json_values(pieces: Iterator[str], name: str) -> Iterator[tuple[int, Any] | 
             limit = f"{MAX_RECORD_CHARACTERS:,} characters"
             raise InputError(f"{name}, line {first_line}: a record is broken, or longer than the limit of {limit}")
         else:
-            piece = next(pieces, None)
-            text, at, ended = text[at:] + (piece or ""), 0, piece is None
+            more = list(islice(pieces, 1 + (len(text) - at) // 2**16))  # doubling, so a long record is parsed seldom
+            text, at, ended = "".join([text[at:], *more]), 0, not more
     if depth and not damaged:
         yield Problem(line, "malformed JSON: the brackets do not balance, so the file may be cut short")
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -39,7 +40,7 @@ class Row:
 
 def plain_name(text: str) -> str:
     """Letter case, spaces and punctuation do not tell names apart."""
-    return re.sub(r"[\W_]", "", text.lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).lower())
 
 
 def find_columns(names: Sequence[str], columns: Columns) -> dict[str, int]:

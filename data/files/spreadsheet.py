@@ -1,6 +1,7 @@
 """Exports whose fields people named and spreadsheets rewrote, turned into records of the REST API's shape."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import Any
@@ -100,5 +101,5 @@ def _record(cells: dict[str, str], orders: set[str], rounded: set[str]) -> dict[
 
 def _digits(cell: str) -> str:
     """A whole number without its format: 5.238 can only be grouped digits, and 5238.00 only has needless zeros."""
-    bare = re.sub(r"[.,]0{1,2}$", "", cell.lstrip("#'=\"").rstrip('"'))
+    bare = re.sub(r"[.,]0{1,2}$", "", unicodedata.normalize("NFKC", cell).lstrip("#'=\"").rstrip('"'))
     return re.sub(r"\D", "", bare) if _NUMBER.fullmatch(bare) else cell

@@ -13,6 +13,7 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.dates import parse_date
 from rocm_triage.data.files.problems import refusal
 from rocm_triage.data.files.rows import Check, checked_rows, plain_name
+from rocm_triage.data.records import FLAGS
 
 FOLDER_VARIABLE = "ROCM_TRIAGE_TABLES"
 BUNDLED = Path(__file__).parent
@@ -30,7 +31,8 @@ def user_folder() -> Path | None:
 def table_files(name: str) -> list[Path]:
     """The bundled file, then the user's, whose entries should win."""
     folder = user_folder()
-    return [BUNDLED / name, *([folder / name] if folder and (folder / name).is_file() else [])]
+    own = sorted(path for path in folder.iterdir() if path.name.lower() == name and path.is_file()) if folder else []
+    return [BUNDLED / name, *own]
 
 
 def read_table(table: str, /, *required: str, **checks: Check) -> list[dict[str, str]]:
@@ -54,6 +56,13 @@ def matching(pattern: str, what: str, lower: bool = False) -> Check:
         return cell
 
     return check
+
+
+def flag(cell: str) -> str:
+    """A no is an empty cell."""
+    if cell and cell.lower() not in FLAGS:
+        raise InputError(f"is {cell!r}, but must be yes or no")
+    return "yes" if FLAGS.get(cell.lower()) else ""
 
 
 def day(cell: str) -> str:

@@ -37,7 +37,7 @@ def test_another_encoding_is_refused_with_the_cure(title, encoding):
 
 
 def test_a_change_of_encoding_far_into_a_file_is_refused(monkeypatch):
-    monkeypatch.setattr(decoding, "_PIECE_BYTES", 16)
+    monkeypatch.setattr(decoding, "_PIECE_BYTES", 1)
     with pytest.raises(InputError, match="as UTF-8"):
         read("# Café, and a long title\n".encode() + "驱动".encode("gbk"), "in.md")
 
@@ -87,6 +87,11 @@ def test_an_unclosed_quote_costs_only_its_row(broken, later):
 def test_a_body_that_lists_issues_is_no_unclosed_quote():
     body = f"See\n{URL}5, which is older\n{URL}6,{URL}7,\n{URL}8,\nthanks"
     assert [each.body for each in read(f'url,title,body\n{URL}1,A,"{body}"\n')] == [body]
+
+
+def test_numbers_and_labels_as_other_keyboards_type_them():
+    assert read("repo,number,title\nacme/rocm,５２３８,T\n")[0].ref == "acme/rocm#5238"
+    assert read(json.dumps({"title": "T", "labels": [" cafe\u0301 "]}), "in.json")[0].labels == ("café",)
 
 
 def test_two_columns_of_one_name_are_refused():

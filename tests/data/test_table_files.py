@@ -91,6 +91,22 @@ def test_a_user_table_lists_all_its_mistakes(write):
     assert all(cause in found for cause, found in zip(causes, mistakes(hardware.products), strict=True))
 
 
+def test_capitals_in_a_tables_name_or_keywords_do_not_matter(write):
+    write("Releases.CSV", "rocm,date,stream\n13.0,2028-01-01,TheRock Preview\n")
+    assert releases.find_release("13.0").stream == releases.PREVIEW
+
+
+def test_optional_columns_are_checked_too(write):
+    write("gpus.csv", "name,gfx,kind,pci_device_id\nCard 1,gfx1100,igpu,7.40E+01\n")
+    assert len(mistakes(hardware.products)) == 2
+
+
+def test_no_in_a_table_means_no(write):
+    write("components.csv", "name,common\nrocexample,No\n")
+    found = read_environment(Report("r", "Training stops", "rocExample error: bad handle"))
+    assert [each.value for each in found.components] == ["rocexample"]
+
+
 def test_the_catalogue_lists_all_its_mistakes(write):
     entry = '[failures.{}]\ntitle = "T"\nexplanation = "E"\nchecked = 2026-01-05\nwhen = [{{ {} }}]\nask = "{}"\n'
     write("known-failures.toml", entry.format("a", 'match = "@no", oss = "wsl"', "x") + entry.format("B", "", "y"))

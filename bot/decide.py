@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import takewhile
 from typing import Literal
 
 from rocm_triage.bot.comment.edits import around_edits
@@ -86,7 +87,7 @@ def decide(report: Report, verdict: Verdict, situation: Situation, config: Confi
 
 def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Action]:
     """Two instances can post in the same moment, and GitHub has no lock. The later one takes its comment back."""
-    later = comments[comments.index(first) + 1 :] if is_as_stamped(first.body) else ()
+    later = [each for each in comments if (each.id or 0) > (first.id or 0)] if is_as_stamped(first.body) else ()
     return [
         Action("delete-comment", each.body, "another instance of the bot posted first", each.id)
         for each in later
@@ -147,7 +148,7 @@ def _label_actions(verdict: Verdict, situation: Situation, trigger: str) -> list
 
 def _staff_have_asked(report: Report, existing: Comment | None) -> bool:
     """A person who questioned the reporter before the bot did is handling it."""
-    before = report.comments[: report.comments.index(existing)] if existing else report.comments
+    before = takewhile(lambda each: not existing or each.id != existing.id, report.comments)
     return any(
         each.author.is_staff and each.author.login != report.author.login and not each.is_automated and "?" in each.body
         for each in before

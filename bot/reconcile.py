@@ -23,6 +23,7 @@ from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import Deleted, NotFound
 from rocm_triage.bot.github.publishable import still_public
 from rocm_triage.bot.github.repositories import expect_issues_of
+from rocm_triage.bot.github.staff import with_staff_marked
 from rocm_triage.bot.label_policy import corrections
 from rocm_triage.bot.labels import Vocabulary
 from rocm_triage.bot.orders import Orders, click_source, has_role, mutings, read_orders
@@ -97,6 +98,7 @@ def reconcile(
         return Reconciled(report.ref, silence="it does not pass the repository's filter")
     save_report(bot.db, report, whole_thread=True)
     _keep(bot, report, orders)
+    report = with_staff_marked(bot.db, bot.github, report)
     [verdict] = triage_reports([report], bot.db, model=bot.config.model, own_model=repository.model)
 
     extras = Extras(

@@ -11,6 +11,7 @@ from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, out, 
 from rocm_triage.bot.config import load_config, repository_named
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import Refused
+from rocm_triage.bot.github.staff import look_up_staff
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
@@ -47,6 +48,7 @@ def command(
                 with progress_bar() as bar:
                     progress = partial(_advance, bar, {}, repository.name)
                     name, changed = sync_repository(store, github, repository, since, progress)
+                    look_up_staff(store, github, name)
             except Refused as error:  # the others may still be readable
                 print_error(str(error))
                 exit_code = max(exit_code, error.exit_code)

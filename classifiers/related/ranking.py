@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rocm_triage.classifiers.outcomes import read_outcome
+from rocm_triage.classifiers.outcomes import stated_outcome
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.refs import cited_key, cited_refs
 from rocm_triage.classifiers.related.helpfulness import likely_to_help
@@ -71,7 +71,7 @@ def find_related(index: Index, reading: Reading) -> tuple[Related, ...]:
             and index.trackers.may_show(other.ref, report.repo)
             and likely_to_help(index, reading, other, {name: float(values[at]) for name, values in signals.items()})
         )
-        ending = None if not shown else "open" if other.state == "open" else read_outcome(other).label
+        ending = None if not shown else "open" if other.state == "open" else stated_outcome(index.db, other)
         score = round(1 / (1 + math.exp((_EVEN_SCORE - sums[at]) / 2)), 3)
         found.append(Related(other.ref, other.title, score, shown, ending))
     return tuple(found)

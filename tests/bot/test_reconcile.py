@@ -227,3 +227,22 @@ def test_a_maintainer_corrects_an_outcome(hub, db, bot, ref):
     hub.comment(ref, "/triage outcome fixed")
     reconcile(bot, ref)
     assert [(each.field, each.right) for each in load_corrections(db)] == [("outcome", f"duplicate {REPO}#7")]
+
+
+def test_triage_overrules_the_class_of_chore_for_good(hub, db, bot):
+    hub.add_repo(REPO, labels=LABELS)
+    ref = hub.open_issue(REPO, "[CI] Nightly tests crash on the MI210 runners", crash_report()[1], by="maintainer")
+    assert "chore" in reconcile(bot, ref).silence
+    hub.comment(ref, "/triage", by="triager", at=hub.now() - timedelta(days=9))
+    reconcile(bot, ref)
+    assert "MI210" in hub.comments(ref, by=APP_BOT)[0].body
+
+
+def test_a_private_member_who_asked_first_is_not_talked_over(hub, db):
+    hub.add_repo(REPO)
+    body = "My PyTorch script crashes at once:\n```\nRuntimeError: HIP error: invalid device function\n```"
+    refs = [hub.open_issue(REPO, "[Issue]: PyTorch crashes with invalid device function", body) for _ in range(2)]
+    hub.all_comments[hub.comment(refs[0], "Which GPU is it?", by="maintainer")].association = "CONTRIBUTOR"
+    for ref in refs:
+        reconcile(make_bot(hub, open_store(None), app=False), ref)
+    assert [any("Please add" in each.body for each in hub.comments(ref)) for ref in refs] == [False, True]

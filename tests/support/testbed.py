@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-TESTBED = Path(__file__).resolve().parents[2] / ".testbed"
+TESTBED = (Path(__file__).parents[2] / ".testbed").resolve()
 
 
 def require(present, what):

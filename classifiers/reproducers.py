@@ -7,10 +7,12 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from rocm_triage.classifiers.blocks import Block
 from rocm_triage.classifiers.own_words import own_words
 from rocm_triage.classifiers.shell_snippets import shell_script, unwrap_python
+from rocm_triage.classifiers.snippet_roles import Role, role_of
 from rocm_triage.data.reports import Report
 from rocm_triage.data.verdict import Reproducer
 
@@ -47,38 +49,48 @@ _PROMPT = re.compile(r"^(?:\S{0,80}\$|>) ", re.MULTILINE)
 
 
 def find_reproducer(report: Report) -> Reproducer | None:
-    """The reporter's newest program; failing that, their first commands that run on their own."""
-    commands = None
-    program = None
+    """The reporter's first snippet, a program before commands, until they give another that they say fails."""
+    chosen: Reproducer | None = None
     for comment, blocks in own_words(report).posts:
-        comment_id = comment.id if comment else None
-        snippets = list(_snippets(blocks, report.title))
-        programs = [snippet for snippet in snippets if snippet[0] != "shell"]
-        if programs:
-            language, code = max(programs, key=lambda snippet: _does_work(snippet[1]))
-            # A later look at versions or devices answers a question; it does not replace the reproducer.
-            if not program or _does_work(code) or not _does_work(program.code):
-                program = Reproducer(language, code, comment_id)
-        elif snippets and not commands:
-            commands = Reproducer(*snippets[0], comment_id)
-    if program and commands and not _does_work(program.code) and commands.comment_id is None:
-        return program if program.comment_id is None else commands
-    return program or commands
+        # An opening post may say "this works on 6.3" of its reproducer. A reply that says so shows a way out.
+        unwanted = {"remedy", "works"} if comment else {"remedy"}
+        snippets = [each for each in _snippets(blocks, report.title) if each.role not in unwanted]
+        if not snippets:
+            continue
+        best = max(snippets, key=lambda each: (each.role != "works", each.language != "shell", _does_work(each.code)))
+        if not chosen or _replaces(best, chosen):
+            chosen = Reproducer(best.language, best.code, comment.id if comment else None)
+    return chosen
 
 
-def _snippets(blocks: Sequence[Block], title: str) -> Iterator[tuple[str, str]]:
-    for block in blocks[:_MAX_BLOCKS]:
+class _Snippet(NamedTuple):
+    language: str
+    code: str
+    role: Role
+
+
+def _replaces(later: _Snippet, chosen: Reproducer) -> bool:
+    """That stops a run under way, so it takes the reporter's word. A look at versions or devices is no reproducer."""
+    if later.language == "shell":
+        return False
+    if chosen.language != "shell" and not _does_work(chosen.code):
+        return later.role == "fails" or _does_work(later.code)
+    return later.role == "fails" and _does_work(later.code)
+
+
+def _snippets(blocks: Sequence[Block], title: str) -> Iterator[_Snippet]:
+    for at, block in enumerate(blocks[:_MAX_BLOCKS]):
         if len(block.text) > _MAX_CHARACTERS or block.language in {"diff", "patch", "dockerfile", "yaml", "cmake"}:
             continue
         text = textwrap.dedent(block.text).strip("\n")
         unfenced = _unfenced_python(text) if block.kind == "prose" else None
         if code := _python(text) or _python(unwrap_python(text) or "") or unfenced:
             if not _NOT_A_REPRODUCER.search(block.heading) or _does_work(code):
-                yield "python", code
+                yield _Snippet("python", code, role_of(blocks, at))
         elif not _NOT_A_REPRODUCER.search(block.heading) and (code := shell_script(block, title)):
-            yield "shell", code  # before HIP, since a script may write its own source file
+            yield _Snippet("shell", code, role_of(blocks, at))  # before HIP, since a script may write its own source
         elif code := _hip(text):
-            yield "hip", code
+            yield _Snippet("hip", code, role_of(blocks, at))
 
 
 def _does_work(code: str) -> bool:

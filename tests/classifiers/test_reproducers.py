@@ -75,8 +75,61 @@ def test_a_probe_counts_when_the_report_is_about_it_and_it_changes_nothing():
     assert find_reproducer(thread(steps.format("amd-smi reset -G"), title="amd-smi crashes")) is None
 
 
-def test_the_reporters_newest_program_wins():
-    newer = PYTHON.replace("4", "8")
-    probe = "import torch\nprint(torch.cuda.is_available())"
-    found = find_reproducer(thread(fenced(PYTHON), fenced(newer), fenced(probe), ("other", fenced(HIP))))
-    assert (found.code, found.comment_id) == (newer, 1)
+NEWER = PYTHON.replace("4", "8")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Here is a smaller reproducer:\n{}",
+        "This also crashes:\n{}",
+        "Updated script:\n{}",
+        "The workaround did nothing. Even with that fix, it fails:\n{}",
+        "{}\nThis still segfaults.",
+        "With another size:\n{}\n```\nRuntimeError: HIP error: invalid device function\n```",
+    ],
+)
+def test_a_later_program_replaces_the_first_when_the_reporter_says_that_it_fails(reply):
+    probe = "This fails too:\n" + fenced("import torch\nprint(torch.cuda.is_available())")
+    found = find_reproducer(thread(fenced(PYTHON), reply.format(fenced(NEWER)), probe, ("other", fenced(HIP))))
+    assert (found.code, found.comment_id) == (NEWER, 1)
+
+
+WAYS_OUT = [
+    "I found a workaround for the crash:\n{}",
+    "For anyone who hits this, the following works:\n{}",
+    "With this change it no longer crashes:\n{}",
+    "The reproducer doesn't fail if I write it so:\n{}",
+    "The segfault goes away with:\n{}",
+    "{}\nThis runs fine.",
+    "{}\nThat fixed it, thanks!",
+    "### Solution\n{}",
+]
+
+
+@pytest.mark.parametrize("first", [PYTHON, HIP, BENCH])
+@pytest.mark.parametrize("reply", [*WAYS_OUT, "{}", "For now I am using:\n{}", "You asked how I load it:\n{}"])
+def test_any_other_later_snippet_leaves_the_reproducer_as_it_was_approved(first, reply):
+    assert find_reproducer(thread(fenced(first), reply.format(fenced(NEWER)))).code == first
+
+
+@pytest.mark.parametrize("reply", WAYS_OUT)
+def test_a_way_out_is_no_reproducer_even_when_there_is_no_other(reply):
+    assert find_reproducer(thread("It crashes.", reply.format(fenced(NEWER)))) is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"This works:\n{fenced(NEWER)}\nThis crashes:\n{fenced(PYTHON)}",
+        f"### Workaround\n{fenced(NEWER)}\n### Steps to Reproduce\n{fenced(PYTHON)}",
+        f"This works on ROCm 6.3:\n{fenced(PYTHON)}",
+        f"With a fixed seed:\n{fenced(PYTHON)}\nThe workaround is to use fp32.",
+    ],
+)
+def test_of_the_opening_posts_snippets_the_failing_one_is_taken(body):
+    assert find_reproducer(thread(body)).code == PYTHON
+
+
+def test_the_first_snippet_may_come_in_a_reply():
+    assert find_reproducer(thread("It crashes.", fenced(PYTHON))).comment_id == 1

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
-from rocm_triage.bot.run_words import COMPARISONS, explain, follow_ups, headline, tally
-from rocm_triage.data.runs import Experiment, Result, Run, Step
+from rocm_triage.bot.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
+from rocm_triage.bot.run_words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
+from rocm_triage.data.runs import REPRODUCER, Experiment, Failure, Result, Run, Step
 
 MAX_CHARACTERS = 20_000
 _OTHER_RUNS = 8
 _FAILURES = 10
-_SAFE_URL = re.compile(r"https?://[A-Za-z0-9.:/_~%?=&-]{1,300}")
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _VERSIONS = {"kernel": "kernel", "driver": "driver", "hip": "HIP", "torch": "PyTorch", "triton": "Triton"}
 
@@ -34,7 +34,7 @@ def render_runs(runs: Sequence[Run]) -> str:
 
 def refusal(runs: Sequence[Run]) -> str:
     """Its reason is our own wording, with no word of the reporter's."""
-    refused = runs and runs[-1].state == "refused"
+    refused = runs and runs[-1].state == "refused" and not runs[-1].verification  # which nobody asked for
     return f"**Not started.** The last request was not run: {runs[-1].detail}." if refused else ""
 
 
@@ -58,9 +58,11 @@ def _in_full(run: Run, experiment: Experiment) -> Iterator[str]:
         yield " ".join(later)
     if run.detail:
         yield f"{'Stopped' if run.stop_reason else 'Note'}: {plain(run.detail, 400)}."
-    if result and result.detail:
-        yield fenced(_shortened(result.detail))
-        if run.outcome == "runner-error" and experiment.stack.rocm == experiment.wanted.nightly:
+    if run.outcome == "runner-error" or run.error:
+        error = run.error or (result.detail if result else "")
+        if error:
+            yield f"{class_of_error(error)} The bot's operator has the details in its log."
+        if is_about_the_environment(error) and experiment.stack.rocm == experiment.wanted.nightly:
             yield "Old nightlies are deleted from their index. `/repro rocm=latest` runs the newest release instead."
     yield "\n".join(f"- **{name}:** {value}" for name, value in _facts(run, experiment, step))
     if result and result.failures:
@@ -84,7 +86,7 @@ def _in_full(run: Run, experiment: Experiment) -> Iterator[str]:
 def _facts(run: Run, experiment: Experiment, step: Step | None) -> Iterator[tuple[str, str]]:
     result = step.result if step else None
     if step:
-        link = f" ([job]({step.url}))" if step.url and _SAFE_URL.fullmatch(step.url) else ""
+        link = f" ([job]({step.url}))" if step.url and may_link(step.url, run.ref) else ""
         yield "Runner", f"{code(step.runner)}, {experiment.wanted.gfx if step.on_gpu else 'no GPU'}{link}"
     stack = experiment.stack
     image = code(stack.image, 300) + (" with wheels installed on top" if stack.setup else "")
@@ -105,31 +107,42 @@ def _facts(run: Run, experiment: Experiment, step: Step | None) -> Iterator[tupl
         yield "Suite", tally(result, experiment)
     if experiment.reproducer:
         approval = f"{code(experiment.reproducer.sha256[:12])}, approved by {code(run.request.requested_by)}"
-        yield "Reproducer", approval + (f"; it tells nothing: {result.obstacle}" if result and result.obstacle else "")
+        obstacle = result.obstacle if result and not run.fixed_in else None
+        yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
     elif not run.verification:
         yield "Requested", "automatically" if run.request.automatic else f"by {code(run.request.requested_by)}"
 
 
 def _failures(result: Result) -> str:
-    rows = ["| Failed | How | The report's error |", "| --- | --- | --- |"]
+    rows = ["| Failed | How | The reported fault |", "| --- | --- | --- |"]
     for failure in result.failures[:_FAILURES]:
-        how = code(f"{failure.status}: {failure.reason}" if failure.reason else failure.status, 160, in_table=True)
-        rows.append(f"| {code(failure.check, 80, in_table=True)} | {how} | {'yes' if failure.reported else 'no'} |")
+        how = code(_how(failure), 160, in_table=True)
+        rows.append(
+            f"| {code(failure.check, 80, in_table=True)} | {how} | {'yes' if failure.reported else 'not shown'} |"
+        )
     if more := len(result.failures[_FAILURES:]):
         rows.append(f"| and {more} more | | |")
     return "\n".join(rows)
+
+
+def _how(failure: Failure) -> str:
+    if failure.check == REPRODUCER:
+        return failure.reason
+    return without_addresses(f"{failure.status}: {failure.reason}") if failure.reason else failure.status
 
 
 def _releases(run: Run) -> str:
     rows = ["| Release | Result | Image |", "| --- | --- | --- |"]
     for step in run.steps:
         pending = "stopped" if step.state == "ended" else "not done yet"
-        result = COMPARISONS[step.comparison] if step.comparison else "fails" if step.result else pending
+        comparison = comparison_of(step) or ("fails" if step.result and step.result.failed else "untested")
+        result = COMPARISONS[comparison] if step.result else pending
         rows.append(f"| {run.release_name(step.release)} | {result} | {code(step.stack.image, 120, in_table=True)} |")
     return "\n".join(rows)
 
 
 def _shortened(log: str) -> str:
+    log = without_addresses(log)
     lines = [" " * min(8, len(line) - len(line.lstrip())) + one_line(line) for line in log.split("\n")[-24:]]
     return "\n".join(lines)
 

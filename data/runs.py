@@ -6,10 +6,18 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from rocm_triage.data.evidence import Evidence
 from rocm_triage.data.verdict import Reproducer, Signature
 
 Outcome = Literal[
-    "reproduced", "other-failure", "not-reproduced", "stack-ok", "no-gpu-checks", "no-hardware", "runner-error"
+    "reproduced",
+    "other-failure",
+    "not-reproduced",
+    "stack-ok",
+    "no-gpu-checks",
+    "inconclusive",
+    "no-hardware",
+    "runner-error",
 ]
 # How another release compares with the one on which the failure was first seen.
 Comparison = Literal["fails", "passes", "differs", "untested"]
@@ -80,6 +88,7 @@ class Experiment:
     reproducer: Reproducer | None = None  # only ever an approved one
     axis: Axis = "rocm"  # whose releases the follow-up and the bisection try
     last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
+    subjects: tuple[str, ...] = ()  # the operations that the report's title is about
 
 
 @dataclass(frozen=True)
@@ -89,6 +98,7 @@ class Failure:
     status: str
     reason: str = ""
     reported: bool = False  # it has the report's own signature
+    mode: str | None = None  # how the case ran
 
 
 @dataclass(frozen=True)
@@ -96,7 +106,7 @@ class Result:
     """A job's result, judged. Strings that came from the job are untrusted."""
 
     outcome: Outcome
-    detail: str = ""  # why nothing was learned
+    detail: str = ""  # why nothing was learned, in the runner's words: for the operator, never for the public
     passed: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()  # most telling first
     matched: Signature | None = None  # the report's signature that the first failure shows
@@ -108,6 +118,10 @@ class Result:
     built: bool = False  # false where the runner used its own Python in place of the planned environment
     image_digest: str | None = None
     versions: Mapping[str, str] = field(default_factory=dict)
+    marginal: tuple[str, ...] = ()  # just outside a tolerance that is not calibrated for this GPU: no failure, no pass
+    passed_in: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the suite's passes, by mode
+    clean: bool = False  # the reproducer exited with 0, and nothing says that anything went wrong on the way
+    evidence: Evidence | None = None  # None without a reproducer, and where it was not watched
 
     @property
     def failed(self) -> bool:
@@ -120,6 +134,19 @@ class Result:
         if first and first[0].op and first[0].reported:
             return tuple(failure for failure in self.failures if failure.reported)
         return first
+
+    @property
+    def unwatched(self) -> bool:
+        """It judges a reproducer by its exit code and its output alone, as release 0.1.0 did."""
+        judged = REPRODUCER in self.passed or any(failure.check == REPRODUCER for failure in self.telling)
+        return judged and self.evidence is None
+
+    @property
+    def shows_the_fault(self) -> bool:
+        """Whether a pass elsewhere would show a fix. The suite may give a common error for a cause of its own."""
+        if self.outcome != "reproduced" or not self.built or not self.matched:
+            return False
+        return self.evidence is not None if self.telling[0].check == REPRODUCER else not self.matched.generic
 
 
 @dataclass(frozen=True)
@@ -169,7 +196,8 @@ class Run:
     requested_at: datetime
     state: Literal["queued", "running", "finished", "cancelled", "refused"] = "queued"
     outcome: Outcome | None = None  # of the first job; set while follow-ups still run
-    detail: str = ""  # why it was refused or stopped, or did less than was asked
+    detail: str = ""  # why it was refused or stopped, or did less than was asked; always our own words
+    error: str = ""  # what went wrong outside any job, for the operator
     finished_at: datetime | None = None
     experiment: Experiment | None = None  # None when refused
     steps: tuple[Step, ...] = ()
@@ -187,9 +215,18 @@ class Run:
         return self.active or not all(step.removed for step in self.steps)
 
     @property
+    def is_baseline(self) -> bool:
+        """A fix can be verified against it, if need be after it is repeated under watch."""
+        result = self.steps[0].result if self.steps and not self.verification else None
+        return result is not None and (
+            result.shows_the_fault or (result.outcome == "reproduced" and result.built and result.unwatched)
+        )
+
+    @property
     def fixed_in(self) -> str | None:
         """The release on which a closed issue's failure was seen to be gone."""
-        passed = self.verification and self.steps and self.steps[0].comparison == "passes"
+        baseline = self.verification.baseline.result if self.verification else None
+        passed = baseline and baseline.shows_the_fault and self.steps and self.steps[0].comparison == "passes"
         return self.release_name(self.steps[0].release) if passed else None
 
     def release_name(self, release: str) -> str:

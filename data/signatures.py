@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from rocm_triage.data.signature_rules import GENERIC, RULES, WRAPPER, Rule
 from rocm_triage.data.text import clean_text
@@ -44,6 +45,19 @@ _NOISE = tuple(
         (r"(?<![\w.])-?[0-9]++(?:\.[0-9]++)*+(?:e[-+]?[0-9]++)?(?: ?(?:[KMGT]i?B|bytes)\b|m?s\b)?(?!\w)", "N"),
     )
 )
+# How loggers mark a line that the program goes on after.
+_WARNING = re.compile(
+    r"(?<![-\w])(?:\w*Warning|[Ww]arning|WARN(?:ING)?|INFO|DEBUG)(?: ?[:\]|]| \[| [-0-9])|^\[?[WI][0-9]{3,4} |^\[W "
+    r"|Exception ignored|\((?:ignored|non-fatal)\)"
+)
+_CODE = re.compile(r"\b(?:code|status|errno|error|signal)[ :=(]{1,3}(-?[0-9]{1,5})\b(?!\.[0-9])", re.IGNORECASE)
+_FIGURE = re.compile(r"(?<![\w.])-?[0-9]++(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?(?!\w)")
+
+
+@dataclass(frozen=True)
+class LoggedError:
+    signature: Signature
+    line: str  # whole, where the signature's may be cut
 
 
 def find_signatures(text: str) -> tuple[Signature, ...]:
@@ -51,29 +65,63 @@ def find_signatures(text: str) -> tuple[Signature, ...]:
     return tuple(_all_signatures(text)[:MAX_SIGNATURES])
 
 
+def errors_in(log: str) -> list[LoggedError]:
+    """In the order in which each was last printed, and without the warnings."""
+    lines = reversed(dict.fromkeys(reversed(list(_lines(log)))))
+    found = ((line, _read_line(line)) for line in lines if not is_warning(line))
+    return [LoggedError(ranked[1], line) for line, ranked in found if ranked]
+
+
+def is_warning(line: str) -> bool:
+    """The mark must come before the error, whose own message may speak of warnings."""
+    mark = _WARNING.search(line)
+    return mark is not None and not re.search(r"(?:Error|error|ERROR):", line[: mark.start()])
+
+
 def same_failure(reported: Sequence[Signature], log: str) -> Signature | None:
     """The report's own signature, if the log shows it."""
+    shown = {match_error(reported, error) for error in errors_in(log)}
+    return next((own for own in reported if own in shown), None)
+
+
+def match_error(reported: Sequence[Signature], error: LoggedError) -> Signature | None:
+    """One that says only that something failed counts where the report has nothing more telling."""
     telling = [signature for signature in reported if not WRAPPER.match(signature.text)]
-    shown = [signature.text for signature in _all_signatures(log)]
-    return next((own for own in telling or reported if any(_alike(own.text, text) for text in shown)), None)
+    return next((own for own in telling or reported if _alike(own, error.signature)), None)
 
 
-def _alike(reported: str, shown: str) -> bool:
-    return reported == shown or (len(reported) >= _SHORTEST_PREFIX and shown.startswith(f"{reported} "))
+def figures(line: str) -> list[float]:
+    return [float(figure) for figure in _FIGURE.findall(line)]
+
+
+def _alike(own: Signature, shown: Signature) -> bool:
+    if own.text != shown.text and not (len(own.text) >= _SHORTEST_PREFIX and shown.text.startswith(f"{own.text} ")):
+        return False
+    if not re.search(r"\bN\b", own.text):
+        return True
+    # Most numbers are noise, but another code is another error, and a difference of 0 is no difference.
+    ours, theirs = _CODE.findall(own.line), _CODE.findall(shown.line)
+    measured = figures(shown.line)
+    vanished = measured and not any(measured) and any(figures(own.line))
+    return not (ours and theirs and ours[0] != theirs[0]) and not vanished
 
 
 def _all_signatures(text: str) -> list[Signature]:
     found: dict[str, tuple[int, Signature]] = {}
-    for line in dict.fromkeys(_lines(text)):
-        lower = line.lower()
-        if not _HINT.search(lower) or _SOURCE.match(line):
-            continue
-        for rule in RULES:
-            if rule.needle in lower and (match := rule.pattern.search(line)):
-                signature = _signature(rule, match, line)
-                found.setdefault(signature.text, (_rank(rule, signature), signature))
-                break
+    for ranked in filter(None, map(_read_line, dict.fromkeys(_lines(text)))):
+        found.setdefault(ranked[1].text, ranked)
     return [signature for _, signature in sorted(found.values(), key=lambda ranked: ranked[0])]
+
+
+def _read_line(line: str) -> tuple[int, Signature] | None:
+    lower = line.lower()
+    if not _HINT.search(lower) or _SOURCE.match(line):
+        return None
+    for rule in RULES:
+        if rule.needle in lower and (match := rule.pattern.search(line)):
+            signature = _signature(rule, match, line)
+            return _rank(rule, signature), signature
+    return None
 
 
 def _lines(text: str) -> Iterator[str]:

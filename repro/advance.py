@@ -91,13 +91,14 @@ def _move_safely(run: Run, fleet: Fleet, settings: PlanSettings) -> Run:
     except sqlite3.Error:
         raise
     except (TriageError, OSError) as error:
+        log.warning("run %s of %s failed: %s", run.key, run.ref, error)
         detail = str(error)
     except Exception as error:
         log.exception("run %s of %s failed", run.key, run.ref)
         detail = f"rocm-triage failed with {type(error).__name__}; its log has the details"
     ended = tuple(step if step.state == "ended" else steps.fail(step, detail, now()) for step in run.steps)
-    detail = detail if ended == run.steps else ""  # otherwise the job's result says it
-    return _finish(replace(run, steps=ended, outcome=run.outcome or "runner-error"), now(), detail)
+    problem = detail if ended == run.steps else ""  # otherwise the job's result says it
+    return _finish(replace(run, steps=ended, outcome=run.outcome or "runner-error", error=problem), now())
 
 
 def _move(run: Run, experiment: Experiment, fleet: Fleet, settings: PlanSettings, at: datetime) -> Run:
@@ -114,6 +115,8 @@ def _move(run: Run, experiment: Experiment, fleet: Fleet, settings: PlanSettings
     first = (run.verification.baseline if run.verification else run.steps[0]).result
     job = steps.job_of(experiment, step, first)
     step = steps.follow(step, job, experiment, fleet.runner(step.runner), settings, at)
+    if step.result and step.result.detail:
+        log.warning("job %s of %s on runner %s: %s", step.key, run.ref, step.runner, step.result.detail)
     if step.result and first:
         step = replace(step, comparison=compare(first, step.result))
     return replace(
@@ -125,11 +128,13 @@ def _move(run: Run, experiment: Experiment, fleet: Fleet, settings: PlanSettings
 
 
 def _begin(run: Run, experiment: Experiment, fleet: Fleet, at: datetime) -> Run:
+    if fleet.is_empty:
+        return replace(_finish(run, at, "this bot is not set up to start runs"), state="refused", experiment=None)
     gfx = experiment.wanted.gfx
     placement = fleet.choose(gfx)
     # Passing without the GPU would prove nothing about a failure that was seen on it.
     if not placement or (run.verification and run.verification.baseline.on_gpu and not placement.on_gpu):
-        return _finish(replace(run, outcome="no-hardware"), at, f"no runner has a {gfx} GPU")
+        return _finish(replace(run, outcome="no-hardware"), at)
     if run.verification and not placement.sandboxed:
         return _finish(replace(run, outcome="runner-error"), at, "no runner can build the environment")
     purpose: Literal["verify", "reported"] = "verify" if run.verification else "reported"

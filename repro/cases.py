@@ -19,7 +19,7 @@ _BY_WORDS = {
     r"aiter": ("aiter-moe", "aiter-mla"),
     r"\bfp8|float8|scaled_mm": ("fp8-gemm",),
     r"triton|inductor|torch\.compile": ("triton-gemm", "softmax"),
-    r"gemm|matmul|matrix mul|blas": ("triton-gemm",),  # the same product by another path
+    r"gemm|matmul|matrix mul|blas": ("gemm", "triton-gemm"),  # the same product by two paths
     r"softmax": ("softmax",),
     r"rms_?norm|layer_?norm": ("rmsnorm",),
     r"\brope\b|rotary": ("rope",),
@@ -50,7 +50,10 @@ def choose_cases(report: Report, verdict: Verdict) -> tuple[str, ...]:
         *(component.value for component in environment.components),
         verdict.reproducer.code if verdict.reproducer else "",
     ]
-    text = "\n".join(clues).lower()
-    named = [op for words, ops in _BY_WORDS.items() if re.search(words, text) for op in ops]
+    named = named_cases("\n".join(clues))
     usual = _BY_FRAMEWORK.get(value_of(environment.framework) or "", ())
     return tuple(dict.fromkeys([*ALWAYS, *named, *usual, *_BY_SYMPTOM.get(verdict.symptom.label, ())]))
+
+
+def named_cases(text: str) -> tuple[str, ...]:
+    return tuple(op for words, ops in _BY_WORDS.items() if re.search(words, text.lower()) for op in ops)

@@ -31,6 +31,11 @@ class Fleet:
     def __init__(self, runners: Mapping[str, Member]) -> None:
         self._runners = runners
 
+    @property
+    def is_empty(self) -> bool:
+        """Then nobody has looked for a GPU, which is not the same as finding none."""
+        return not self._runners
+
     def choose(self, gfx: str) -> Placement | None:
         """The first runner with that GPU; else the first that may do no-GPU checks, one with a sandbox if any has."""
         for name, runner in self._runners.items():

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from rocm_triage.data.errors import TriageError
+from rocm_triage.data.evidence import Evidence
 from rocm_triage.data.verdict import Reproducer
+
+FAILURES = ("wrong", "error", "crash", "timeout")  # among the statuses of a case
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class CaseResult:
     id: str
     op: str
     mode: str  # gpu, cpu or compile
-    status: str  # pass, wrong, error, crash, timeout or skipped
+    status: str  # pass, marginal, skipped or one of FAILURES
     reason: str | None = None
     log: str = ""
 
@@ -50,6 +53,7 @@ class ReproducerResult:
     status: Literal["pass", "fail", "crash", "timeout", "build-failed"]
     exit_code: int | None
     log: str
+    evidence: Evidence | None = None  # None from a runner with an older bundle
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,8 @@ class RunnerError(TriageError):
 
 class Runner(Protocol):
     """Keeps nothing in memory: after a restart, the job's key finds it again. No method waits for the job."""
+
+    job_seconds: int  # the longest that its limits let a job take, once it has started
 
     def submit(self, job: Job) -> None:
         """Start the job, unless one with its key exists."""

@@ -1,45 +1,32 @@
-"""What a job's result says about a report, and no more than it says."""
+"""What a job's result says about a report, and no more than it says.
 
-import re
-import signal
-from dataclasses import replace
+Every verdict needs evidence of its own: none is what is left when nothing else matched. A run that has none for
+"it failed as reported", "ROCm failed in another way" or "it did its work" tells nothing, and says why.
+"""
+
+from dataclasses import dataclass
 
 from rocm_triage.data.runs import REPRODUCER, Comparison, Experiment, Failure, Outcome, Result
-from rocm_triage.data.signatures import find_signatures, same_failure
+from rocm_triage.data.signatures import find_signatures, is_warning, same_failure
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.verdict import Signature
-from rocm_triage.repro.job import CaseResult, JobResult, ReproducerResult
+from rocm_triage.repro import obstacles, own_error
+from rocm_triage.repro.job import FAILURES, CaseResult, JobResult, ReproducerResult
 
 _EXCERPT_LINES = 24
 _EXCERPT_WIDTH = 200
-
-_NO_GPU = re.compile(
-    r"no (?:hip|cuda|amd|rocm)[ -](?:capable )?(?:gpus?|devices?)|hiperrornodevice|found no nvidia driver"
-    r"|not compiled with (?:cuda|rocm)|0 active drivers|rock module is not loaded|/dev/kfd|no gpus? (?:found|available)"
-    r"|hsa_status_error_out_of_resources|driver not initialized|unable to initialize backend",
-    re.IGNORECASE,
-)
-# What the sandbox withholds. The reporter's machine may print the same words, for a cause that this run cannot share.
-_WITHHELD = {
-    "it needs the network, which the sandbox does not have": re.compile(
-        r"failure in name resolution|name or service not known|network is unreachable|could not resolve host"
-        r"|couldn't connect to|LocalEntryNotFoundError|Failed to establish a new connection",
-        re.IGNORECASE,
-    ),
-    "it needs a package or a program that is not installed": re.compile(
-        r"No module named '\w{1,100}'|: (?:command )?not found$", re.MULTILINE
-    ),
-    "it writes outside its own folder, or more than the sandbox allows": re.compile(
-        r"Read-only file system|No space left on device"
-    ),
-}
-# These count against a run only where the report does not complain of the same thing.
-_SET_UP = {
-    "it needs a file that is not there": re.compile(r"FileNotFoundError|No such file or directory"),
-    "it needs more GPUs than the one that it is given": re.compile(r"invalid device ordinal|hipErrorInvalidDevice\b"),
-    "it is not a complete program": re.compile(r"^(?:Syntax|Indentation|Name)Error\b", re.MULTILINE),
-}
 _ENDINGS = {"pass": "exited with 0", "timeout": "did not end in time", "build-failed": "did not compile"}
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What one check showed. With neither a failure nor an obstacle, it did its work."""
+
+    log: str = ""
+    failure: Failure | None = None
+    matched: Signature | None = None
+    obstacle: str | None = None
+    clean: bool = False
 
 
 def judge(experiment: Experiment, job: JobResult, *, on_gpu: bool) -> Result:
@@ -47,35 +34,34 @@ def judge(experiment: Experiment, job: JobResult, *, on_gpu: bool) -> Result:
     if on_gpu and job.gfx != gfx:
         return Result("runner-error", f"the job was meant for {gfx}, but found {job.gfx or 'no GPU'}")
     # With no GPU, a bare segfault or the like is too easily caused by the missing device.
-    signatures = tuple(each for each in experiment.signatures if on_gpu or not each.generic)
+    reported = [each for each in experiment.signatures if (on_gpu or not each.generic) and not is_warning(each.line)]
     passed = [case.id for case in job.cases if case.status == "pass"]
-    failed = [_case_failure(case, signatures) for case in job.cases if case.status not in {"pass", "skipped"}]
-    obstacle, log = None, ""
-    if experiment.reproducer and not job.reproducer:
-        obstacle = "this runner has no sandbox to run it in"
-    elif experiment.reproducer and job.reproducer:
-        log = job.reproducer.log
-        failure, obstacle = _judge_reproducer(job.reproducer, experiment, signatures, on_gpu)
-        if failure:
-            failed.insert(0, (failure, log))
-        elif not obstacle:
-            passed.append(REPRODUCER)
-    failed.sort(key=lambda each: not each[0].reported)
-    if failed:
-        log = failed[0][1]
-    modes = {case.mode for case in job.cases if case.status != "skipped"}
-    outcome = _outcome([failure for failure, _ in failed], passed, on_gpu, "gpu" in modes)
+    program = _Seen()
+    if experiment.reproducer and job.reproducer:
+        program = _judge_reproducer(job.reproducer, experiment, reported, on_gpu)
+        passed += [] if program.failure or program.obstacle else [REPRODUCER]
+    elif experiment.reproducer and not job.image_digest:
+        program = _Seen(obstacle=obstacles.NO_SANDBOX)
+    seen = [program, *(_judge_case(case, experiment, reported) for case in job.cases if case.status in FAILURES)]
+    failed = sorted((each for each in seen if each.failure), key=lambda each: not each.matched)
+    first = failed[0] if failed else program
+    modes = sorted({case.mode for case in job.cases if case.status != "skipped"})
+    outcome = _outcome(first, REPRODUCER in passed, job, on_gpu)
     return Result(
         outcome,
         detail="no check could run in this environment" if outcome == "runner-error" else "",
         passed=tuple(passed),
-        failures=tuple(failure for failure, _ in failed),
-        matched=same_failure(signatures, log) if outcome == "reproduced" else None,
+        failures=tuple(each.failure for each in failed if each.failure),
+        matched=first.matched,
         skipped=sum(case.status == "skipped" for case in job.cases),
-        modes=tuple(sorted(modes)),
-        obstacle=obstacle,
-        excerpt=_excerpt(log, signatures),
-        signatures=find_signatures(log) if failed or obstacle else (),
+        marginal=tuple(case.id for case in job.cases if case.status == "marginal"),
+        modes=tuple(modes),
+        passed_in={mode: tuple(c.id for c in job.cases if (c.mode, c.status) == (mode, "pass")) for mode in modes},
+        obstacle=program.obstacle,
+        clean=program.clean,
+        evidence=job.reproducer.evidence if job.reproducer else None,
+        excerpt=_excerpt(first.log, reported),
+        signatures=find_signatures(first.log) if first.failure or first.obstacle else (),
         built=on_gpu or job.image_digest is not None,
         image_digest=job.image_digest,
         versions=job.versions,
@@ -84,85 +70,100 @@ def judge(experiment: Experiment, job: JobResult, *, on_gpu: bool) -> Result:
 
 def compare(first: Result, other: Result) -> Comparison:
     """Whether another release shows the failure that the first job found."""
-    if other.outcome == "reproduced" == first.outcome:
-        return "fails"
     telling = first.telling
-    if other.built and all(failure.check in other.passed for failure in telling):
+    again = next((each for each in other.failures if each.check in {failure.check for failure in telling}), None)
+    if again and again.reported and first.outcome == "reproduced":
+        return "fails"
+    if other.built and all(_is_gone(failure, first, other) for failure in telling):
         return "passes"
-    again = next((failure for failure in other.failures if failure.check == telling[0].check), None)
     if not again:
-        return "differs" if telling[0].check == REPRODUCER and other.obstacle and other.signatures else "untested"
+        failed = telling[0].check == REPRODUCER and other.obstacle == obstacles.FAILED_WITHOUT_GPU
+        return "differs" if failed else "untested"
     if first.outcome == "reproduced" or again.status != telling[0].status:
         return "differs"
-    comparable = first.signatures and again == other.failures[0] and again.status != "wrong"
-    return "differs" if comparable and not same_failure(first.signatures, other.excerpt) else "fails"
+    if again.status in {"wrong", "timeout"}:
+        return "fails"  # these have no error to compare
+    if again != other.failures[0] or not first.signatures:
+        return "fails" if again.reason == telling[0].reason else "differs"
+    return "fails" if same_failure(first.signatures, other.excerpt) else "differs"
 
 
-def _outcome(failures: list[Failure], passed: list[str], on_gpu: bool, suite_used_gpu: bool) -> Outcome:
-    if failures:
-        return "reproduced" if failures[0].reported else "other-failure"
-    if not on_gpu:
-        return "no-gpu-checks" if passed else "runner-error"
-    if REPRODUCER in passed:
-        return "not-reproduced"
-    return "stack-ok" if suite_used_gpu else "runner-error"
+def _is_gone(failure: Failure, first: Result, other: Result) -> bool:
+    """The very work that failed was done, and went well."""
+    if failure.check != REPRODUCER:
+        modes = [failure.mode] if failure.mode else first.modes
+        return all(failure.check in other.passed_in.get(mode, ()) for mode in modes)
+    before, after = first.evidence, other.evidence
+    if not before or not after:
+        return False
+    got_past = set(before.failed_at) <= set(after.reached)
+    if failure.status == "build-failed":
+        return got_past
+    if not other.clean or not got_past or (before.gpu != "untouched" and after.gpu != "opened"):
+        return False
+    # What it left undone does not matter, if it is known where it failed and it got past that.
+    return bool(before.failed_at) or not after.shortfall
 
 
-def _case_failure(case: CaseResult, signatures: tuple[Signature, ...]) -> tuple[Failure, str]:
+def _outcome(first: _Seen, reproducer_passed: bool, job: JobResult, on_gpu: bool) -> Outcome:
+    if first.failure:
+        return "reproduced" if first.matched else "other-failure"
+    if reproducer_passed:
+        return "not-reproduced" if on_gpu else "no-gpu-checks"
+    if any(case.status == "marginal" for case in job.cases):
+        return "inconclusive"
+    # The probes only look at the machine.
+    kernels = {case.mode for case in job.cases if case.status == "pass" and case.op != "probe"}
+    if "gpu" in kernels if on_gpu else kernels:
+        return "stack-ok" if on_gpu else "no-gpu-checks"
+    return "inconclusive" if job.reproducer else "runner-error"
+
+
+def _judge_case(case: CaseResult, experiment: Experiment, reported: list[Signature]) -> _Seen:
     reason = case.reason or ""
     log = case.log if reason in case.log else f"{case.log}\n{reason}"
-    return Failure(case.id, case.op, case.status, reason[:300], bool(same_failure(signatures, log))), log
+    matched = own_error.shown_by_case(case, log, reported, experiment)
+    return _Seen(log, Failure(case.id, case.op, case.status, reason[:300], bool(matched), case.mode), matched)
 
 
-def _judge_reproducer(
-    ran: ReproducerResult, experiment: Experiment, signatures: tuple[Signature, ...], on_gpu: bool
-) -> tuple[Failure | None, str | None]:
-    """How it failed, or why it tells nothing. Neither means that it ran clean."""
-    log = _without_code(ran.log, experiment)
-    if not on_gpu and _NO_GPU.search(log):
-        return None, "it needs a GPU, and this run had none"
-    # A program that catches the reported error and prints it has shown it, whatever its exit code.
-    reported = bool(same_failure(signatures, log))
-    if ran.status == "pass" and not reported:
-        return None, None
-    if obstacle := _first_match(_WITHHELD, log):
-        return None, obstacle
-    failure = Failure(REPRODUCER, None, ran.status, _ENDINGS.get(ran.status) or _exit_words(ran.exit_code))
-    if reported:
-        return replace(failure, reported=True), None
-    if ran.status == "build-failed":
-        return None, "it does not compile as it stands"
-    if ran.status == "timeout" and experiment.symptom != "hang":
-        return None, "it needs more time than the sandbox allows"
-    if ran.status == "crash" and _signal_of(ran.exit_code) in {None, signal.SIGKILL}:
-        return None, "it was killed, probably at the sandbox's memory limit"
-    if obstacle := _first_match(_SET_UP, log):
-        return None, obstacle
-    return (failure, None) if on_gpu else (None, "it failed without the report's error, and this run had no GPU")
+def _judge_reproducer(ran: ReproducerResult, experiment: Experiment, reported: list[Signature], on_gpu: bool) -> _Seen:
+    printed = _without_code(ran.log, experiment)
+    met = [error for error in (ran.evidence.errors if ran.evidence else ()) if error not in " ".join(ran.log.split())]
+    shown = "\n".join([ran.log, *(f"[not printed] {error}" for error in met)])
+    # Only the end counts: a warning that the program survived is no obstacle.
+    ending = "\n".join([*printed.strip().split("\n")[-4:], *(ran.evidence.errors[-1:] if ran.evidence else ())])
+    if not on_gpu and ran.status != "build-failed" and obstacles.found_no_gpu("\n".join([printed, *met]), ran.evidence):
+        return _Seen(shown, obstacle=obstacles.NEEDS_GPU)
+    if obstacle := obstacles.withheld(ending, experiment):
+        return _Seen(shown, obstacle=obstacle)
+    matched = own_error.shown_by_reproducer(ran, printed, reported, experiment)
+    failure = Failure(REPRODUCER, None, ran.status, _ending_words(ran), bool(matched))
+    if matched:
+        return _Seen(shown, failure, matched)
+    if ran.status == "pass":
+        obstacle = obstacles.why_not_clean(printed, ran, experiment)
+        if obstacle or not ran.evidence:
+            return _Seen(shown, obstacle=obstacle)
+        return _Seen(shown, obstacle=obstacles.why_incomplete(ran.evidence, on_gpu), clean=True)
+    if obstacle := obstacles.why_not_the_stack(printed, ending, ran, experiment):
+        return _Seen(shown, obstacle=obstacle)
+    return _Seen(shown, failure) if on_gpu else _Seen(shown, obstacle=obstacles.FAILED_WITHOUT_GPU)
 
 
-def _first_match(patterns: dict[str, re.Pattern[str]], log: str) -> str | None:
-    """Only the end counts: a warning that the program survived is no obstacle."""
-    ending = "\n".join(log.strip().split("\n")[-4:])
-    return next((words for words, pattern in patterns.items() if pattern.search(ending)), None)
-
-
-def _signal_of(exit_code: int | None) -> signal.Signals | None:
-    return next((each for each in signal.Signals if each + 128 == exit_code), None)
-
-
-def _exit_words(exit_code: int | None) -> str:
-    killer = _signal_of(exit_code)
-    return f"died of {killer.name}" if killer else f"exited with {exit_code}"
+def _ending_words(ran: ReproducerResult) -> str:
+    if ran.status == "timeout" and ran.evidence and ran.evidence.stalled:
+        return "stood still until its time ran out"
+    killer = obstacles.signal_of(ran.exit_code)
+    return _ENDINGS.get(ran.status) or (f"died of {killer.name}" if killer else f"exited with {ran.exit_code}")
 
 
 def _without_code(log: str, experiment: Experiment) -> str:
     """Tracebacks and compilers quote source lines, and reporters paste the error into theirs as a comment."""
     code = {line.strip() for line in experiment.reproducer.code.split("\n")} if experiment.reproducer else set()
-    return "\n".join(line for line in log.split("\n") if line.strip().lstrip("0123456789 |") not in code)
+    return "\n".join(line for line in log.split("\n") if line.strip().lstrip("0123456789 |>") not in code)
 
 
-def _excerpt(log: str, signatures: tuple[Signature, ...]) -> str:
+def _excerpt(log: str, signatures: list[Signature]) -> str:
     """The lines that lead up to the telling error, or else the last ones."""
     lines = [line.rstrip() for line in clean_text(log).split("\n") if line.strip()]
     found = find_signatures(log)

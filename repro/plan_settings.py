@@ -45,7 +45,7 @@ class PlanSettings(Settings):
     allowed_images: tuple[str, ...] = ("rocm/*", "lmsysorg/sglang", "lmsysorg/sglang-rocm", "vllm/vllm-openai-rocm")
     allowed_variables: tuple[str, ...] = VARIABLES
     queue_minutes: float = Field(default=240, gt=0)  # how long a job may wait to start
-    run_minutes: float = Field(default=120, gt=0)  # how long it may then take, the build included
+    run_minutes: float | None = Field(default=None, gt=0)  # how long it may then take; with none, its runner's limits
     silence_minutes: float = Field(default=10, ge=0)  # how long its runner may be unreachable, or not know it
     try_newest: bool = True  # after a failure, run the newest release too
     verify_fixes: bool = True  # run a closed issue that was reproduced again, on a later release

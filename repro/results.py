@@ -4,12 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, ValidationError
 
+from rocm_triage.data.evidence import Evidence, Shortfall
 from rocm_triage.data.text import clean_text
 from rocm_triage.repro.inside.step import SUITE_REFUSED
-from rocm_triage.repro.job import CaseResult, JobResult, ReproducerResult, RunnerError
+from rocm_triage.repro.inside.trial import MAX_ERRORS, MAX_PLACES
+from rocm_triage.repro.job import FAILURES, CaseResult, JobResult, ReproducerResult, RunnerError
 
 MAX_RESULT_BYTES = 8 * 2**20
-_FAILURES = ("wrong", "error", "crash", "timeout")
 _SUITE_FACTS = ("hip", "torch", "triton", "driver")
 
 
@@ -29,7 +30,7 @@ Gfx = Annotated[str, StringConstraints(pattern=r"^gfx[0-9a-f]{3,4}$")]
 class _Case(BaseModel):
     id: Name
     op: Name
-    status: Literal["pass", "wrong", "error", "crash", "timeout", "skipped"]
+    status: Literal["pass", "marginal", "wrong", "error", "crash", "timeout", "skipped"]
     reason: Line | None = None
     log: Annotated[str, _shortened(8_000)] = Field("", alias="stderr")
 
@@ -56,10 +57,20 @@ class _Suite(BaseModel):
     versions: dict[Name, Name] = Field({}, max_length=30)
 
 
+class _Evidence(BaseModel):
+    gpu: Literal["opened", "untouched", "missing"]
+    shortfall: Shortfall | None
+    reached: tuple[Name, ...] = Field(max_length=MAX_PLACES)
+    failed_at: tuple[Name, ...] = Field(max_length=MAX_PLACES)
+    errors: tuple[Line, ...] = Field(max_length=MAX_ERRORS)
+    stalled: bool
+
+
 class _Reproducer(BaseModel):
     status: Literal["pass", "fail", "crash", "timeout", "build-failed"]
     exit_code: int | None = Field(ge=0, le=255)
     log: Annotated[str, _shortened(50_000)]
+    evidence: _Evidence | None = None
 
 
 class _Result(BaseModel):
@@ -105,11 +116,11 @@ def _cases(suite: _Suite, has_reproducer: bool) -> tuple[CaseResult, ...]:
             continue
         # Of a run that was cut short the failures stand, but its passes must not pass for a sound stack.
         reason = f"the suite did not {'finish' if each.report else 'run'}: {each.problem}"
-        cases += [case for case in found if case.status in _FAILURES]
+        cases += [case for case in found if case.status in FAILURES]
         cases += [CaseResult(op, op, each.mode, "skipped", reason) for op in suite.ops]
         if each.exit_code != SUITE_REFUSED:
             broken = reason
-    if broken and not has_reproducer and not any(case.status in _FAILURES for case in cases):
+    if broken and not has_reproducer and not any(case.status in FAILURES for case in cases):
         raise RunnerError(broken)
     return tuple(cases)
 
@@ -120,9 +131,11 @@ def _reproducer(part: Any) -> ReproducerResult | None:
     if isinstance(part, dict) and isinstance(part.get("error"), str):
         raise RunnerError(" ".join(clean_text(part["error"][:800]).split()))
     try:
-        return ReproducerResult(**_Reproducer.model_validate(part).model_dump())
+        ran = _Reproducer.model_validate(part)
     except ValidationError:
         return ReproducerResult("crash", None, "[the sandbox ended without a result, probably at its memory limit]")
+    evidence = Evidence(**ran.evidence.model_dump()) if ran.evidence else None
+    return ReproducerResult(ran.status, ran.exit_code, ran.log, evidence)
 
 
 def _versions(suite: _Suite) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Asking for a run, and taking the request back. These only record; `advance_runs` does the work."""
 
+import logging
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 from sqlite_utils import Database
 
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.images import images
 from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import Experiment, Run, RunRequest
 from rocm_triage.data.store import transaction
@@ -15,12 +17,19 @@ from rocm_triage.data.store.runs import add_run, load_run, load_runs, update_run
 from rocm_triage.data.times import now
 from rocm_triage.data.verdict import Verdict
 from rocm_triage.repro.advance import advance_runs
+from rocm_triage.repro.cases import named_cases
 from rocm_triage.repro.plan import make_plan
 from rocm_triage.repro.plan_settings import PlanSettings
 from rocm_triage.repro.verification import request_verification
-from rocm_triage.repro.wanted import safe_version
+from rocm_triage.repro.wanted import choose_gfx, choose_rocm, safe_version
 
 __all__ = ["advance_runs", "cancel_run", "cancel_runs", "request_run", "request_verification", "void_approvals"]
+
+log = logging.getLogger(__name__)
+
+
+class _Refusal(Exception):
+    """A reason in our own words, which may be published. Another error's text may name the operator's files."""
 
 
 def request_run(
@@ -41,8 +50,12 @@ def request_run(
         try:
             run = replace(run, experiment=_experiment(report, verdict, request, settings))
             _refuse_twin(run, load_runs(db, report.ref))
+        except _Refusal as refusal:
+            run = replace(run, state="refused", detail=str(refusal), finished_at=now(), experiment=None)
         except InputError as error:
-            run = replace(run, state="refused", detail=str(error), finished_at=now(), experiment=None)
+            log.error("run %s of %s cannot be planned: %s", run.key, run.ref, error)
+            detail = "the bot cannot read its own tables"
+            run = replace(run, state="refused", detail=detail, error=str(error), finished_at=now(), experiment=None)
         add_run(db, run)
         return run
 
@@ -61,7 +74,7 @@ def void_approvals(db: Database, ref: str, current_sha256: str | None) -> None:
     _stop(
         db,
         ref,
-        "the reproducer was edited after it was approved",
+        "the reproducer was edited or replaced after it was approved",
         lambda run: run.request.approved_sha256 not in {None, current_sha256},
     )
 
@@ -76,10 +89,11 @@ def _stop(db: Database, ref: str, reason: str, chosen: Callable[[Run], bool]) ->
 def _experiment(report: Report, verdict: Verdict, request: RunRequest, settings: PlanSettings) -> Experiment:
     approved = verdict.reproducer if request.approved_sha256 else None
     if request.approved_sha256 and (approved is None or approved.sha256 != request.approved_sha256):
-        raise InputError("the approved reproducer is not the one now in the report; read it and approve it again")
+        raise _Refusal("the approved reproducer is not the one now in the report; read it and approve it again")
+    _check_options(request, verdict)
     plan = make_plan(report, verdict, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
     if not plan.wanted or not plan.stack:
-        raise InputError(plan.reason)
+        raise _Refusal(plan.reason)
     return Experiment(
         plan.wanted,
         plan.stack,
@@ -91,7 +105,17 @@ def _experiment(report: Report, verdict: Verdict, request: RunRequest, settings:
         approved,
         axis="triton" if plan.stack.triton else "rocm",
         last_good=None if plan.stack.triton else safe_version(verdict.environment.rocm_working),
+        subjects=named_cases(report.title),
     )
+
+
+def _check_options(request: RunRequest, verdict: Verdict) -> None:
+    images()  # a fault of this table is not the requester's; the others have been read for the verdict
+    try:
+        choose_gfx(verdict.environment, request.gpu)
+        choose_rocm(verdict.environment, request.rocm)
+    except InputError as error:
+        raise _Refusal(str(error)) from error
 
 
 def _refuse_twin(run: Run, earlier: list[Run]) -> None:
@@ -99,4 +123,4 @@ def _refuse_twin(run: Run, earlier: list[Run]) -> None:
     for other in earlier:
         same = other.experiment == run.experiment and other.request.bisect == run.request.bisect
         if same and other.active and not other.stop_reason:
-            raise InputError("the same run was already under way")
+            raise _Refusal("the same run was already under way")

@@ -1,5 +1,6 @@
 """One job's life: submitted, followed, judged and removed. Each function moves it on once, without waiting."""
 
+import math
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -41,8 +42,10 @@ def follow(step: Step, job: Job, experiment: Experiment, runner: Runner, setting
         return fail(step, status.detail or f"the runner says that the job has {status.state}", at)
     if status.state == "running":
         started_at = step.started_at or at
-        if at - started_at > timedelta(minutes=settings.run_minutes):
-            return fail(step, f"the job did not end within {settings.run_minutes:g} minutes", at)
+        # The runner's own limits end the job first; this is for one that has stopped keeping them.
+        minutes = settings.run_minutes or math.ceil(runner.job_seconds / 60)
+        if at - started_at > timedelta(minutes=minutes):
+            return fail(step, f"the job did not end within {minutes:g} minutes", at)
         return replace(step, state="running", started_at=started_at, lost_at=None)
     if at - step.created_at > timedelta(minutes=settings.queue_minutes):
         why = f"the job did not start within {settings.queue_minutes:g} minutes"

@@ -9,7 +9,7 @@ from rocm_triage.data.releases import find_release
 from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import Run, Verification
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.runs import add_run, load_runs, refs_awaiting_verification
+from rocm_triage.data.store.runs import add_run, load_run, load_runs, refs_awaiting_verification
 from rocm_triage.data.times import now
 from rocm_triage.data.verdict import Verdict
 from rocm_triage.repro.bisection import newest_after
@@ -17,6 +17,7 @@ from rocm_triage.repro.plan_settings import PlanSettings
 
 _ATTEMPTS = 3  # on one release, while the runner fails
 _BETWEEN_ATTEMPTS = timedelta(days=1)
+_REPEAT = "repeat:"
 
 
 def request_verification(db: Database, report: Report, verdict: Verdict, settings: PlanSettings) -> Run | None:
@@ -27,7 +28,7 @@ def request_verification(db: Database, report: Report, verdict: Verdict, setting
         runs = load_runs(db, report.ref)
         if any(run.active for run in runs) or not refs_awaiting_verification(db, report.ref):
             return None
-        seen = next(run for run in reversed(runs) if _is_baseline(run))
+        seen = next(run for run in reversed(runs) if run.is_baseline)
         approved = seen.request.approved_sha256
         # An edit voids the approval, however long ago it was given.
         if not seen.experiment or approved not in {None, verdict.reproducer.sha256 if verdict.reproducer else None}:
@@ -35,6 +36,8 @@ def request_verification(db: Database, report: Report, verdict: Verdict, setting
         newest = newest_after(seen.experiment, seen.steps[0].release)
         if not newest:
             return None
+        if seen.steps[0].result and seen.steps[0].result.unwatched:
+            return _repeat(db, seen)
         release, stack = newest
         later = runs[runs.index(seen) :]
         attempts = [run for run in later if run.verification and run.verification.release == release]
@@ -57,9 +60,14 @@ def request_verification(db: Database, report: Report, verdict: Verdict, setting
         return run
 
 
-def _is_baseline(run: Run) -> bool:
-    result = run.steps[0].result if run.steps else None
-    return not run.verification and result is not None and result.outcome == "reproduced" and result.built
+def _repeat(db: Database, seen: Run) -> Run | None:
+    """Once, for a failure that was not watched: a pass could not be shown to have done the work that failed."""
+    request = replace(seen.request, source=f"{_REPEAT}{seen.key}", bisect=False, automatic=False)
+    if seen.request.source.startswith(_REPEAT) or load_run(db, request.key):
+        return None
+    run = Run(request.key, seen.ref, request, now(), experiment=seen.experiment)
+    add_run(db, run)
+    return run
 
 
 def _known_to_fail(runs: list[Run], release: str) -> bool:
@@ -71,4 +79,5 @@ def _may_try_again(attempts: list[Run]) -> bool:
     if not attempts:
         return True
     last = attempts[-1]
-    return len(attempts) < _ATTEMPTS and last.state != "cancelled" and now() - last.requested_at >= _BETWEEN_ATTEMPTS
+    started = sum(run.state != "refused" for run in attempts)
+    return started < _ATTEMPTS and last.state != "cancelled" and now() - last.requested_at >= _BETWEEN_ATTEMPTS

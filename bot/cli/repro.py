@@ -55,7 +55,7 @@ def command(
 ) -> None:
     """Build a report's environment and run the suite in it. Posts nothing.
 
-    Exits with 0 when what ran passed, and with 1 when it failed or could not be run.
+    Exits with 0 when what ran passed, and with 1 when it failed, was inconclusive or could not be run.
 
     With --db the run is kept in that store, and the same command picks it up again if this one is killed.
     """
@@ -68,7 +68,7 @@ def command(
         _offer(verdict.reproducer)
     run = _unfinished(store, report.ref, request) or request_run(store, report, verdict, request, config.plan)
     if run.state == "refused":
-        raise InputError(f"{run.ref}: {run.detail}")
+        raise InputError(f"{run.ref}: {run.error or run.detail}")
     run = wait_for(store, terminal_fleet(config, db), config.plan, run)
     if as_json:
         print_json(_as_json(run, verdict.reproducer))
@@ -136,10 +136,11 @@ def _progress(run: Run, step: Step) -> str:
 
 
 def _show(run: Run) -> None:
-    style = "bold green" if run.outcome in _PASSED else "bold red"
+    style = "bold green" if run.outcome in _PASSED else "bold" if run.outcome == "inconclusive" else "bold red"
     out.print(Text.assemble((f"{headline(run)}. ", style), explain(run)), soft_wrap=True)
     show_field("then", follow_ups(run))
     show_field("note", [run.detail] if run.detail else [])
+    show_field("why", run.error.splitlines())
     step = run.steps[0] if run.steps else None
     if not step or not step.result or not run.experiment:
         return
@@ -150,8 +151,10 @@ def _show(run: Run) -> None:
     found = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     show_field("found there", [found] if found else [])
     show_field("suite", [tally(result, run.experiment)] if result.modes else [])
-    show_field("reproducer", [f"tells nothing: {result.obstacle}"] if result.obstacle else [])
+    show_field("reproducer", [f"gave no answer, because {result.obstacle}"] if result.obstacle else [])
     show_field("failed", [f"{each.check}: {each.status}: {each.reason}" for each in result.failures])
+    show_field("marginal", result.marginal)
+    show_field("job", [step.url] if step.url else [])
     show_field("log", result.excerpt.splitlines())
     show_field("differences", run.experiment.differences if result.built else [])
 
@@ -164,7 +167,7 @@ def _as_json(run: Run, reproducer: Reproducer | None) -> dict[str, Any]:
         "state": run.state,
         "outcome": run.outcome,
         "summary": " ".join([explain(run), *follow_ups(run)]),
-        "detail": run.detail or None,
+        "detail": run.error or run.detail or None,
         "gfx": run.experiment.wanted.gfx if run.experiment else None,
         "rocm": run.experiment.wanted.rocm if run.experiment else None,
         "differences": run.experiment.differences if run.experiment else [],
@@ -196,7 +199,9 @@ def _step_json(step: Step) -> dict[str, Any]:
             "passed": result.passed,
             "failures": [asdict(failure) for failure in result.failures],
             "skipped": result.skipped,
+            "marginal": result.marginal,
             "obstacle": result.obstacle,
+            "evidence": result.evidence and asdict(result.evidence),
             "log": result.excerpt,
         },
     }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.runs import Run
-from rocm_triage.data.times import from_text, optional_text, to_text
+from rocm_triage.data.times import optional_text, to_text
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -29,6 +29,18 @@ def create_runs(db: Database) -> None:
         CREATE INDEX runs_by_ref ON runs (ref);
         CREATE INDEX runs_with_work ON runs (has_work) WHERE has_work;
     """)
+
+
+@migrations()
+def keep_errors_apart(db: Database) -> None:
+    """`detail` is published. Any but these sentences is the text of an error, which may name paths and hosts."""
+    db.execute("""
+        UPDATE runs SET document = json_set(document, '$.error', json_extract(document, '$.detail'), '$.detail', '')
+        WHERE state = 'finished' AND json_extract(document, '$.stop_reason') IS NULL
+          AND NOT EXISTS (
+            SELECT 1 FROM json_each('["", "no runner has a % GPU", "no runner can build the environment",
+                                      "there was no bisection, %", "the bisection stopped at %"]') AS ours
+            WHERE json_extract(document, '$.detail') LIKE ours.value)""")
 
 
 def add_run(db: Database, run: Run) -> None:
@@ -76,24 +88,27 @@ def count_automatic(db: Database, since: datetime) -> int:
 def refs_awaiting_verification(db: Database, ref: str | None = None) -> list[str]:
     """Closed issues that were reproduced, and that no later run has shown to be fixed or to be still broken."""
     sql = """
-        SELECT DISTINCT seen.ref FROM runs AS seen JOIN reports USING (ref)
-        WHERE reports.state = 'closed' AND seen.outcome = 'reproduced' AND (:ref IS NULL OR seen.ref = :ref)
-          AND json_extract(seen.document, '$.steps[0].result.built')
-          AND json_extract(seen.document, '$.verification') IS NULL
-          AND NOT EXISTS (
-            SELECT 1 FROM runs AS later WHERE later.ref = seen.ref AND later.rowid > seen.rowid AND (
-              later.fixed_in IS NOT NULL OR (
-                json_extract(later.document, '$.verification.final')
-                AND json_extract(later.document, '$.steps[0].comparison') = 'fails'
-                AND later.requested_at >= coalesce(reports.closed_at, ''))))
-        ORDER BY seen.ref"""
-    return [found for (found,) in db.execute(sql, {"ref": ref})]
+        SELECT DISTINCT runs.ref, reports.closed_at FROM runs JOIN reports USING (ref)
+        WHERE reports.state = 'closed' AND runs.outcome = 'reproduced' AND (:ref IS NULL OR runs.ref = :ref)
+        ORDER BY runs.ref"""
+    closed = db.execute(sql, {"ref": ref}).fetchall()
+    return [found for found, closed_at in closed if _awaits(load_runs(db, found), closed_at or "")]
+
+
+def _awaits(runs: list[Run], closed_at: str) -> bool:
+    for run in reversed(runs):
+        if run.is_baseline:
+            return True
+        failed = run.verification and run.verification.final and run.steps and run.steps[0].comparison == "fails"
+        if run.fixed_in or (failed and to_text(run.requested_at) >= closed_at):
+            return False
+    return False
 
 
 def verified_fixes(db: Database) -> dict[str, tuple[str, datetime]]:
     """For each ref, the release that passed (such as "ROCm 7.2.0") and when that was seen."""
-    sql = "SELECT ref, fixed_in, finished_at FROM runs WHERE fixed_in NOT NULL AND finished_at NOT NULL ORDER BY rowid"
-    return {ref: (release, from_text(at)) for ref, release, at in db.execute(sql)}
+    runs = _select(db, "fixed_in NOT NULL")  # the column also holds what an earlier release took for a fix
+    return {run.ref: (run.fixed_in, run.finished_at) for run in runs if run.fixed_in and run.finished_at}
 
 
 @functools.cache

@@ -20,6 +20,8 @@ _GRACE_SECONDS = 8
 class Finished:
     code: int | None  # negative for a signal; None when the time ran out
     output: str  # both streams; of long output, the start and the end
+    last_output_at: float = 0.0  # by the wall clock, like `ended_at`
+    ended_at: float = 0.0
 
     @property
     def last_words(self) -> str:
@@ -51,15 +53,15 @@ def capture(
     except OSError as error:
         return Finished(127, f"{command[0]}: {error.strerror}")
     try:
-        output = _read(process, time.monotonic() + seconds, keep)
-        return Finished(process.poll(), output)
+        output, last_output_at = _read(process, time.monotonic() + seconds, keep)
+        return Finished(process.poll(), output, last_output_at, time.time())
     finally:
         _stop(process)
 
 
-def _read(process: subprocess.Popen[bytes], deadline: float, keep: int) -> str:
+def _read(process: subprocess.Popen[bytes], deadline: float, keep: int) -> tuple[str, float]:
     assert process.stdout
-    head, tail, total = bytearray(), bytearray(), 0
+    head, tail, total, last_at = bytearray(), bytearray(), 0, 0.0
     while time.monotonic() < deadline:
         if process.poll() is not None:
             # A child that it left behind may hold the pipe open, and go on writing.
@@ -71,14 +73,14 @@ def _read(process: subprocess.Popen[bytes], deadline: float, keep: int) -> str:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(max(0, deadline - time.monotonic()))
             break
-        total += len(chunk)
+        total, last_at = total + len(chunk), time.time()
         room = keep // 4 - len(head)
         head += chunk[:room]
         tail += chunk[room:]
         del tail[: len(head) - keep]
     dropped = total - len(head) - len(tail)
     gap = f"\n[{dropped} bytes left out]\n".encode() if dropped else b""
-    return (head + gap + tail).decode("utf-8", "replace")
+    return (head + gap + tail).decode("utf-8", "replace"), last_at
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -21,6 +21,7 @@ from rocm_triage.repro.runners.settings import ActionsSettings
 ARTIFACT = "result"
 MAX_INPUT_CHARACTERS = 65_535
 LISTING_DELAY_SECONDS = 120  # how long a dispatched run may take to appear in the list of runs
+_WORKFLOW_MINUTES = 180  # its timeout-minutes, which leaves a bundle's default limits room to end the job first
 _SEARCHED_DAYS = 7
 _SEARCHED_PAGES = 10
 
@@ -43,6 +44,7 @@ class ActionsRunner:
     """GitHub has no idempotency key. The run's title holds the job's key, and a file notes each dispatch before it."""
 
     sandboxed = True
+    job_seconds = _WORKFLOW_MINUTES * 60
 
     def __init__(self, settings: ActionsSettings, api: Api, folder: Path) -> None:
         self._settings, self._api, self._folder = settings, api, folder

@@ -24,6 +24,7 @@ class KubernetesRunner:
 
     def __init__(self, settings: KubernetesSettings) -> None:
         self._settings = settings
+        self.job_seconds = settings.limits.plain().job_seconds
         self._cluster = Namespace(settings)
 
     def has_gpu(self, gfx: str) -> bool:

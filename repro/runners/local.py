@@ -131,6 +131,7 @@ class LocalRunner(_DetachedRunner):
     def __init__(self, settings: LocalSettings, folder: Path) -> None:
         super().__init__(settings.folder or folder)
         self._settings = settings
+        self.job_seconds = settings.limits.plain().job_seconds
 
     @functools.cached_property
     def _engine(self) -> str | None:
@@ -170,6 +171,7 @@ class HostRunner(_DetachedRunner):
     def __init__(self, settings: HostSettings, folder: Path) -> None:
         super().__init__(settings.folder or folder)
         self._settings = settings
+        self.job_seconds = settings.limits.plain().job_seconds
 
     def _options(self) -> list[str]:
         return ["--engine=none", *self._settings.limits.options()]

@@ -37,6 +37,7 @@ class SlurmRunner:
 
     def __init__(self, settings: SlurmSettings) -> None:
         self._settings = settings
+        self.job_seconds = settings.limits.plain().job_seconds
 
     def has_gpu(self, gfx: str) -> bool:
         return gfx in self._settings.gpus

@@ -10,8 +10,8 @@ from rocm_triage.data.releases import version_key
 from rocm_triage.data.runs import Bisection
 from rocm_triage.data.verdict import Reproducer
 from rocm_triage.repro.bisection import conclude, next_probe
-from rocm_triage.repro.job import RunnerError
-from support.scripted_runs import ERROR, OTHER_ERROR, ScriptedRunner, advance, result, start, verdict
+from rocm_triage.repro.job import CaseResult, RunnerError
+from support.scripted_runs import ERROR, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, verdict
 
 
 def release_of(job):
@@ -37,11 +37,11 @@ def test_a_failure_is_followed_by_the_newest_release(db, fixed, comparison):
 def test_a_case_that_always_fails_does_not_hide_a_fix(db):
     def answer(job):
         found = result(job, failing=("conv", OTHER_ERROR))
-        gemm = result(job, failing=("gemm", ERROR)).cases if release_of(job) < (10, 0, 0) else found.cases
+        gemm = result(job, failing=("gemm", SPECIFIC)).cases if release_of(job) < (10, 0, 0) else found.cases
         return replace(found, cases=tuple(b if b.op == "gemm" else a for a, b in zip(found.cases, gemm, strict=True)))
 
     runner = ScriptedRunner(answer)
-    assert advance(db, runner, start(db)).steps[1].comparison == "passes"
+    assert advance(db, runner, start(db, verdict(error=SPECIFIC))).steps[1].comparison == "passes"
     assert (runner.submitted[1].cases, runner.submitted[1].reproducer) == (("gemm",), None)
 
 
@@ -122,3 +122,14 @@ def test_the_search_never_repeats_itself_and_brackets_the_truth(count, data):
     found = conclude(releases, seen)
     assert found.first_bad == next(each for each in releases[first_bad:] if each not in skipped)
     assert found.last_good == next((each for each in reversed(releases[:first_bad]) if each not in skipped), None)
+
+
+@pytest.mark.parametrize("status", ["marginal", "skipped"])
+def test_a_case_is_gone_only_when_it_passes_in_the_mode_that_failed(db, status):
+    def answer(job):
+        compiled = CaseResult("gemm/a", "gemm", "compile", "pass")
+        ending = ("wrong", "off by 9") if release_of(job) < (10, 0, 0) else (status,)
+        return replace(result(job), cases=(compiled, CaseResult("gemm/a", "gemm", "cpu", *ending)))
+
+    run = advance(db, ScriptedRunner(answer, gpus=(), no_gpu_checks=True), start(db, approve=False))
+    assert (run.outcome, run.steps[1].comparison) == ("other-failure", "untested")

@@ -4,12 +4,16 @@ import pytest
 
 from rocm_triage.data.verdict import Reproducer
 from rocm_triage.repro.job import CaseResult
-from support.scripted_runs import ERROR, OTHER_ERROR, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import ERROR, OTHER_ERROR, REPORT, SPECIFIC, ScriptedRunner, advance, result, start, verdict
+
+SEGFAULT = "Segmentation fault (core dumped)"
+CRASHED = {"status": "crash", "exit_code": 139}
+EXITED = {"status": "pass", "exit_code": 0}
 
 
-def judged(db, answer, found=None, *, on_gpu=True, approve=True):
+def judged(db, answer, found=None, *, on_gpu=True, **options):
     runner = ScriptedRunner(answer, gpus=("gfx1100",) if on_gpu else (), no_gpu_checks=True)
-    run = advance(db, runner, start(db, found, approve=approve), passes=2, try_newest=False)
+    run = advance(db, runner, start(db, found, **options), passes=2, try_newest=False)
     assert run.outcome == run.steps[0].result.outcome
     return run.steps[0].result
 
@@ -19,7 +23,7 @@ def judged(db, answer, found=None, *, on_gpu=True, approve=True):
     [
         (lambda job: result(job, f"Traceback\n{ERROR}"), {}, "reproduced"),
         (lambda job: result(job, ERROR, status="pass", exit_code=0), {}, "reproduced"),
-        (lambda job: result(job, failing=("gemm", ERROR)), {"approve": False}, "reproduced"),
+        (lambda job: result(job, failing=("gemm", ERROR)), {"approve": False}, "other-failure"),
         (lambda job: result(job, OTHER_ERROR), {}, "other-failure"),
         (lambda job: result(job, failing=("gemm", OTHER_ERROR)), {}, "other-failure"),
         (result, {}, "not-reproduced"),
@@ -40,12 +44,12 @@ def test_a_suite_that_only_skipped_is_no_pass(db):
 
 
 def test_the_failure_with_the_reports_error_comes_first(db):
-    found = judged(db, lambda job: result(job, OTHER_ERROR, failing=("conv", ERROR)))
+    found = judged(db, lambda job: result(job, OTHER_ERROR, failing=("conv", SPECIFIC)), verdict(error=SPECIFIC))
     assert [(failure.check, failure.reported) for failure in found.failures] == [
         ("conv/fp16", True),
         ("reproducer", False),
     ]
-    assert ERROR in found.excerpt
+    assert SPECIFIC in found.excerpt
 
 
 @pytest.mark.parametrize(
@@ -60,7 +64,17 @@ def test_the_failure_with_the_reports_error_comes_first(db):
         ("NameError: name 'model' is not defined", {}, "complete program"),
         ("error: unknown type name 'foo'", {"status": "build-failed"}, "compile"),
         ("Killed", {"status": "crash", "exit_code": 137}, "memory limit"),
-        ("epoch 3", {"status": "timeout", "exit_code": None}, "more time"),
+        ("epoch 3", {"status": "timeout", "exit_code": None}, "time ran out"),
+        ("NoSuchFile: [ONNXRuntimeError] : 3 : NO_SUCHFILE : Load model from model.onnx failed", {}, "a file"),
+        ("ValueError: Error initializing torch.distributed using env:// rendezvous: RANK expected", {}, "torchrun"),
+        ("KeyError: 'LOCAL_RANK'", {}, "torchrun"),
+        ("torch.OutOfMemoryError: HIP out of memory. Tried to allocate 90.00 GiB", {}, "more memory"),
+        ("RuntimeError: No HIP GPUs are available", {}, "did not find the GPU"),
+        ("TypeError: forward() takes 2 positional arguments", {}, "nothing shows"),
+        ("AssertionError: this needs two GPUs", {}, "nothing shows"),
+        ("usage: reproducer SIZE", {"exit_code": 2}, "nothing shows"),
+        ("", {}, "nothing shows"),
+        ("a: reproducer.hip:4: main: Assertion `argc == 2' failed.\nAborted", {"exit_code": 134}, "nothing shows"),
     ],
 )
 def test_what_the_sandbox_lacks_is_no_failure_of_the_stack(db, log, ending, obstacle):
@@ -69,9 +83,103 @@ def test_what_the_sandbox_lacks_is_no_failure_of_the_stack(db, log, ending, obst
     assert obstacle in found.obstacle
 
 
-def test_a_time_out_counts_when_the_report_is_of_a_hang(db):
-    found = judged(db, lambda job: result(job, "", status="timeout", exit_code=None), verdict(symptom="hang"))
-    assert found.outcome == "other-failure"
+@pytest.mark.parametrize(
+    ("seen", "outcome"),
+    [({"stalled": True}, "other-failure"), ({}, "stack-ok"), ({"stalled": True, "gpu": "untouched"}, "stack-ok")],
+)
+def test_a_time_out_is_a_hang_only_if_it_stood_still_on_the_gpu(db, seen, outcome):
+    found = judged(db, lambda job: result(job, "", status="timeout", exit_code=None, **seen), verdict(symptom="hang"))
+    assert found.outcome == outcome
+
+
+HARMLESS = "MIOpen(HIP): Error [EvaluateInvokers] a solver was left out of the search"
+WARNING = "/opt/venv/lib/torch/cuda.py:61: UserWarning: HIP error: invalid argument"
+
+
+@pytest.mark.parametrize(
+    ("reported", "log", "ending"),
+    [
+        ("Error: max abs difference is 731.5", "Error: max abs difference is 0.0", EXITED),
+        ("Error: max abs difference is 731.5", "Error: max abs difference is 0.0001", EXITED),
+        ("Error: max abs difference is 731.5", "Error: max abs difference is 0.0", {}),
+        (f"{WARNING}\n{ERROR}", WARNING, EXITED),
+        (f"{WARNING}\n{ERROR}", f"{WARNING}\n{OTHER_ERROR}", {}),
+        (WARNING, WARNING, EXITED),
+        (HARMLESS, HARMLESS, EXITED),
+        (f"{HARMLESS}\n{ERROR}", HARMLESS, EXITED),
+        (f"{HARMLESS}\n{ERROR}", HARMLESS, {"status": "timeout", "exit_code": None}),
+        (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\nTypeError: an argument is missing", {}),
+        (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\n{SEGFAULT}", CRASHED),
+        (f"{ERROR}\n{SEGFAULT}", ERROR, EXITED),
+        ("RuntimeError: the launch ended with code 700", "RuntimeError: the launch ended with code 2", {}),
+    ],
+)
+def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
+    assert verdict(error=reported).signatures
+    found = judged(db, lambda job: result(job, log, **ending), verdict(error=reported))
+    assert found.outcome in {"stack-ok", "other-failure", "not-reproduced"}
+    assert found.matched is None
+
+
+@pytest.mark.parametrize(
+    ("reported", "log", "ending"),
+    [
+        ("AssertionError: max difference 731.5", "AssertionError: max difference 12.25", {}),
+        (ERROR, f"{HARMLESS}\n{WARNING}\n{ERROR}", {}),
+        (SPECIFIC, f"{SPECIFIC}\nRuntimeError: PassManager::run failed", {}),
+        (SPECIFIC, f"{SPECIFIC}\nAborted", {"status": "crash", "exit_code": 134}),
+        (HARMLESS, f"{HARMLESS}\n{OTHER_ERROR}", {}),
+        (SEGFAULT, SEGFAULT, CRASHED),
+        (ERROR, "", {**EXITED, "errors": ("hipLaunchKernel returned hipErrorInvalidDeviceFunction",)}),
+    ],
+)
+def test_the_reports_error_counts_when_it_is_what_went_wrong(db, reported, log, ending):
+    assert judged(db, lambda job: result(job, log, **ending), verdict(error=reported)).outcome == "reproduced"
+
+
+def test_a_programs_own_check_counts_with_the_reporters_very_figure(db):
+    line, program = "Error: max abs difference is 731.5", 'print(f"Error: max abs difference is {d}")'
+    found = verdict(error=line, reproducer=Reproducer("python", program), symptom="wrong-result")
+    assert judged(db, lambda job: result(job, line, **EXITED), found).outcome == "reproduced"
+
+
+def test_a_file_that_the_reporter_lacked_too_is_no_reproduction(db):
+    line = "FileNotFoundError: [Errno 2] No such file or directory: 'model.onnx'"
+    found = verdict(error=line, reproducer=Reproducer("python", "open('model.onnx')"))
+    assert judged(db, lambda job: result(job, line), found).outcome == "stack-ok"
+
+
+@pytest.mark.parametrize(
+    ("title", "error", "outcome"),
+    [
+        ("Segmentation fault", SEGFAULT, "other-failure"),
+        ("Attention segfaults", SEGFAULT, "other-failure"),
+        ("It dies", "Memory access fault by GPU node-1", "other-failure"),
+        ("Convolution segfaults", SEGFAULT, "reproduced"),
+        ("It dies", SPECIFIC, "reproduced"),
+    ],
+)
+def test_the_suite_shows_a_common_error_only_in_what_the_report_is_about(db, title, error, outcome):
+    options = {"approve": False, "report": replace(REPORT, title=title)}
+    found = judged(db, lambda job: result(job, failing=("conv", error)), verdict(error=error), **options)
+    assert found.outcome == outcome
+
+
+def test_probes_alone_do_not_show_that_the_kernels_work(db):
+    cases = (CaseResult("probe/a", "probe", "gpu", "pass"), CaseResult("gemm/a", "gemm", "gpu", "skipped"))
+    assert judged(db, lambda job: replace(result(job), cases=cases), approve=False).outcome == "runner-error"
+
+
+def test_a_marginal_case_is_neither_a_failure_nor_a_pass(db):
+    near = CaseResult("conv/bf16", "conv", "gpu", "marginal", "1.2 times the tolerance")
+    found = judged(db, lambda job: replace(result(job), cases=(*result(job).cases, near)), approve=False)
+    assert (found.outcome, found.failures, found.marginal) == ("inconclusive", (), ("conv/bf16",))
+    assert "conv/bf16" not in found.passed
+
+
+def test_an_exit_code_without_evidence_is_no_pass(db):
+    found = judged(db, lambda job: replace(result(job), reproducer=replace(result(job).reproducer, evidence=None)))
+    assert (found.outcome, found.obstacle) == ("stack-ok", "the runner did not record what it did")
 
 
 @pytest.mark.parametrize(

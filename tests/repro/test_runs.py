@@ -9,6 +9,7 @@ from rocm_triage.data.store.runs import active_refs, count_automatic, load_run, 
 from rocm_triage.data.times import now
 from rocm_triage.repro import advance as advancing
 from rocm_triage.repro.fleet import Fleet
+from rocm_triage.repro.inside.engines import Limits
 from rocm_triage.repro.job import RunnerError
 from rocm_triage.repro.plan import PlanSettings
 from rocm_triage.repro.runs import advance_runs, cancel_runs, void_approvals
@@ -150,7 +151,16 @@ def test_a_kill_before_any_write_loses_nothing_and_submits_nothing_twice(tmp_pat
 
 def test_no_matching_gpu(db):
     run = advance(db, ScriptedRunner(gpus=("gfx942",)), start(db))
-    assert (run.state, run.outcome, run.detail) == ("finished", "no-hardware", "no runner has a gfx1100 GPU")
+    assert (run.state, run.outcome) == ("finished", "no-hardware")
+
+
+def test_a_job_gets_the_time_that_its_runners_limits_allow(db, wait):
+    runner = ScriptedRunner(state="running")
+    runner.job_seconds = Limits().job_seconds
+    run = advance(db, runner, start(db))
+    wait(seconds=runner.job_seconds - 30)
+    assert advance(db, runner, run, passes=1).active
+    assert advance(db, runner, run, passes=1, run_minutes=60).outcome == "runner-error"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from rocm_triage.data.verdict import Reproducer
 from rocm_triage.repro import verification
 from rocm_triage.repro.plan import PlanSettings
 from rocm_triage.repro.runs import request_verification
-from support.scripted_runs import ERROR, OTHER_ERROR, REPORT, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import ERROR, OTHER_ERROR, REPORT, SPECIFIC, ScriptedRunner, advance, result, start, verdict
 
 CLOSED = replace(REPORT, state="closed", closed_at=datetime(2026, 12, 1, tzinfo=UTC))
 
@@ -100,3 +100,29 @@ def test_only_what_was_reproduced_can_be_verified(db, runner):
     advance(db, runner, start(db), try_newest=False)
     save_report(db, CLOSED)
     assert (refs_awaiting_verification(db), ask(db)) == ([], None)
+
+
+@pytest.mark.parametrize(
+    "seen",
+    [
+        {"gpu": "untouched"},
+        {"gpu": "missing"},
+        {"shortfall": "tests-skipped"},
+        {"shortfall": "compiled-only"},
+        {"errors": ("OSError: something else",)},
+    ],
+)
+def test_a_pass_that_did_not_do_the_work_is_no_fix(db, closed, publish, seen):
+    publish("10.3.0")
+    run = advance(db, ScriptedRunner(lambda job: result(job, **seen)), ask(db))
+    assert (run.steps[0].comparison, verified_fixes(db)) == ("untested", {})
+    assert refs_awaiting_verification(db) == [REPORT.ref]
+
+
+@pytest.mark.parametrize(("error", "verifiable"), [("Segmentation fault", False), (SPECIFIC, True)])
+def test_a_common_error_in_the_suite_is_nothing_to_verify_a_fix_against(db, error, verifiable):
+    runner, found = ScriptedRunner(lambda job: result(job, failing=("conv", error))), verdict(error=error)
+    report = replace(REPORT, title="A convolution crashes")
+    assert advance(db, runner, start(db, found, approve=False, report=report), try_newest=False).outcome == "reproduced"
+    save_report(db, CLOSED)
+    assert bool(ask(db, found)) == verifiable

@@ -101,3 +101,7 @@ def test_a_result_must_be_a_plain_file(tmp_path):
     os.mkfifo(tmp_path / "out/result.json")
     with pytest.raises(RunnerError, match="not a file"):
         read_result(tmp_path)
+
+
+def test_a_marginal_case_is_read_as_such():
+    assert parse_result(result([{**PASSED, "status": "marginal"}])).cases[0].status == "marginal"

@@ -8,8 +8,9 @@ import pytest
 
 from rocm_triage.repro.bundle import job_spec
 from rocm_triage.repro.inside.capture import LOG_BYTES, capture
+from rocm_triage.repro.inside.forms.hip import hip_command
 from rocm_triage.repro.inside.kfd import find_gpus
-from rocm_triage.repro.inside.reproducer import hip_command, run_reproducer
+from rocm_triage.repro.inside.reproducer import run_reproducer
 from rocm_triage.repro.inside.spec import REPRODUCER_FILES, Failure
 from rocm_triage.repro.inside.step import read_step, require_no_network
 from support.runner_beds import make_job, process_of, sleeper

@@ -23,6 +23,7 @@ def crash_report(gpu="Instinct MI210", rocm="6.4.1", snippet=SNIPPET):
 
 class HeldRunner:
     sandboxed = True
+    job_seconds = 7200
 
     def __init__(self):
         self.jobs, self.ended, self.removed = {}, set(), set()

@@ -1,6 +1,7 @@
 """Reports, verdicts and a runner that does as it is told, for tests of planning and of runs."""
 
 from rocm_triage.data.environment import Environment, Fact, Gpu
+from rocm_triage.data.evidence import Evidence
 from rocm_triage.data.reports import Report
 from rocm_triage.data.runs import RunRequest
 from rocm_triage.data.signatures import find_signatures
@@ -14,6 +15,7 @@ from rocm_triage.repro.runs import advance_runs, request_run
 REPORT = Report("acme/widgets#7", "It crashes")
 ERROR = "RuntimeError: HIP error: invalid device function"
 OTHER_ERROR = "RuntimeError: miopenStatusInternalError"
+SPECIFIC = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.fdot2"  # unlike those two, it has few causes
 PROGRAM = Reproducer("python", "import torch\ntorch.ones(4, device='cuda').sum()\n")
 DIGEST = "sha256:" + "ab" * 32
 
@@ -30,14 +32,18 @@ def verdict(gfx="gfx1100", *, error=ERROR, reproducer=PROGRAM, kind="bug", sympt
     return Verdict(REPORT.ref, *labels, environment, find_signatures(error), reproducer=reproducer)
 
 
-def result(job, error=None, *, status="fail", exit_code=1, failing=None):
-    """The suite passes but for `failing`, an operation and its log. The reproducer fails if there is an `error`."""
+def result(job, error=None, *, status="fail", exit_code=1, failing=None, **seen):
+    """The suite passes but for `failing`, an operation and its log. The reproducer fails if there is an `error`.
+
+    Other keywords change the evidence, which is that of a reproducer that did all of its work.
+    """
     mode = "gpu" if job.on_gpu else "compile"
     cases = tuple(
         CaseResult(f"{op}/fp16", op, mode, *(("error", "raised", failing[1]) if op in (failing or ()) else ("pass",)))
         for op in job.cases
     )
-    ran = ReproducerResult(status, exit_code, error) if error is not None else ReproducerResult("pass", 0, "done")
+    evidence = Evidence(**{"gpu": "opened" if job.on_gpu else "untouched", **seen})
+    ran = ReproducerResult(*((status, exit_code, error) if error is not None else ("pass", 0, "done")), evidence)
     return JobResult(cases, ran if job.reproducer else None, DIGEST, job.gfx if job.on_gpu else None, {"hip": "7.1"})
 
 
@@ -45,6 +51,7 @@ class ScriptedRunner:
     """Jobs are in `state` until a test changes it; `answer(job)` gives their results."""
 
     sandboxed = True
+    job_seconds = 7200
 
     def __init__(self, answer=result, *, gpus=("gfx1100",), no_gpu_checks=False, state="done"):
         self.answer, self.gpus, self.no_gpu_checks, self.state = answer, gpus, no_gpu_checks, state

@@ -1,0 +1,61 @@
+"""A HIP program. Its places are `compile` and `run`."""
+
+from __future__ import annotations
+
+import re
+import shutil
+
+from ..spec import Spec
+from ..trial import WITNESSES, Ending, Trial
+
+_WITNESS = WITNESSES / "calls.hip"
+_LAUNCH = re.compile(r"<<<|\bhipLaunchKernel(?:GGL)?\b")
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_LIBRARIES = {
+    **{name: name for name in ("hipblas", "hipblaslt", "hipfft", "hiprand", "hiprtc", "hipsolver", "hipsparse")},
+    **{name: name for name in ("rccl", "rocblas", "rocfft", "rocrand", "rocsolver", "rocsparse")},
+    "miopen": "MIOpen",
+    "hsa": "hsa-runtime64",
+    "amdsmi": "amd_smi",
+    "rocm_smi": "rocm_smi64",
+}
+
+
+def run(trial: Trial) -> Ending:
+    command = hip_command(trial.spec, trial.code)
+    is_program = "-c" not in command
+    built = trial.prepare([*command, *_witness_options()] if is_program else command)
+    if built.code != 0:
+        return Ending(built, built=False, failed_at=["compile"])
+    if not is_program:
+        return Ending(built, shortfall="compiled-only", reached=["compile"])
+    finished = trial.run(["./reproducer"])
+    launched = any(call == "hipLaunchKernel" for call, _ in trial.notes("called"))
+    code = _COMMENT.sub("", trial.code)
+    # A kernel that is launched in another way, as by a graph or as a cooperative one, is not seen.
+    expected = _LAUNCH.search(code) or ("__global__" in code and not re.search(r"hip\w*(?:Launch|KernelNode)", code))
+    return Ending(
+        finished,
+        shortfall="compiled-only" if expected and not launched else None,
+        reached=["compile", "run"],
+        errors=[f"{call} returned {status}" for call, status in trial.notes("raised")],
+        waiting=bool(re.search(r"sleep\w*\s*\(|\bpause\s*\(", code)),
+    )
+
+
+def hip_command(spec: Spec, code: str) -> list[str]:
+    targets = {spec.gfx}
+    override = re.fullmatch(r"(\d\d?)\.(\d\d?)\.(\d\d?)", spec.variables.get("HSA_OVERRIDE_GFX_VERSION", ""))
+    if override:
+        targets.add("gfx{}{:x}{:x}".format(*map(int, override.groups())))
+    compiler = shutil.which("hipcc") or shutil.which("/opt/rocm/bin/hipcc") or "hipcc"
+    command = [compiler, *(f"--offload-arch={target}" for target in sorted(targets)), "reproducer.hip"]
+    if not re.search(r"\bmain\s{0,8}\(", code):
+        return [*command, "-c"]  # a kernel alone, as reports of compiler faults give it
+    headers = re.findall(r'#include ?[<"](?:\w{1,20}/)?(\w{1,20})\.h', code)
+    return [*command, "-o", "reproducer", *sorted({f"-l{_LIBRARIES[name]}" for name in headers if name in _LIBRARIES})]
+
+
+def _witness_options() -> list[str]:
+    calls = re.findall(r"(?m)^WATCH\((\w+)", _WITNESS.read_text())
+    return [str(_WITNESS), "-Wl," + ",".join(f"--wrap={call}" for call in calls)]

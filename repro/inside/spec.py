@@ -20,6 +20,7 @@ MAX_REPRODUCER_BYTES = 2**18
 _HERE = Path(__file__).resolve().parent
 _SUITE = _HERE.parent.parent / "kernels"
 _IMAGE = r"[a-z0-9][A-Za-z0-9._/:@-]{0,399}"
+_AS_ROOT = "USER 0"  # an image's own user may not be allowed to install anything
 _RUN_SCRIPT = """\
 #!/bin/sh
 # Builds the environment in Containerfile and runs the suite and the reproducer in a sandbox.
@@ -77,7 +78,7 @@ def containerfile(image: str, setup: list[str]) -> str:
         # A line break, a continuation or a flag of RUN would make more of it than one shell command.
         if not command.isprintable() or command.strip()[:1] in ("", "-") or command.rstrip().endswith("\\"):
             raise Failure(f"{command[:80]!r} is not a shell command on one line")
-    return "".join([f"FROM {image}\n", *(f"RUN {command}\n" for command in setup)])
+    return "".join([f"FROM {image}\n", f"{_AS_ROOT}\n" if setup else "", *(f"RUN {command}\n" for command in setup)])
 
 
 def read_spec(folder: Path) -> Spec:
@@ -85,7 +86,7 @@ def read_spec(folder: Path) -> Spec:
     try:
         fields = json.loads((folder / JOB_FILE).read_bytes())
         lines = [line.strip() for line in (folder / CONTAINERFILE).read_text(encoding="utf-8").split("\n")]
-        base, *steps = [line for line in lines if line and not line.startswith("#")]
+        base, *steps = [line for line in lines if line not in ("", _AS_ROOT) and not line.startswith("#")]
         if not base.startswith("FROM ") or not all(step.startswith("RUN ") for step in steps):
             raise Failure(f"the {CONTAINERFILE} may hold only a FROM line and RUN lines")
         return _from_json({**fields, "image": base[5:].strip(), "setup": [step[4:] for step in steps]})

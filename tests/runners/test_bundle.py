@@ -23,7 +23,7 @@ def test_the_containerfile_holds_the_environment_alone(tmp_path):
     assert (
         (tmp_path / "Containerfile").read_text()
         == containerfile(job.recipe)
-        == "FROM rocm/pytorch:x\nRUN pip install a\n"
+        == "FROM rocm/pytorch:x\nUSER 0\nRUN pip install a\n"
     )
     assert (tmp_path / "reproducer.py").read_bytes() == job.reproducer.code.encode()
     assert (tmp_path / "kernels/__main__.py").exists()

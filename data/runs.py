@@ -197,7 +197,6 @@ class Run:
     state: Literal["queued", "running", "finished", "cancelled", "refused"] = "queued"
     outcome: Outcome | None = None  # of the first job; set while follow-ups still run
     detail: str = ""  # why it was refused or stopped, or did less than was asked; always our own words
-    error: str = ""  # what went wrong outside any job, for the operator
     finished_at: datetime | None = None
     experiment: Experiment | None = None  # None when refused
     steps: tuple[Step, ...] = ()
@@ -205,6 +204,7 @@ class Run:
     verification: Verification | None = None
     stop_reason: str | None = None  # set to ask for it to be stopped
     revision: int = 0
+    error: str = ""  # what went wrong outside any job, for the operator
 
     @property
     def active(self) -> bool:

@@ -30,7 +30,7 @@ print(torch.ones(4, device="cuda").sum())
 def runner(monkeypatch, tmp_path):
     (tmp_path / "report.md").write_text(REPORT)
     scripted = ScriptedRunner(lambda job: result(job, ERROR))
-    monkeypatch.setattr(repro, "fleet_for", lambda *_: Fleet({"lab": scripted}))
+    monkeypatch.setattr(repro, "terminal_fleet", lambda *_: Fleet({"lab": scripted}))
     return scripted
 
 

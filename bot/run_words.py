@@ -13,7 +13,7 @@ _NEWEST: dict[Comparison, str] = {
     "fails": "Still fails on {}",
     "passes": "Passes on {}",
     "differs": "Fails in another way on {}",
-    "untested": "There was no answer on {}",
+    "untested": "The run gave no answer on {}",
 }
 _HEADLINES = {
     "reproduced": "Reproduced",
@@ -95,7 +95,7 @@ def follow_ups(run: Run) -> list[str]:
             sentences.append(f"The first bad release is {bad}; {found.last_good} passes.")
     # Otherwise "passes on the newest" would read as a fix of what was reported.
     if sentences and first and not (first.shows_the_fault or (first.matched and first.unwatched)):
-        sentences.insert(0, "What follows is about this failure, which may not be the reported one.")
+        sentences.insert(0, "Other releases are checked for this failure, which may not be the reported one.")
     return sentences
 
 
@@ -139,8 +139,9 @@ def _finding(experiment: Experiment, result: Result, where: str) -> str:
     if result.failures:
         return _failure(experiment, result, where)
     if result.outcome == "not-reproduced":
-        caveat = ", which says nothing of its speed or of the values that it printed" if _unchecked(experiment) else ""
-        return f"The reporter's reproducer ran to its end without an error {where}{caveat}."
+        if _unchecked(experiment):
+            return f"The reproducer met no error {where}, which says nothing of its speed or of the values it printed."
+        return f"The reporter's reproducer ran to its end without an error {where}."
     if result.outcome == "inconclusive":
         if result.marginal:
             cases = "One of the suite's cases" if len(result.marginal) == 1 else "Some of the suite's cases"

@@ -101,8 +101,9 @@ def _is_gone(failure: Failure, first: Result, other: Result) -> bool:
         return got_past
     if not other.clean or not got_past or (before.gpu != "untouched" and after.gpu != "opened"):
         return False
-    # What it left undone does not matter, if it is known where it failed and it got past that.
-    return bool(before.failed_at) or not after.shortfall
+    # A spare function or test does not matter once it has got past the failure. A branch not taken may: in a loop,
+    # the line that failed can run for every value but the one that it failed on.
+    return not after.shortfall or (bool(before.failed_at) and after.shortfall not in {"work-skipped", "stopped-early"})
 
 
 def _outcome(first: _Seen, reproducer_passed: bool, job: JobResult, on_gpu: bool) -> Outcome:

@@ -32,9 +32,18 @@ def shown_by_reproducer(
         return found
     if ran.status == "build-failed":
         return _any_of(reported, errors)
-    if ran.status in {"fail", "crash"} or (ran.status == "pass" and ran.evidence and ran.evidence.errors):
+    if ran.status == "crash":
         return _ended_by(reported, errors)
+    if ran.status == "fail" or (ran.status == "pass" and ran.evidence and ran.evidence.errors):
+        found = _ended_by(reported, [*errors, *met] if ran.status == "pass" else errors)
+        # An exit code may be for anything: where the report has graver errors, one of those must recur.
+        grave = [each for each in reported if not WRAPPER.match(each.text) and _is_grave(each)]
+        return found if not grave or _any_of(grave, errors) else None
     return _told_by_the_program(reported, errors, experiment)
+
+
+def _is_grave(signature: Signature) -> bool:
+    return bool(_FATAL.match(signature.text) or _STATUS.match(signature.text))
 
 
 def _any_of(reported: Sequence[Signature], errors: Sequence[LoggedError]) -> Signature | None:

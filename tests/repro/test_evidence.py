@@ -71,6 +71,12 @@ PRINTS = "import gpu\ntry:\n    gpu.work()\nexcept Exception as error:\n    prin
 SILENT = PRINTS.replace("print(error)", "pass")
 GUARDED = "import gpu\ngpu.look()\ngpu.look()\nif gpu.supported:\n    gpu.work()\n"
 RETURNS = "import gpu\ndef main():\n    gpu.look()\n    if not gpu.supported:\n        return\n    gpu.work()\nmain()\n"
+LOOP = """import gpu
+for step in (gpu.look, gpu.work):
+    if step is gpu.work and not gpu.supported:
+        continue
+    step()
+"""
 CHECKS = "import gpu\nif not gpu.work():\n    raise AssertionError('values mismatch')\n"
 TESTS = """import gpu, pytest
 @pytest.mark.parametrize("size", [1, 2])
@@ -140,6 +146,8 @@ def test_an_exit_code_of_0_is_not_enough(run, code, state, obstacle):
         (PLAIN, "segfault", "differs"),
         (GUARDED, "unsupported", "untested"),
         (RETURNS, "unsupported", "untested"),
+        (LOOP, "sound", "passes"),
+        (LOOP, "unsupported", "untested"),
         (TESTS, "sound", "passes"),
         (TESTS, "unsupported", "untested"),
         (f"{PLAIN}def spare():\n    gpu.work()\n", "sound", "passes"),

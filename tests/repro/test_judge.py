@@ -110,6 +110,8 @@ WARNING = "/opt/venv/lib/torch/cuda.py:61: UserWarning: HIP error: invalid argum
         (f"{HARMLESS}\n{ERROR}", HARMLESS, {"status": "timeout", "exit_code": None}),
         (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\nTypeError: an argument is missing", {}),
         (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\n{SEGFAULT}", CRASHED),
+        (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\nusage: reproducer SIZE", {}),
+        (HARMLESS, HARMLESS, {**EXITED, "errors": ("ValueError: something else",)}),
         (f"{ERROR}\n{SEGFAULT}", ERROR, EXITED),
         ("RuntimeError: the launch ended with code 700", "RuntimeError: the launch ended with code 2", {}),
     ],

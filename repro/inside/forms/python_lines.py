@@ -86,9 +86,10 @@ class Program:
         if not _ABOUT_THE_MACHINE.search(" ".join(words).lower()):
             return False
         guarded = self._work(node)
-        if any(_leaves(part) for part in (*node.body, *node.orelse) if part in self._ran):
-            guarded += [each for each in self._work(self._parents[node]) if each.lineno > node.lineno]
-        return bool(guarded) and not self._ran.intersection(guarded)
+        if self._ran.intersection(guarded):
+            return False
+        leaves = any(_leaves(part) for part in (*node.body, *node.orelse) if part in self._ran)
+        return bool(guarded) or (leaves and any(each.lineno > node.lineno for each in self._work(self._parents[node])))
 
     def _work(self, root: ast.AST) -> list[ast.stmt]:
         statements = (node for node in ast.walk(root) if isinstance(node, ast.stmt))

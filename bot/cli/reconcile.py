@@ -18,19 +18,21 @@ from rocm_triage.bot.lock import exclusive
 from rocm_triage.bot.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.reports import make_ref, parse_ref
-from rocm_triage.data.runs import RunRequest
+from rocm_triage.data.runs import Run, RunRequest
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.runs import keys_with_work
+from rocm_triage.data.store.runs import keys_with_work, load_runs
+from rocm_triage.data.times import now, to_text
 from rocm_triage.repro.runs import advance_runs
 
 POLL_SECONDS = 2
+OPERATOR = "the operator"
 
 
 def command(
     issues: Annotated[list[str], typer.Argument(metavar="ISSUE...", help="An issue's URL, or owner/repo#123.")],
     db: DbOption = DEFAULT_DB,
     config_path: ConfigOption = None,
-    repro: Annotated[bool, typer.Option("--repro", help="Also run the suite, once for each issue.")] = False,
+    repro: Annotated[bool, typer.Option("--repro", help="Also run the suite, unless that gave a result.")] = False,
     wait: Annotated[bool, typer.Option(help="Follow runs to their end, and post the result.")] = True,
     as_json: JsonOption = False,
 ) -> None:
@@ -49,7 +51,7 @@ def command(
                 look_up(store, github, repository)
         bot = Bot(with_current_names(config, store), store, github, fleet_for(config, db))
         for ref in refs:
-            run = RunRequest(f"operator:{ref.lower()}", "the operator") if repro else None
+            run = _next_run(bot, ref) if repro else None
             result = reconcile(bot, ref, asked=True, run=run)
             _show(result, config.live, as_json)
             while wait and keys_with_work(bot.db, result.ref):
@@ -63,6 +65,19 @@ def _ref(issue: str) -> str:
     if found := parse_ref(issue):
         return make_ref(*found)
     raise InputError(f"{issue}: not an issue; give its URL, or owner/repo#123")
+
+
+def _next_run(bot: Bot, ref: str) -> RunRequest | None:
+    """A run that is under way is followed, and one that showed something on a GPU stands. Any other is tried again."""
+    earlier = [run for run in load_runs(bot.db, ref) if run.request.requested_by == OPERATOR]
+    if earlier and (earlier[-1].active or _has_result(earlier[-1])):
+        return None
+    return RunRequest(f"operator:{ref.lower()}:{len(earlier)}:{to_text(now())}", OPERATOR)
+
+
+def _has_result(run: Run) -> bool:
+    on_gpu = (step.result for step in run.steps if step.on_gpu and step.result)
+    return run.state == "finished" and any(result.passed or result.failed for result in on_gpu)
 
 
 def _wait_for_news(bot: Bot, ref: str) -> None:

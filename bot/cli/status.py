@@ -1,23 +1,28 @@
 """`rocm-triage status`"""
 
+import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated
 
 import typer
 from rich.table import Table
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, out, print_json, printable
+from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, out, print_error, print_json, printable
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.reports import make_ref, parse_ref
-from rocm_triage.data.store import open_store
+from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
+from rocm_triage.data.store.cursors import polled_until
 from rocm_triage.data.store.pending import Pending, all_pending, enqueue, forget
 from rocm_triage.data.store.runs import active_refs
 from rocm_triage.data.store.sources import SourceDay, source_days
 from rocm_triage.data.times import now, to_text
+
+BEHIND_AFTER = timedelta(minutes=15)
+LOCK_PATIENCE_MS = 3000
 
 
 def command(
@@ -28,7 +33,10 @@ def command(
     db: DbOption = DEFAULT_DB,
     as_json: JsonOption = False,
 ) -> None:
-    """Show pending work, reports set aside, and what the bot did and why. Works while the server runs."""
+    """Show pending work, reports set aside, and what the bot did and why. Works while the server runs.
+
+    Exits 1 if the store cannot be written, since then nothing new is queued.
+    """
     found = parse_ref(issue or "")
     if (issue or drop) and not found:
         raise InputError(f"{issue or '--forget'}: name an issue by its URL, or as owner/repo#123")
@@ -42,6 +50,7 @@ def command(
         running = [each for each in active_refs(store) if not ref or each.lower() == ref.lower()]
         actions = logged_actions(store, ref, limit)
         sources = source_days(store, now().date() - timedelta(days=1), now().date())
+        polled, store_error = polled_until(store), _store_error(store)
     if as_json:
         print_json(
             {
@@ -50,17 +59,40 @@ def command(
                 "running": running,
                 "sources": [asdict(each) | {"day": each.day.isoformat()} for each in sources],
                 "actions": [asdict(each) | {"at": to_text(each.at)} for each in actions],
+                "polled_until": {name: to_text(at) for name, at in polled.items()},
+                "store_error": store_error,
             }
         )
-        return
-    _show_queue(work, running, limit)
-    if not ref:
-        _show_sources(sources)
-    _show_actions(actions, in_full=bool(ref))
+    else:
+        _show_behind(polled)
+        _show_queue(work, running, limit)
+        if not ref:
+            _show_sources(sources)
+        _show_actions(actions, in_full=bool(ref))
+    if store_error:
+        print_error(f"the store cannot be written, so nothing new is queued or handled: {store_error}")
+        raise typer.Exit(1)
+
+
+def _store_error(db: Database) -> str | None:
+    db.execute(f"PRAGMA busy_timeout = {LOCK_PATIENCE_MS}")
+    try:
+        check_writable(db)
+    except (StoreFailed, sqlite3.Error) as error:
+        # Someone who may only read the store learns nothing from failing to write it.
+        return None if error_code(error) == sqlite3.SQLITE_READONLY else str(error)
+    return None
+
+
+def _show_behind(polled: dict[str, datetime]) -> None:
+    """An empty queue means nothing while nobody fills it."""
+    for name, at in polled.items():
+        if now() - at > BEHIND_AFTER:
+            out.print(f"{name} has not been polled since {at:%Y-%m-%d %H:%M} UTC.", style="yellow", soft_wrap=True)
 
 
 def _retry(db: Database, ref: str | None) -> None:
-    for each in [ref] if ref else [work.ref for work in all_pending(db) if work.attempts]:
+    for each in [ref] if ref else [work.ref for work in all_pending(db) if work.last_error]:
         enqueue(db, each, "the operator asked")
 
 

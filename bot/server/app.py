@@ -4,8 +4,8 @@ import hashlib
 import hmac
 import json
 import logging
+import math
 import sqlite3
-import time
 from urllib.parse import parse_qs
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -17,15 +17,15 @@ from starlette.routing import Route
 from rocm_triage.bot.server.events import ISSUE_EVENTS, check_payload, is_own_event
 from rocm_triage.bot.server.inbox import Inbox
 from rocm_triage.bot.server.logs import fields
-from rocm_triage.bot.server.state import State
+from rocm_triage.bot.server.state import STORE, State
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.records import Record
+from rocm_triage.data.store import is_store_fault
 from rocm_triage.data.store.pending import count_pending
 from rocm_triage.data.times import optional_text
 
 SECRET_VARIABLE = "GITHUB_WEBHOOK_SECRET"
 MAX_BODY_BYTES = 5_000_000  # an issue's text is at most 256 KiB, and a payload holds it three times at most
-STALLED_AFTER_S = 900
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +60,8 @@ def build_app(inbox: Inbox, state: State, secret: str) -> Starlette:
         try:
             refs = await inbox.commit(event, payload)
         except sqlite3.Error as error:
+            if is_store_fault(error):
+                state.note_failure(STORE, str(error))
             delivery = request.headers.get("x-github-delivery")
             log.error("a webhook could not be stored", extra=fields(delivery=delivery, error=str(error)))
             return answer(503, "store-failed", "the event could not be stored; polling will find the change")
@@ -68,16 +70,23 @@ def build_app(inbox: Inbox, state: State, secret: str) -> Starlette:
         state.work_arrived.set()
         return answer(202, "queued", f"queued {' '.join(refs)}")
 
+    def queue_size() -> tuple[int, int] | tuple[None, None]:
+        try:
+            return count_pending(inbox.db)
+        except sqlite3.Error as error:
+            state.note_failure(STORE, str(error))
+            return None, None
+
     async def health(request: Request) -> Response:
-        pending, set_aside = count_pending(inbox.db)
-        stalled = time.monotonic() - state.heartbeat > STALLED_AFTER_S
+        pending, set_aside = queue_size()
+        status, errors = state.health()
         facts = {"pending": pending, "set_aside": set_aside, "paused_until": optional_text(state.paused_until)}
-        return JSONResponse({"status": "stalled" if stalled else "ok", **facts}, 503 if stalled else 200)
+        return JSONResponse({"status": status, **facts, "errors": errors}, 200 if status == "ok" else 503)
 
     async def show_metrics(request: Request) -> Response:
-        pending, set_aside = count_pending(inbox.db)
-        metrics.pending.set(pending)
-        metrics.set_aside.set(set_aside)
+        for gauge, count in zip((metrics.pending, metrics.set_aside), queue_size(), strict=True):
+            gauge.set(math.nan if count is None else count)
+        metrics.healthy.set(state.health()[0] == "ok")
         metrics.paused.set(state.paused_until is not None)
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 

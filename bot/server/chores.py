@@ -9,18 +9,19 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from rocm_triage.bot.config import Repository
-from rocm_triage.bot.github.errors import Refused
+from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.sync import noting_attempt, sync_repository
 from rocm_triage.bot.server.logs import fields
 from rocm_triage.bot.server.polling import poll_repository
-from rocm_triage.bot.server.worker import Worker, describe
+from rocm_triage.bot.server.state import STORE
+from rocm_triage.bot.server.worker import STORE_PAUSE, Worker, describe
 from rocm_triage.bot.weekly.posting import post_weekly
 from rocm_triage.bot.x.service import tick
 from rocm_triage.classifiers.triage import index_reports
 from rocm_triage.data.errors import TriageError
-from rocm_triage.data.store import transaction
-from rocm_triage.data.store.cursors import load_cursor, save_cursor
-from rocm_triage.data.store.pending import enqueue
+from rocm_triage.data.store import check_writable, is_store_fault, transaction
+from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_polled_until
+from rocm_triage.data.store.pending import enqueue, owe_from_now
 from rocm_triage.data.store.reports import open_refs
 from rocm_triage.data.store.runs import active_refs, refs_awaiting_verification
 from rocm_triage.data.times import now
@@ -49,13 +50,15 @@ class Chores:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._looked_up_at: dict[str, datetime] = {}
+        self._store_back_at: datetime | None = None
         poll_every = timedelta(seconds=worker.configured.github.poll_seconds)
         self._all = [
+            Chore(STORE, STORE_PAUSE, lambda: check_writable(worker.bot.db)),
+            Chore("mode", _DAY, self._begin_watch),
             *(
                 Chore(f"poll {each.name}", poll_every, partial(self._poll, each), reads_github=True)
                 for each in worker.configured.repositories
             ),
-            Chore("mode", _DAY, self._queue_after_draft),
             Chore("index", 10 * _MINUTE, self._index),
             Chore("runs", min(RUNS_EVERY, poll_every), self._advance_runs),
             Chore("verification", _DAY, self._queue_verifications),
@@ -66,6 +69,9 @@ class Chores:
     def run_due(self) -> list[str]:
         """Gives the names of those that failed."""
         worker, failed = self._worker, []
+        if self._store_back_at and self._store_back_at > worker.clock():
+            worker.state.heartbeat = time.monotonic()
+            return [STORE]
         for chore in self._all:
             waiting = chore.due_at and chore.due_at > worker.clock()
             if waiting or worker.state.stopping.is_set() or (chore.reads_github and not worker.may_read):
@@ -79,12 +85,20 @@ class Chores:
                 worker.bot.db.rollback()
                 failed.append(chore.name)
                 self._failed(chore, error)
-            chore.due_at = worker.clock() + chore.every
+                if is_store_fault(error):
+                    # The task is not done, and no other can note what it does. All are due when the store is back.
+                    self._store_back_at = worker.clock() + STORE_PAUSE
+                    break
+            else:
+                worker.state.note_success(chore.name)
+            chore.due_at = worker.clock() + (min(chore.every, 10 * _MINUTE) if chore.name in failed else chore.every)
         return failed
 
     def _failed(self, chore: Chore, error: Exception) -> None:
         self._worker.state.metrics.chore_failures.labels(chore.name).inc()
         self._worker.pause_for(error)
+        if not isinstance(error, RateLimited):
+            self._worker.state.note_failure(chore.name, describe(error))
         details = fields(chore=chore.name, error=describe(error))
         log.error("a regular task failed", extra=details, exc_info=not isinstance(error, TriageError))
 
@@ -93,28 +107,39 @@ class Chores:
         if worker.state.repository_changed.is_set():
             worker.state.repository_changed.clear()
             self._looked_up_at.clear()
-        with noting_attempt(worker.bot.db, configured.name):
+        db, started_at = worker.bot.db, now()
+        with noting_attempt(db, configured.name):
             looked_up_at = self._looked_up_at.get(configured.name)
             if not looked_up_at or worker.clock() - looked_up_at >= _DAY:
                 worker.look_up(configured)
                 self._looked_up_at[configured.name] = worker.clock()
             current = worker.bot.config.repositories[worker.configured.repositories.index(configured)]
-            poll_repository(worker.bot.db, worker.bot.github, current, self._max_age)
+            since = polled_until(db).get(configured.name, started_at)
+            poll_repository(db, worker.bot.github, current, self._max_age, since)
+        save_polled_until(db, polled_until(db) | {configured.name: started_at})
         worker.state.metrics.polled_at.labels(configured.name).set_to_current_time()
 
     @property
     def _max_age(self) -> timedelta:
         return timedelta(hours=self._worker.configured.manners.max_age_hours)
 
-    def _queue_after_draft(self) -> None:
-        """What draft mode only logged is done once the mode is live, if the issue is still young enough."""
+    def _begin_watch(self) -> None:
+        """The bot owes nothing for the time in which a repository was not watched, or watched in draft mode.
+
+        What draft mode only logged is done once the mode is live, if the issue is still young enough.
+        """
         db, config = self._worker.bot.db, self._worker.bot.config
         with transaction(db):
+            polled = polled_until(db)
             if config.live and load_cursor(db, "mode").get("mode") == "draft":
+                polled = {}
+                owe_from_now(db)
                 for repository in config.repositories:
                     for ref in open_refs(db, repository.name, now() - self._max_age):
                         enqueue(db, ref, "the mode is now live")
             save_cursor(db, "mode", {"mode": config.mode})
+            watched = (each.name for each in self._worker.configured.repositories)
+            save_polled_until(db, {name: polled.get(name, now()) for name in watched})
 
     def _progress(self, *_: object) -> None:
         self._worker.state.heartbeat = time.monotonic()
@@ -137,7 +162,7 @@ class Chores:
                 with suppress(Refused):  # the report says what was not read
                     sync_repository(bot.db, bot.github, repository, progress=self._progress)
             save_cursor(bot.db, "weekly", week)
-        if posted := post_weekly(bot.config, bot.db, bot.github, self._progress):
+        while posted := post_weekly(bot.config, bot.db, bot.github, self._progress):
             log.info("weekly report", extra=fields(week=posted.week, ref=posted.ref, draft=not bot.config.live))
 
     def _advance_runs(self) -> None:

@@ -15,18 +15,21 @@ from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
 from rocm_triage.data.store.pending import enqueue
 from rocm_triage.data.store.reports import extend_thread, is_stored, save_report
-from rocm_triage.data.times import from_text, now, to_text
+from rocm_triage.data.times import from_text, to_text
 
 
-def poll_repository(db: Database, github: GitHub, repository: Repository, max_age: timedelta) -> None:
-    """The first poll looks back `max_age`, and of what it finds there queues only the issues that are that young."""
+def poll_repository(db: Database, github: GitHub, repository: Repository, max_age: timedelta, since: datetime) -> None:
+    """`since` is the time of the last good poll, or else the start of the watch: what it finds is owed from then.
+
+    The first poll looks back a further `max_age`, and of what it finds there queues only the issues that young.
+    """
     issues, comments = (Feed(db, github, repository, path, "poll") for path in ("issues", "issues/comments"))
     name = f"poll:{repository.id}"
     if not load_cursor(db, name):
         with transaction(db):
-            issues.start_at(now() - max_age)
-            comments.start_at(now() - OVERLAP)
-            save_cursor(db, name, {"first_at": to_text(now())})
+            issues.start_at(since - max_age)
+            comments.start_at(since - OVERLAP)
+            save_cursor(db, name, {"first_at": to_text(since)})
     first_at = from_text(load_cursor(db, name)["first_at"])
 
     def is_news(created_at: datetime | None, updated_at: datetime | None) -> bool:
@@ -38,21 +41,23 @@ def poll_repository(db: Database, github: GitHub, repository: Repository, max_ag
             for report in reports:
                 save_report(db, report)
                 if is_news(report.created_at, report.updated_at):
-                    enqueue(db, report.ref, "poll: the issue changed")
+                    enqueue(db, report.ref, "poll: the issue changed", since)
             issues.mark_read(page)
     # An emulator may have no list of all comments. A new one still shows as a change of its issue.
     with suppress(NotFound):
-        _poll_comments(db, repository, comments, issues.settled_at)
+        _poll_comments(db, repository, comments, issues.settled_at, since)
     with sweep(db, github, repository) as vanished:
         for ref in vanished:
             enqueue(db, ref, "poll: no longer listed as open")
 
 
-def _poll_comments(db: Database, repository: Repository, comments: Feed, settled_at: datetime | None) -> None:
+def _poll_comments(
+    db: Database, repository: Repository, comments: Feed, settled_at: datetime | None, since: datetime
+) -> None:
     for page in comments.pages(settled_at):
         with transaction(db):
             for ref, comment in comments_in(page.records):
                 if not repository.is_filtered or is_stored(db, ref) or parse_commands(comment.body):
                     extend_thread(db, ref, [comment])
-                    enqueue(db, ref, "poll: a comment changed")
+                    enqueue(db, ref, "poll: a comment changed", since)
             comments.mark_read(page)

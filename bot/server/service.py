@@ -3,7 +3,6 @@
 import logging
 import signal
 import socket
-import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -79,7 +78,7 @@ def serve_once(config: Config, db_path: Path) -> bool:
         failed = Chores(worker).run_due()
         while worker.handle_next():
             pass
-        return not failed and worker.may_write and not any(each.attempts for each in all_pending(worker.bot.db))
+        return not failed and worker.may_write and not any(each.last_error for each in all_pending(worker.bot.db))
 
 
 def _check_credentials(config: Config, state: State) -> None:
@@ -119,12 +118,7 @@ def _work_until_stopped(config: Config, db_path: Path, state: State) -> None:
         while not state.stopping.is_set():
             _wait_for_lull(state)
             chores.run_due()
-            try:
-                idle = _drain_a_while(worker)
-            except sqlite3.OperationalError as error:  # a full disk, or a long import in another process
-                log.error("the store failed", extra=fields(error=str(error)))
-                idle = True
-            if idle:
+            if _drain_a_while(worker):
                 state.work_arrived.wait(1)
 
 

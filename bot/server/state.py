@@ -2,9 +2,13 @@
 
 import threading
 import time
+from dataclasses import dataclass
 from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+STALLED_AFTER_S = 900
+STORE = "store"  # the part whose failure is unhealthy at once
 
 
 class Metrics:
@@ -18,6 +22,7 @@ class Metrics:
         self.pending = self._gauge("pending", "Issues in the queue.")
         self.set_aside = self._gauge("set_aside", "Issues that keep failing.")
         self.paused = self._gauge("paused", "1 while a rate limit or an outage holds up the queue.")
+        self.healthy = self._gauge("healthy", "1 while /healthz answers 200.")
         self.polled_at = self._gauge("last_poll_timestamp_seconds", "The last poll that succeeded.", "repository")
         self.seconds = Histogram("rocm_triage_reconcile_seconds", "Time to handle an issue.", registry=self.registry)
 
@@ -26,6 +31,12 @@ class Metrics:
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
         return Gauge(f"rocm_triage_{name}", meaning, labels, registry=self.registry)
+
+
+@dataclass(frozen=True)
+class _Failure:
+    since: float
+    message: str
 
 
 class State:
@@ -37,6 +48,25 @@ class State:
         self.login = ""  # once the worker knows it
         self.paused_until: datetime | None = None
         self.heartbeat = time.monotonic()
+        self._failures: dict[str, _Failure] = {}
+
+    def note_failure(self, part: str, message: str) -> None:
+        earlier = self._failures.get(part)
+        self._failures[part] = _Failure(earlier.since if earlier else time.monotonic(), message)
+
+    def note_success(self, part: str) -> None:
+        self._failures.pop(part, None)
+
+    def health(self) -> tuple[str, dict[str, str]]:
+        """One word, and the error of each part that is failing now."""
+        failures, long_ago = self._failures.copy(), time.monotonic() - STALLED_AFTER_S
+        if STORE in failures:
+            status = "store-failed"
+        elif self.heartbeat < long_ago:
+            status = "stalled"
+        else:
+            status = "failing" if any(each.since < long_ago for each in failures.values()) else "ok"
+        return status, {part: each.message for part, each in failures.items()}
 
     def stop(self) -> None:
         self.stopping.set()

@@ -8,19 +8,22 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from rocm_triage.bot.config import Repository
-from rocm_triage.bot.github.errors import BadCredentials, NotFound, RateLimited, Unreachable, WritesPaced
+from rocm_triage.bot.github.errors import BadCredentials, NotFound, RateLimited, Unavailable, Unreachable, WritesPaced
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.transfers import note_transfer
 from rocm_triage.bot.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.bot.server.logs import fields, without_secrets
-from rocm_triage.bot.server.state import State
+from rocm_triage.bot.server.state import STORE, State
 from rocm_triage.data import times
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.reports import Report
-from rocm_triage.data.store import pending
+from rocm_triage.data.store import is_store_fault, pending
 from rocm_triage.data.store.actions import logged_actions
 
 OUTAGE_PAUSE = timedelta(seconds=30)
+STORE_PAUSE = timedelta(seconds=5)
+OUTAGE_ISSUES = 3  # so many in a row with no answer mean an outage, even if GitHub still answers reads
+GITHUB = "github"
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +34,8 @@ class Worker:
         self.state, self.clock = state, clock
         self.bot = replace(bot, config=with_current_names(bot.config, bot.db))
         self._reading_paused_until: datetime | None = None
+        self._unanswered: set[str] = set()
+        self._in_hand: pending.Pending | None = None
         # GitHub's limits outlast a restart.
         for action in logged_actions(bot.db, limit=bot.config.github.writes_per_hour):
             if not action.draft:
@@ -49,33 +54,35 @@ class Worker:
     def handle_next(self) -> bool:
         """False if nothing can be done now."""
         self.state.heartbeat = time.monotonic()
-        db = self.bot.db
-        work = pending.claim_next(db, self.clock()) if self.may_write else None
-        if not work:
+        if not self.may_write:
             return False
+        db = self.bot.db
         try:
-            with self.state.metrics.seconds.time():
-                result = self._reconcile(work.ref)
+            if self._in_hand:  # the store failed under it, which is no attempt
+                pending.defer(db, self._in_hand, "the store failed", self.clock())
+                self._in_hand = None
+            self._in_hand = work = pending.claim_next(db, self.clock())
+            if work:
+                self._handle(work)
+            self._in_hand = None
         except Exception as error:
-            db.rollback()
-            if self.pause_for(error):
-                pending.release(db, work)
-            else:
-                self._failed(work, error)
-            return True
-        pending.finish(db, work, result.retry_at)
-        self._succeeded(work, result)
-        return True
+            if not is_store_fault(error):
+                raise
+            self.pause_for(error)
+            return False
+        return bool(work)
 
     def pause_for(self, error: Exception) -> bool:
         """Hold up the queue if every issue would fail in the same way."""
-        if not isinstance(error, RateLimited | Unreachable | BadCredentials):
+        if is_store_fault(error):
+            self.state.note_failure(STORE, describe(error))
+            self._pause(self.clock() + STORE_PAUSE, error)
+        elif isinstance(error, RateLimited):
+            self._pause(error.retry_at, error, reads_too=not isinstance(error, WritesPaced))
+        elif isinstance(error, Unreachable | BadCredentials) or (isinstance(error, Unavailable) and self._is_down()):
+            self._pause(self.clock() + OUTAGE_PAUSE, error)
+        else:
             return False
-        until = error.retry_at if isinstance(error, RateLimited) else self.clock() + OUTAGE_PAUSE
-        self.state.paused_until = max(until, self.state.paused_until or until)
-        if not isinstance(error, WritesPaced):
-            self._reading_paused_until = until
-        log.warning("the queue is paused", extra=fields(until=times.to_text(until), error=str(error)))
         return True
 
     def look_up(self, configured: Repository) -> Repository:
@@ -83,9 +90,56 @@ class Worker:
         self.bot = replace(self.bot, config=with_current_names(self.configured, self.bot.db))
         return current
 
-    def _reconcile(self, ref: str) -> Reconciled:
+    def _pause(self, until: datetime, error: Exception, *, reads_too: bool = True) -> None:
+        self.state.paused_until = max(until, self.state.paused_until or until)
+        if reads_too:
+            self._reading_paused_until = max(until, self._reading_paused_until or until)
+        log.warning("the queue is paused", extra=fields(until=times.to_text(until), error=describe(error)))
+
+    def _is_down(self) -> bool:
+        """One issue or one repository that GitHub cannot serve must not hold up the others."""
+        for repository in self.bot.config.repositories:
+            try:
+                self.bot.github.request("GET", f"/repos/{repository.name}")
+            except Unavailable:
+                continue
+            except TriageError:
+                pass  # a refusal is an answer
+            return False
+        return True
+
+    def _handle(self, work: pending.Pending) -> None:
+        db = self.bot.db
+        try:
+            with self.state.metrics.seconds.time():
+                result = self._reconcile(work.ref, work.owed_since)
+        except Exception as error:
+            db.rollback()
+            if is_store_fault(error):
+                raise
+            if isinstance(error, Unavailable):
+                self._got_no_answer(work, error)
+            elif self.pause_for(error):
+                pending.release(db, work)
+            else:
+                self._failed(work, error)
+        else:
+            pending.finish(db, work, result.retry_at)
+            self._succeeded(work, result)
+
+    def _got_no_answer(self, work: pending.Pending, error: Unavailable) -> None:
+        pending.defer(self.bot.db, work, describe(error), self.clock())
+        self.state.metrics.reconciles.labels("failed").inc()
+        log.warning("no answer; it will be tried again", extra=fields(ref=work.ref, error=describe(error)))
+        self._unanswered.add(work.ref)
+        if not self.pause_for(error) and len(self._unanswered) >= OUTAGE_ISSUES:
+            self._unanswered.clear()
+            self.state.note_failure(GITHUB, describe(error))
+            self._pause(self.clock() + OUTAGE_PAUSE, error, reads_too=False)
+
+    def _reconcile(self, ref: str, due_since: datetime) -> Reconciled:
         self.state.login = self.bot.github.login
-        result = reconcile(self.bot, ref)
+        result = reconcile(self.bot, ref, due_since=due_since)
         if self.bot.config.repository(Report(result.ref).repo):
             return result
         # It was transferred away, or else its repository has a name that is still unknown here.
@@ -93,11 +147,13 @@ class Worker:
             with suppress(NotFound, InputError):  # its poll reports that
                 self.look_up(repository)
         if self.bot.config.repository(Report(result.ref).repo):
-            return reconcile(self.bot, result.ref)
+            return reconcile(self.bot, result.ref, due_since=due_since)
         note_transfer(self.bot.db, ref, result.ref)
         return result
 
     def _succeeded(self, work: pending.Pending, result: Reconciled) -> None:
+        self._unanswered.clear()
+        self.state.note_success(GITHUB)
         self.state.metrics.reconciles.labels("done").inc()
         draft = not self.bot.config.live
         for action in result.actions:

@@ -1,5 +1,6 @@
-"""Posts last week's report as one issue."""
+"""Posts each week's report as one issue, late if need be."""
 
+import re
 from dataclasses import dataclass
 
 from sqlite_utils import Database
@@ -7,10 +8,15 @@ from sqlite_utils import Database
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.weekly.rows import Progress
-from rocm_triage.bot.weekly.weeks import week_of
+from rocm_triage.bot.weekly.weeks import Week, parse_week, week_of
 from rocm_triage.data import times
+from rocm_triage.data.records import Record
 from rocm_triage.data.reports import REPORT_MARKER
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
+from rocm_triage.data.store.cursors import load_cursor, save_cursor
+
+_CURSOR = "weekly reports"
+_MARKED_WEEK = re.compile(rf"{re.escape(REPORT_MARKER)}([0-9]{{4}}-W[0-9]{{2}}) -->")
 
 
 @dataclass(frozen=True)
@@ -21,14 +27,45 @@ class PostedReport:
 
 
 def post_weekly(config: Config, db: Database, github: GitHub, progress: Progress | None = None) -> PostedReport | None:
-    """None, after one query, unless `weekly.repository` is set and the last full week's report is still to be written.
+    """Write the oldest report that is owed; call it until it gives None. The caller syncs the store first.
 
     GitHub is asked before each attempt, so neither a lost store nor a lost answer leads to a second issue.
-    The caller syncs the store first.
     """
-    repo, week = config.weekly.repository, week_of(times.now()).earlier(1)
+    repo, last = config.weekly.repository, week_of(times.now()).earlier(1)
+    # Weeks in which the report was off, a draft, or went elsewhere are not owed.
+    terms, cursor = {"repository": repo, "mode": config.mode}, load_cursor(db, _CURSOR)
+    if cursor.get("terms") == terms:
+        week = parse_week(cursor["next"])
+    else:
+        latest = _latest_posted(github, repo) if repo and config.live and not cursor else None
+        week = min(latest.earlier(-1), last) if latest else last
+        save_cursor(db, _CURSOR, {"terms": terms, "next": week.name})
+    while repo and week <= last:
+        posted = _post(config, db, github, repo, week, progress)
+        week = week.earlier(-1)
+        save_cursor(db, _CURSOR, {"terms": terms, "next": week.name})
+        if posted:
+            return posted
+    return None
+
+
+def _latest_posted(github: GitHub, repo: str) -> Week | None:
+    """For a store that does not know how far the reports have come."""
+    params = {"state": "all", "creator": github.login, "sort": "created", "direction": "desc"}
+    own = (each for each in github.items(f"/repos/{repo}/issues", params) if _author(each) == github.login)
+    marked = (_MARKED_WEEK.match(each.get("body") or "") for each in own)
+    return max((parse_week(found[1]) for found in marked if found), default=None)
+
+
+def _author(issue: Record) -> str | None:
+    return (issue.get("user") or {}).get("login")
+
+
+def _post(
+    config: Config, db: Database, github: GitHub, repo: str, week: Week, progress: Progress | None
+) -> PostedReport | None:
     log_ref, marker = f"weekly:{week.name}", f"{REPORT_MARKER}{week.name} -->"
-    if not repo or any(not (each.draft and config.live) for each in logged_actions(db, log_ref)):
+    if any(not (each.draft and config.live) for each in logged_actions(db, log_ref)):
         return None
 
     def log(kind: str, detail: str, reason: str) -> None:

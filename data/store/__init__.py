@@ -6,6 +6,7 @@ so that a rename, a transfer or a deletion reaches every one of them.
 
 import importlib
 import pkgutil
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,16 @@ from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
-from rocm_triage.data.errors import InputError
+from rocm_triage.data.errors import InputError, TriageError
 
 BUSY_TIMEOUT_S = 30
+LEAST_FREE_BYTES = 2**20
+
+_MACHINE_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL}
+
+
+class StoreFailed(TriageError):
+    """The disk is full or broken, or another process holds the store. The same command may work later."""
 
 
 def open_store(path: Path | None, *, create: bool = True) -> Database:
@@ -29,8 +37,38 @@ def open_store(path: Path | None, *, create: bool = True) -> Database:
         if path and db.journal_mode != "wal":
             db.enable_wal()
     except sqlite3.Error as error:
-        raise InputError(f"{path}: cannot open the store ({error})") from error
+        is_full = path and _disk_is_full(path)
+        kind = StoreFailed if is_full or error_code(error) in _MACHINE_FAULTS else InputError
+        raise kind(f"{path}: cannot open the store ({'the disk is full' if is_full else error})") from error
     return db
+
+
+def store_path(db: Database) -> Path | None:
+    """None for a store in memory."""
+    name = db.execute("PRAGMA database_list").fetchone()[2]
+    return Path(name) if name else None
+
+
+def error_code(error: BaseException) -> int:
+    """SQLite's primary result code, or 0 for an error that is not SQLite's."""
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def is_store_fault(error: BaseException) -> bool:
+    """True if the store would fail other work in the same way."""
+    lasting = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN}
+    return isinstance(error, StoreFailed) or error_code(error) in _MACHINE_FAULTS | lasting
+
+
+def check_writable(db: Database) -> None:
+    """Commit a write that changes nothing. It can still fit into SQLite's log on a full disk, so look at that too."""
+    if path := store_path(db):
+        if not path.exists():
+            raise StoreFailed(f"{path} was removed while it was open")
+        if _disk_is_full(path):
+            raise StoreFailed(f"the disk that holds {path} is full")
+    with transaction(db):
+        db.execute("PRAGMA user_version = 0")
 
 
 @contextmanager
@@ -43,10 +81,14 @@ def transaction(db: Database) -> Iterator[None]:
     db.execute("BEGIN IMMEDIATE")
     try:
         yield
+        db.commit()
     except BaseException:
         db.rollback()
         raise
-    db.commit()
+
+
+def _disk_is_full(path: Path) -> bool:
+    return path.parent.is_dir() and shutil.disk_usage(path.parent).free < LEAST_FREE_BYTES
 
 
 def _migration_sets() -> list[Migrations]:

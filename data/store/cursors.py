@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlite_utils import Database, Migrations
 
-from rocm_triage.data.times import optional_time, to_text
+from rocm_triage.data.times import from_text, optional_time, to_text
 
 migrations = Migrations("cursors")
 
@@ -23,6 +23,15 @@ def load_cursor(db: Database, name: str) -> dict[str, Any]:
 
 def save_cursor(db: Database, name: str, position: dict[str, Any]) -> None:
     db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", [name, json.dumps(position)])
+
+
+def polled_until(db: Database) -> dict[str, datetime]:
+    """For each watched repository, by its configured name: the moment since which its changes are not yet queued."""
+    return {name: from_text(at) for name, at in load_cursor(db, "polled").items()}
+
+
+def save_polled_until(db: Database, moments: dict[str, datetime]) -> None:
+    save_cursor(db, "polled", {name: to_text(at) for name, at in moments.items()})
 
 
 def begin_threads(db: Database, repository_id: int | None, since: datetime | None) -> None:

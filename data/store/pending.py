@@ -10,6 +10,8 @@ from rocm_triage.data.times import from_text, now, to_text
 
 SET_ASIDE_AFTER = 8  # failed attempts, over four and a half hours
 REST = timedelta(seconds=15)  # GitHub ends any request after 10
+LONGEST_DEFERRAL = timedelta(minutes=5)
+LATE = timedelta(hours=12)  # work that has waited longer is the backlog of an outage
 
 migrations = Migrations("pending")
 
@@ -25,12 +27,21 @@ def create_pending(db: Database) -> None:
     """)
 
 
+@migrations()
+def add_owed_since(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE pending ADD COLUMN owed_since TEXT NOT NULL DEFAULT '';
+        UPDATE pending SET owed_since = min(due_at, strftime('%Y-%m-%dT%H:%M:%SZ'));
+    """)
+
+
 @dataclass(frozen=True)
 class Pending:
     ref: str
     reason: str
     events: int  # tells whether another came while the issue was being handled
     due_at: datetime
+    owed_since: datetime  # the issue's age is judged at this moment, so that no wait makes it too old
     attempts: int
     last_error: str | None
 
@@ -40,12 +51,18 @@ class Pending:
         return self.attempts >= SET_ASIDE_AFTER
 
 
-def enqueue(db: Database, ref: str, reason: str) -> None:
+def enqueue(db: Database, ref: str, reason: str, owed_since: datetime | None = None) -> None:
     db.execute(
-        """INSERT INTO pending (ref, reason, events, due_at, attempts) VALUES (:ref, :reason, 1, :now, 0)
-           ON CONFLICT DO UPDATE SET reason = :reason, events = events + 1, due_at = min(due_at, :now)""",
-        {"ref": ref, "reason": reason, "now": to_text(now())},
+        """INSERT INTO pending (ref, reason, events, due_at, owed_since, attempts)
+           VALUES (:ref, :reason, 1, :now, :since, 0)
+           ON CONFLICT DO UPDATE SET reason = :reason, events = events + 1, due_at = min(due_at, :now),
+                                     owed_since = min(owed_since, :since)""",
+        {"ref": ref, "reason": reason, "now": to_text(now()), "since": to_text(owed_since or now())},
     )
+
+
+def owe_from_now(db: Database) -> None:
+    db.execute("UPDATE pending SET owed_since = ?", [to_text(now())])
 
 
 def claim_next(db: Database, at: datetime) -> Pending | None:
@@ -59,15 +76,24 @@ def claim_next(db: Database, at: datetime) -> Pending | None:
 
 
 def finish(db: Database, work: Pending, again_at: datetime | None = None) -> None:
-    if again_at or not db.execute("DELETE FROM pending WHERE ref = ? AND events = ?", [work.ref, work.events]).rowcount:
-        _update(db, replace(work, attempts=0), again_at or now(), None)
+    """Work that the bot chooses to put off grows old meanwhile, unless it is the backlog of an outage."""
+    with transaction(db):
+        if again_at and now() - work.owed_since < LATE:
+            sql = "UPDATE pending SET owed_since = ? WHERE ref = ? AND owed_since = ?"
+            db.execute(sql, [to_text(again_at), work.ref, to_text(work.owed_since)])
+        sql = "DELETE FROM pending WHERE ref = ? AND events = ?"
+        if again_at or not db.execute(sql, [work.ref, work.events]).rowcount:
+            _update(db, replace(work, attempts=0), again_at or now(), None)
 
 
 def fail(db: Database, work: Pending, error: str, at: datetime) -> None:
-    """No new event ends the rest: a write that timed out may still be on its way, and not yet in the thread."""
-    with transaction(db):
-        _update(db, work, _retry_time(work, at), error)
-        db.execute("UPDATE pending SET resting_until = ? WHERE ref = ?", [to_text(at + REST), work.ref])
+    _rest(db, work, _retry_time(work, at), error, at)
+
+
+def defer(db: Database, work: Pending, error: str, at: datetime) -> None:
+    """Uncounted, since GitHub's failure may end at any time, but behind the others, since it may be this issue's."""
+    wait = min(max((at - work.owed_since) / 4, REST), LONGEST_DEFERRAL)
+    _rest(db, replace(work, attempts=work.attempts - 1), at + wait, error, at)
 
 
 def release(db: Database, work: Pending) -> None:
@@ -94,6 +120,13 @@ def _retry_time(work: Pending, at: datetime) -> datetime:
     return at + (timedelta(days=1) if work.set_aside else timedelta(seconds=5 * 3**work.attempts))
 
 
+def _rest(db: Database, work: Pending, due_at: datetime, error: str, at: datetime) -> None:
+    """No new event ends the rest: a write that timed out may still be on its way, and not yet in the thread."""
+    with transaction(db):
+        _update(db, work, due_at, error)
+        db.execute("UPDATE pending SET resting_until = ? WHERE ref = ?", [to_text(at + REST), work.ref])
+
+
 def _update(db: Database, work: Pending, due_at: datetime, error: str | None) -> None:
     # A newer event keeps its own, earlier time.
     db.execute(
@@ -104,5 +137,8 @@ def _update(db: Database, work: Pending, due_at: datetime, error: str | None) ->
 
 
 def _select(db: Database, clauses: str, *values: str) -> list[Pending]:
-    rows = db.execute(f"SELECT ref, reason, events, due_at, attempts, last_error FROM pending {clauses}", values)
-    return [Pending(ref, reason, events, from_text(due_at), *rest) for ref, reason, events, due_at, *rest in rows]
+    sql = f"SELECT ref, reason, events, due_at, owed_since, attempts, last_error FROM pending {clauses}"
+    return [
+        Pending(ref, reason, events, from_text(due_at), from_text(owed_since), *rest)
+        for ref, reason, events, due_at, owed_since, *rest in db.execute(sql, values)
+    ]

@@ -121,7 +121,7 @@ def test_a_result_is_posted_even_if_the_worker_died_just_as_the_run_ended(hub, s
 
 
 def test_an_unforeseen_error_is_kept_without_the_secret_in_it(hub, db, service, monkeypatch):
-    def broken(bot, ref):
+    def broken(bot, ref, **_):
         raise ValueError(f"bad header: Bearer {hub.token}\n")
 
     monkeypatch.setattr(worker, "reconcile", broken)

@@ -27,6 +27,8 @@ COMMANDS = {
     "serve": "Watch GitHub and X, unattended.",
     "action": "Handle one GitHub Actions event.",
     "status": "Show pending work, reports set aside, and what the bot did and why.",
+    "backup": "Copy the store into one file, even while the server runs.",
+    "restore": "Put a backup in the store's place.",
     "x": "Read posts on X, review draft replies, and promote a post to an issue.",
     "report": "Write the weekly complaint-resolution report.",
     "waiting": "List who is waiting on the maintainers, oldest first.",

@@ -32,6 +32,7 @@ from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.reports import parse_ref
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
+from rocm_triage.data.store.ledger import keep_ledger
 from rocm_triage.data.store.post_answers import Reply, load_promotion, opt_out, save_reply
 from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
 from rocm_triage.data.store.x_reading import Spending, month_spending
@@ -68,6 +69,7 @@ def poll(db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
 def budget(db: DbOption = DEFAULT_DB, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Show what this month's requests have cost, and what is left."""
     settings, store, at = _x_settings(load_config(config)), open_store(db, create=False), now()
+    keep_ledger(store)
     spending = dict.fromkeys(get_args(Purpose), Spending()) | month_spending(store, at)
     spent = sum(each.microdollars for each in spending.values()) / MICRODOLLARS
     left = round(max(0, settings.monthly_budget_usd - spent), 6)
@@ -157,6 +159,7 @@ def forget(post: PostArgument, db: DbOption = DEFAULT_DB) -> None:
     store = open_store(db, create=False)
     found = _find(store, post)
     delete_post(store, found)
+    keep_ledger(store)
     print(printable(f"{found.ref} is forgotten."))
 
 
@@ -167,7 +170,9 @@ def opt_out_user(
     """Never reply to this account, or draft a reply to it."""
     if not is_real_id(user_id):
         raise InputError(f"{user_id[:40]}: not the number of an account on X")
-    opt_out(open_store(db, create=False), user_id)
+    store = open_store(db, create=False)
+    opt_out(store, user_id)
+    keep_ledger(store)
     print(f"Account {user_id} gets no replies.")
 
 
@@ -218,6 +223,7 @@ def _x_settings(config: Config) -> XSettings:
 
 def _read_store(config: Config, path: Path) -> Database:
     db = open_store(path, create=False)
+    keep_ledger(db)
     classify_posts(db)
     expire_posts(db, config.x, now())
     return db
@@ -246,6 +252,7 @@ def _close_draft(config: Config, path: Path, name: str, state: Literal["sent", "
             raise InputError(f"{name[:100]}: no draft is waiting for this post")
         save_reply(db, Reply(draft.post.id, draft.post.thread, "person", draft.answer.kind, state, at))
         log_action(db, LoggedAction(draft.post.ref, f"x-{state}", draft.answer.text, "a person said so", False, at))
+    keep_ledger(db)
     print(printable(f"{draft.post.ref} is marked as {state}."))
 
 

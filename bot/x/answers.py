@@ -11,6 +11,7 @@ from rocm_triage.bot.x.issue_text import new_issue_url
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.data.store.post_answers import Promotion
 from rocm_triage.data.store.posts import PostFacts
+from rocm_triage.data.store.repositories import may_show
 from rocm_triage.data.store.runs import load_runs
 
 OPT_OUT_NOTE = " Reply STOP to opt out."
@@ -45,7 +46,7 @@ def best_answer(config: Config, db: Database, facts: PostFacts, promotion: Promo
         return None
     if facts.intent == "problem" and (remedy := _remedy(facts)):
         return remedy
-    if facts.matching_issue:
+    if facts.matching_issue and may_show(db, facts.matching_issue, None):
         text = (
             f"This may be the same as an existing issue. If so, your details would help: {_url(facts.matching_issue)}"
         )

@@ -1,5 +1,6 @@
 """X charges for every post that it returns or publishes. No request is sent that could pass the month's budget."""
 
+import math
 from calendar import monthrange
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.x.errors import OverBudget, Unanswered, XError
 from rocm_triage.bot.x.settings import XSettings
-from rocm_triage.data.store.x_reading import add_spending, month_spending
+from rocm_triage.data.store.x_reading import Spending, add_spending, month_spending
 
 Purpose = Literal["mentions", "search", "lookups", "own-posts", "replies"]
 Result = TypeVar("Result")
 
+UNRECORDED = "unrecorded"
 MICRODOLLARS = 1_000_000
 KEPT_FOR_MENTIONS = 0.1  # of the budget: searches and look-ups stop short of it
 
@@ -52,6 +54,20 @@ class Budget:
             raise
         self._book(purpose, count(result) - most)
         return result
+
+    def book_unrecorded(self, reads_on_x: int) -> None:
+        """Book the reads that X counted and the store did not, and as many replies as they could have led to."""
+        spending = month_spending(self.db, self.at)
+        booked = spending.pop(UNRECORDED, Spending())
+        posts = reads_on_x - sum(each.posts for purpose, each in spending.items() if purpose != "replies")
+        replies = min(posts, self.settings.daily_replies * self.at.day)
+        cost = posts * max(self._price("search"), self._price("mentions")) + replies * self._price("replies")
+        if posts > booked.posts:
+            add_spending(self.db, self.at, UNRECORDED, posts - booked.posts, max(0, cost - booked.microdollars))
+
+    def in_posts(self, purpose: Purpose, reads: int) -> int:
+        """So many reads at the full price, as posts at the purpose's own."""
+        return math.ceil(reads * self._price("search") / self._price(purpose))
 
     def _book(self, purpose: Purpose, posts: int) -> None:
         add_spending(self.db, self.at, purpose, posts, posts * self._price(purpose))

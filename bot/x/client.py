@@ -2,7 +2,9 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,17 +16,14 @@ from urllib3.exceptions import NewConnectionError
 
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import Budget, Purpose
-from rocm_triage.bot.x.errors import BadCredentials, Refused, Unanswered, XError
+from rocm_triage.bot.x.errors import BadCredentials, FieldsNotUnderstood, Refused, Unanswered, XError
+from rocm_triage.bot.x.vocabulary import Vocabulary, note_understood, vocabularies
 from rocm_triage.data.records import Record
 
 READING_SECRET = "X_BEARER_TOKEN"
 WRITING_SECRETS = ("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET")
 SMALLEST_PAGE, LARGEST_PAGE = 10, 100
 
-_FIELDS = (
-    "author_id,conversation_id,created_at,display_text_range,entities,"
-    "in_reply_to_user_id,lang,note_tweet,referenced_tweets"
-)
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
 
 # At DEBUG these log the credentials and the posts.
@@ -37,6 +36,7 @@ class Page:
     records: list[Record]  # newest first
     next_token: str | None
     gone: frozenset[str]  # the ids asked for that are deleted, protected or suspended
+    included: int = 0  # what came with the posts, in reads of a post
 
 
 class _Session(requests.Session):
@@ -58,26 +58,39 @@ class X:
         self._api.session = _Session(self._settings.api_url, self._settings.timeout_seconds)
 
     def mentions(self, bounds: Mapping[str, str], token: str | None) -> Page:
-        request = partial(self._api.get_users_mentions, self._settings.account_id, pagination_token=token, **bounds)
-        return self._page("mentions", request, token)
+        path = f"/2/users/{self._settings.account_id}/mentions"
+        return self._page("mentions", path, {**bounds, "pagination_token": token}, token)
 
     def search(self, query: str, bounds: Mapping[str, str], token: str | None) -> Page:
         own = f" -from:{self._settings.account_id}" if self._settings.account_id else ""
-        request = partial(self._api.search_recent_tweets, f"({query}) -is:retweet{own}", next_token=token, **bounds)
-        return self._page("search", request, token)
+        params = {**bounds, "query": f"({query}) -is:retweet{own}", "next_token": token}
+        return self._page("search", "/2/tweets/search/recent", params, token)
+
+    def own_page(self, bounds: Mapping[str, str], token: str | None) -> Page:
+        path = f"/2/users/{self._settings.account_id}/tweets"
+        return self._page("own-posts", path, {**bounds, "pagination_token": token}, token)
 
     def own_posts(self, since_id: str) -> list[Record]:
-        request = partial(self._api.get_users_tweets, self._settings.account_id, since_id=since_id)
         records: list[Record] = []
         token = None
         while True:
-            page = self._page("own-posts", partial(request, pagination_token=token), token)
+            page = self.own_page({"since_id": since_id}, token)
             records += page.records
             if not (token := page.next_token):
                 return records
 
     def look_up(self, ids: Sequence[str]) -> Page:
-        return self._read("lookups", len(ids), partial(self._api.get_tweets, list(ids)))
+        return self._read("lookups", len(ids), "/2/tweets", {"ids": ",".join(ids)})
+
+    def reads_this_month(self) -> int:
+        """By X's count, for the app's whole project. Asking is free."""
+        at = self._budget.at
+        answer = self._get("/2/usage/tweets", {"days": at.day + 1, "usage.fields": "daily_project_usage"})
+        try:
+            days = answer["data"]["daily_project_usage"].get("usage") or ()
+            return sum(int(day.get("usage") or 0) for day in days if day["date"].startswith(f"{at:%Y-%m}"))
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise Refused("its answer holds no daily usage") from None
 
     def require_own_token(self) -> None:
         """An access token starts with its account's number, and X's console makes one for whoever owns the app."""
@@ -97,18 +110,40 @@ class X:
     def close(self) -> None:
         self._api.session.close()
 
-    def _page(self, purpose: Purpose, request: Callable[..., Any], token: str | None) -> Page:
+    def _page(self, purpose: Purpose, path: str, params: Mapping[str, Any], token: str | None) -> Page:
         # A request that gets no answer is booked in full, so the first page is a small one.
-        size = min(LARGEST_PAGE, max(SMALLEST_PAGE, self._budget.affordable(purpose))) if token else SMALLEST_PAGE
-        page = self._read(purpose, size, partial(request, max_results=size))
+        affordable = self._budget.affordable(purpose) // self._most(purpose, 1, vocabularies(self._budget.db)[0])
+        size = min(LARGEST_PAGE, max(SMALLEST_PAGE, affordable)) if token else SMALLEST_PAGE
+        page = self._read(purpose, size, path, {**params, "max_results": size})
         if page.gone and not page.records:
             raise Refused(f"X does not show account {self._settings.account_id}; check x.account_id")
         return page
 
-    def _read(self, purpose: Purpose, most: int, request: Callable[..., Any]) -> Page:
+    def _read(self, purpose: Purpose, posts: int, path: str, params: Mapping[str, Any]) -> Page:
+        usual, other = vocabularies(self._budget.db)
+        with suppress(FieldsNotUnderstood):
+            return self._read_in(usual, purpose, posts, partial(self._get, path, {**params, **usual.parameters}))
+        page = self._read_in(other, purpose, posts, partial(self._get, path, {**params, **other.parameters}))
+        note_understood(self._budget.db, other)
+        return page
+
+    def _read_in(self, vocabulary: Vocabulary, purpose: Purpose, posts: int, get: Callable[[], Record]) -> Page:
+        def cost(page: Page) -> int:
+            return len(page.records) + self._budget.in_posts(purpose, page.included)
+
+        page = self._budget.spend(purpose, self._most(purpose, posts, vocabulary), lambda: _parse_page(get()), cost)
+        # Without its author, a post could not be held against the opt-outs.
+        if page.records and not any(isinstance(each, dict) and each.get("author_id") for each in page.records):
+            raise FieldsNotUnderstood("X gave posts without their authors")
+        return page
+
+    def _most(self, purpose: Purpose, posts: int, vocabulary: Vocabulary) -> int:
+        return posts + self._budget.in_posts(purpose, posts * vocabulary.most_included)
+
+    def _get(self, path: str, params: Mapping[str, Any]) -> Record:
+        """tweepy's own methods know neither the usage nor `post.fields`."""
         require_secrets(READING_SECRET)
-        send = partial(self._send, partial(request, tweet_fields=_FIELDS))
-        return self._budget.spend(purpose, most, lambda: _parse_page(send()), lambda page: len(page.records))
+        return self._send(lambda: self._api.request("GET", path, params).json())
 
     def _send(self, request: Callable[[], Any]) -> Record:
         try:
@@ -142,7 +177,9 @@ def _parse_page(answer: Record) -> Page:
     gone = {str(e.get("resource_id") or e.get("value")) for e in errors if str(e.get("type")).endswith(_GONE)}
     if not isinstance(records, list) or not (records or gone or ("meta" in answer and not errors)):
         raise Unanswered("X answered without the posts that were asked for", billed=False)
-    return Page(records, (answer.get("meta") or {}).get("next_token"), frozenset(gone))
+    includes = answer.get("includes") or {}
+    included = sum(len(each) * (2 if kind == "users" else 1) for kind, each in includes.items())
+    return Page(records, (answer.get("meta") or {}).get("next_token"), frozenset(gone), included)
 
 
 def _failure(response: requests.Response, at: datetime) -> XError:
@@ -160,6 +197,8 @@ def _failure(response: requests.Response, at: datetime) -> XError:
         reset = response.headers.get("x-rate-limit-reset", "")
         seconds = int(reset) - int(at.timestamp()) + 1 if reset.isdigit() else 900
         return XError("X's rate limit is reached", at + timedelta(seconds=min(max(seconds, 60), 86400)))
+    if status == 400 and re.search(r"(?:tweet|post)\.fields|expansions", response.text):
+        return FieldsNotUnderstood(f"X refused the names of the posts' fields: {_detail(response)}")
     if status < 400:
         return XError(f"X redirected the request ({status}); check x.api_url")
     return Refused(f"X refused the request ({status}): {_detail(response)}")

@@ -10,6 +10,8 @@ from rocm_triage.bot.x.answers import Answer, best_answer
 from rocm_triage.data.store.post_answers import Promotion, Reply, has_opted_out, load_promotion, load_replies
 from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread, threads_with_text
 
+UNKNOWN_KIND = "unknown"  # of a reply that was found on X after the store was lost
+
 _INTENT_POINTS = {"problem": 4, "request": 2, "question": 2, "complaint": 1}
 _ANSWER_POINTS = {"result": 5, "remedy": 4, "tracked": 3, "issue": 2}
 _HALF_LIFE = timedelta(days=3)
@@ -48,9 +50,16 @@ def draft_for(config: Config, db: Database, thread: str) -> Draft | None:
     replies = tuple(load_replies(db, thread))
     for reply in replies:
         maybe_sent = reply.state == "sent" or (reply.state == "unsure" and reply.post_id != post.id)
-        if reply.state == "dismissed" or (maybe_sent and reply.kind == answer.kind):
+        if reply.state == "dismissed" or (maybe_sent and _may_be(reply, answer, promotion)):
             return None
     return Draft(posts, post, leading.facts, answer, replies, promotion)
+
+
+def _may_be(reply: Reply, answer: Answer, promotion: Promotion | None) -> bool:
+    """A reply of unknown kind may have said anything, but for news of an issue that was opened after it."""
+    if reply.kind == UNKNOWN_KIND:
+        return not (promotion and promotion.requested_at > reply.at)
+    return reply.kind == answer.kind
 
 
 def bot_may_send(config: Config, draft: Draft, at: datetime) -> bool:

@@ -21,6 +21,10 @@ class Refused(XError):
     """X will not take this request, however often it is sent."""
 
 
+class FieldsNotUnderstood(XError):
+    """X refused the names by which the posts' fields were asked for, or ignored them."""
+
+
 class OverBudget(XError):
     """The request was not sent."""
 

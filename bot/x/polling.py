@@ -12,6 +12,7 @@ from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.errors import Refused, XError
 from rocm_triage.bot.x.facts import THREADS_AT_ONCE, classify_posts
 from rocm_triage.bot.x.reading import Reader
+from rocm_triage.bot.x.recall import recall_people, recall_spending
 from rocm_triage.bot.x.replies import send_replies
 from rocm_triage.bot.x.retention import check_posts
 from rocm_triage.bot.x.settings import XSettings
@@ -38,11 +39,24 @@ def poll(config: Config, settings: XSettings, db: Database, tasks: Collection[st
             note_attempt(db, source)
         return True
 
-    with closing(X(Budget(settings, db, at))) as x:
+    def read_mentions() -> None:
+        reader.read_mentions()
+        recall_people(db, x, str(settings.account_id))
+
+    budget = Budget(settings, db, at)
+    with closing(X(budget)) as x:
         reader = Reader(db, x, settings.account_id, at)
+        try:
+            recall_spending(x, budget)
+        except XError as error:
+            for task in tasks:
+                schedule(db, task, error.retry_at or at + timedelta(minutes=settings.mentions_minutes))
+                if task != "check":
+                    note_attempt(db, f"x:{task}", str(error))
+            return [error]
         if "check" in tasks:
             attempt("check", 60, lambda: check_posts(db, x, at))
-        if "mentions" in tasks and attempt("mentions", settings.mentions_minutes, reader.read_mentions, "x:mentions"):
+        if "mentions" in tasks and attempt("mentions", settings.mentions_minutes, read_mentions, "x:mentions"):
             classify_posts(db, THREADS_AT_ONCE)
             if "replies" not in tasks_not_due(db, at):
                 attempt("replies", 0, lambda: send_replies(config, settings, db, x, at))

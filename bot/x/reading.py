@@ -18,7 +18,7 @@ from rocm_triage.data.records import Record, parse_post
 from rocm_triage.data.reports import Post
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.post_answers import opt_out
-from rocm_triage.data.store.posts import Source, find_post, id_order, save_post
+from rocm_triage.data.store.posts import Source, find_post, id_order, save_post, thread_of
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.store.x_reading import Cursor, load_cursor, save_cursor
 from rocm_triage.data.times import to_text
@@ -41,7 +41,7 @@ class Reader:
     at: datetime
 
     def read_mentions(self) -> None:
-        self._drain(self._cursor(f"mentions of {self.account_id}"), self.x.mentions, "mention")
+        self._drain(self._cursor(mentions_feed(self.account_id)), self.x.mentions, "mention")
 
     def read_search(self, query: str) -> None:
         feed = f"search for {query}"
@@ -125,6 +125,15 @@ class Reader:
                 found = readable_posts(self.x.look_up(wanted[:100]).records)
                 return [post for post in found if post.author_id == authors.get(post.id)]
         return []
+
+
+def mentions_feed(account_id: str | None) -> str:
+    return f"mentions of {account_id}"
+
+
+def thread_answered_by(record: Record) -> str:
+    """For one of the account's own posts."""
+    return thread_of(Post("", "", record.get("in_reply_to_user_id"), conversation_id=record.get("conversation_id")))
 
 
 def readable_posts(records: Iterable[Record]) -> Iterator[Post]:

@@ -14,14 +14,13 @@ from rocm_triage.bot.x.answers import OPT_OUT_NOTE
 from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.drafts import Draft, bot_may_send, draft_for
 from rocm_triage.bot.x.errors import Refused, Unanswered, XError
-from rocm_triage.bot.x.reading import referenced
+from rocm_triage.bot.x.reading import referenced, thread_answered_by
 from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.records import Record
-from rocm_triage.data.reports import Post
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action
 from rocm_triage.data.store.post_answers import Reply, bot_replies_since, save_reply
-from rocm_triage.data.store.posts import id_order, mentions_since, thread_of
+from rocm_triage.data.store.posts import id_order, mentions_since
 
 MAX_UNANSWERED = 3
 
@@ -98,10 +97,7 @@ def _is_answered(draft: Draft, own_posts: list[Record]) -> bool:
     """Counting by thread also finds a reply to a version of the post that was edited again since."""
     if any(referenced(record, "replied_to") in {draft.post.id, draft.post.latest_id} for record in own_posts):
         return True
-    threads = [
-        thread_of(Post("", "", record.get("in_reply_to_user_id"), conversation_id=record.get("conversation_id")))
-        for record in own_posts
-    ]
+    threads = [thread_answered_by(record) for record in own_posts]
     known = sum(reply.sender == "bot" and reply.state == "sent" for reply in draft.replies)
     return threads.count(draft.post.thread) > known
 

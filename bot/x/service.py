@@ -10,6 +10,7 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.x.facts import THREADS_AT_ONCE, classify_posts, erase_unchecked, expire_posts
 from rocm_triage.bot.x.promotion import deliver_promotions
 from rocm_triage.data.errors import TriageError
+from rocm_triage.data.store.ledger import keep_ledger
 from rocm_triage.data.store.x_reading import tasks_not_due
 from rocm_triage.data.times import now
 
@@ -36,7 +37,11 @@ def work(config: Config, db: Database, github: "GitHub", at: datetime, *, force:
         if tasks:
             from rocm_triage.bot.x.polling import poll  # tweepy is slow to import
 
-            errors += poll(config, settings, db, tasks, at)
+            keep_ledger(db)
+            try:
+                errors += poll(config, settings, db, tasks, at)
+            finally:
+                keep_ledger(db)
         erase_unchecked(db, at)
     classify_posts(db, -1 if force else THREADS_AT_ONCE)
     return errors

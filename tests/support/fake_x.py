@@ -8,7 +8,8 @@ People: post, mention, join, edit, delete. Time: x.now(), x.advance(hours=1).
 Looking: x.replies(post_id), x.requests, and x.billed, the number of posts returned.
 Faults: x.fail("POST", "/2/tweets", 503, after=True) fails the next matching request after it took effect. The fault is
 a status, "drop", "timeout", "garbage", "errors-only", "read-only" or "usage-cap". x.before_write and x.after_write are
-lists of functions of the request.
+lists of functions of the request. x.understands holds "tweet", "post" or both; the other's `.fields` is refused, or
+without x.strict ignored.
 
 Unlike X it takes the same reply twice, so that a double post shows. It holds the other rules: signatures, page sizes,
 the seven days of a search, and replies to mentions only.
@@ -20,6 +21,7 @@ import json
 import re
 import sys
 import threading
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -73,6 +75,8 @@ class FakeX:
         self.page_size, self.billed = page_size, 0
         self.tweets, self.requests, self.before_write, self.after_write, self.faults = {}, [], [], [], []
         self.protected = set()
+        self.understands, self.strict = {"tweet", "post"}, True
+        self.mentions_listed, self.daily_reads = 800, Counter()
         self._shift, self._serial, self._lock = timedelta(), itertools.count(1), threading.RLock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.x = self
@@ -199,6 +203,12 @@ class FakeX:
     def _read(self, request):
         if request.headers.get("Authorization") != f"Bearer {SECRETS['X_BEARER_TOKEN']}":
             raise Stop(401, "Unauthorized")
+        if request.path == "/2/usage/tweets":
+            days = [{"date": f"{day}T00:00:00.000Z", "usage": str(n)} for day, n in self.daily_reads.items()]
+            return 200, {"data": {"daily_project_usage": {"usage": days[-int(request.query["days"]) :]}}}, {}
+        for word in {"tweet", "post"} - self.understands:
+            if request.query.pop(f"{word}.fields", None) and self.strict:
+                raise Stop(400, f"The query parameter [{word}.fields] is not one of those allowed.")
         with self._lock:
             visible = {key: each for key, each in self.tweets.items() if each.author not in self.protected}
         current = [each for each in visible.values() if each.id == each.history[-1]]
@@ -207,12 +217,16 @@ class FakeX:
         elif request.path == "/2/tweets/search/recent":
             body = self._page(self._search(request.query, current), request.query, "next_token")
         elif request.path == f"/2/users/{ACCOUNT}/mentions":
-            body = self._page([each for each in current if HANDLE in each.text], request.query, "pagination_token")
+            listed = [each for each in current if HANDLE in each.text][-self.mentions_listed :]
+            body = self._page(listed, request.query, "pagination_token")
         elif request.path == f"/2/users/{ACCOUNT}/tweets":
             body = self._page([each for each in current if each.author == ACCOUNT], request.query, "pagination_token")
         else:
             body = {"errors": [{"value": request.path.split("/")[3], "type": _PROBLEMS + "resource-not-found"}]}
+        if "post.fields" in request.query and "data" in body:
+            body["includes"] = {"users": [{"id": each} for each in {post["author_id"] for post in body["data"]}]}
         self.billed += len(body.get("data", ()))
+        self.daily_reads[self.now().date()] += len(body.get("data", ()))
         return 200, body, {}
 
     def _look_up(self, query, visible):
@@ -268,9 +282,14 @@ def _record(tweet, query):
         "in_reply_to_user_id": tweet.parent and tweet.parent.author,
         "referenced_tweets": tweet.parent and [{"type": "replied_to", "id": tweet.parent.id}],
     }
-    asked = {key: value for key, value in optional.items() if value and key in query.get("tweet.fields", "").split(",")}
+    record = {"id": tweet.id, "edit_history_tweet_ids": list(tweet.history)}
+    names = query.get("tweet.fields", "").split(",")
+    if "post.fields" in query:
+        names = f"{query['post.fields']},{query['expansions']}".split(",")
+        record, optional = ({k.replace("tweet", "post"): v for k, v in each.items()} for each in (record, optional))
+    asked = {key: value for key, value in optional.items() if value and key in names}
     text = html.escape(tweet.text[:280], quote=False)
-    return {"id": tweet.id, "text": text, "edit_history_tweet_ids": list(tweet.history), **asked}
+    return {**record, "text": text, **asked}
 
 
 class _Server(ThreadingHTTPServer):

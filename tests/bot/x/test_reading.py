@@ -190,7 +190,7 @@ def test_it_waits_when_x_says_no(bench, x, fault, message, wait):
     [error] = bench.poll(force=False)
     assert message in error
     bench.poll(force=False, minutes=wait)
-    assert (len(x.requests), spent(bench)) == (1, 0)
+    assert (sum("usage" not in each.path for each in x.requests), spent(bench)) == (1, 0)
     assert bench.poll(force=False, minutes=15) == []
     [day] = source_days(bench.db, now().date(), now().date())
     assert (day.source, day.reached, day.failed) == ("x:mentions", 1, 1)
@@ -236,7 +236,7 @@ def test_a_tick_with_nothing_due_asks_nobody(bench, x, hub):
     tick(bench.config, bench.db, bench.github, None)
     asked = len(x.requests)
     tick(bench.config, bench.db, bench.github, None)
-    assert (asked, len(x.requests), hub.requests) == (2, 2, [])
+    assert (asked, len(x.requests), hub.requests) == (4, 4, [])
 
 
 def test_without_settings_a_tick_reads_imported_posts_and_leaves_x_alone(bench, x):

@@ -17,6 +17,7 @@ from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.posts import PostFacts, save_post
 from rocm_triage.data.store.reports import delete_report, move_report, save_report
+from rocm_triage.data.store.repositories import declare_public, mark_hidden
 from rocm_triage.data.store.runs import add_run
 from support.fake_x import ACCOUNT, HANDLE
 from support.x_bench import CRASH, KNOWN, RANT, REPO, STOCKS
@@ -47,13 +48,20 @@ def test_a_new_problem_gets_a_form_with_its_facts(bench, x):
     assert (url.path, environment.gfx, environment.rocm.value) == (f"/{REPO}/issues/new", ("gfx1100",), "6.4.1")
 
 
-def test_a_matching_issue_is_linked(bench, x):
+@pytest.mark.parametrize("stays_public", [True, False])
+def test_a_matching_issue_is_linked_while_it_is_public(bench, x, stays_public):
+    declare_public(bench.db, REPO)
     titles = ["Docs typo", "Add Debian packages", "hipcc is slow", "rocFFT plan creation crashes for prime sizes"]
     for number, title in enumerate(titles, 1):
         save_report(bench.db, Report(f"{REPO}#{number}", title, f"{title}.", created_at=x.now() - timedelta(days=9)))
     same, other = x.mention("rocFFT plan creation crashes for prime sizes, error every time"), x.mention(CRASH)
+    bench.configure(mode="draft")
     bench.poll()
-    assert f"https://github.com/{REPO}/issues/4 " in x.replies(same)[0]
+    if not stays_public:
+        mark_hidden(bench.db, REPO)
+    bench.configure()
+    bench.poll()
+    assert (f"https://github.com/{REPO}/issues/4 " in x.replies(same)[0]) == stays_public
     assert "/issues/new" in x.replies(other)[0]
 
 

@@ -23,6 +23,12 @@ inputs:
   token:
     description: Needs to write issues, and to write actions in the repository of a `github-actions` runner.
     default: ${{ github.token }}
+  app-id:
+    description: Work as this GitHub App, in place of `token`. The job renews the App's tokens, which last an hour.
+    default: ""
+  private-key:
+    description: The App's private key, from a secret.
+    default: ""
 
 runs:
   using: composite
@@ -41,13 +47,21 @@ runs:
         version=$(cat pyproject.toml data/store/*.py data/models/* classifiers/encoder.py 2>/dev/null | sha256sum) || true
         echo "prefix=rocm-triage-$RUNNER_OS-$RUNNER_ARCH-${version:0:16}" >>"$GITHUB_OUTPUT"
 
-    - id: downloads
-      name: Restore the packages and the model
+    - id: packages
+      name: Restore the packages
       uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       continue-on-error: true
       with:
-        path: ${{ runner.temp }}/rocm-triage/downloads
-        key: ${{ steps.keys.outputs.prefix }}-downloads
+        path: ${{ runner.temp }}/rocm-triage/packages
+        key: ${{ steps.keys.outputs.prefix }}-packages
+
+    - id: encoder
+      name: Restore the encoder
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      continue-on-error: true
+      with:
+        path: ${{ runner.temp }}/rocm-triage/encoder
+        key: ${{ steps.keys.outputs.prefix }}-encoder
 
     - name: Restore the store
       uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
@@ -61,16 +75,19 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
-        PIP_CACHE_DIR: ${{ runner.temp }}/rocm-triage/downloads/pip
+        PIP_CACHE_DIR: ${{ runner.temp }}/rocm-triage/packages
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/rocm-triage/venv"
         "$RUNNER_TEMP/rocm-triage/venv/bin/pip" install --quiet --no-compile "$GITHUB_ACTION_PATH"
 
-    - name: Run
+    - id: run
+      name: Run
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
-        HF_HOME: ${{ runner.temp }}/rocm-triage/downloads/models
+        HF_HOME: ${{ runner.temp }}/rocm-triage/encoder
+        APP_ID: ${{ inputs.app-id }}
+        PRIVATE_KEY: ${{ inputs.private-key }}
         MODE: ${{ inputs.mode }}
         LIVE: ${{ inputs.live }}
         CONFIG: ${{ inputs.config }}
@@ -81,6 +98,8 @@ runs:
         options=(--mode="$MODE" --wait-minutes="$WAIT_MINUTES" --db="$RUNNER_TEMP/rocm-triage/store/rocm-triage.db")
         [ "$LIVE" != true ] || options+=(--live)
         [ -z "$CONFIG" ] || options+=(--config="$CONFIG")
+        [ -z "$APP_ID" ] || options+=(--app-id="$APP_ID")
+        [ -z "$PRIVATE_KEY" ] || export GITHUB_APP_PRIVATE_KEY="$PRIVATE_KEY"
         [ -z "$ISSUE" ] || options+=(--issue="$ISSUE")
         "$RUNNER_TEMP/rocm-triage/venv/bin/rocm-triage" action "${options[@]}"
 
@@ -93,10 +112,19 @@ runs:
         path: ${{ runner.temp }}/rocm-triage/store
         key: ${{ steps.keys.outputs.prefix }}-store-${{ github.run_id }}-${{ github.run_attempt }}
 
-    - name: Save the packages and the model
-      if: ${{ !github.event.issue && steps.downloads.outputs.cache-hit != 'true' }}
+    - name: Save the packages
+      if: ${{ !github.event.issue && steps.packages.outputs.cache-hit != 'true' }}
       uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       continue-on-error: true
       with:
-        path: ${{ runner.temp }}/rocm-triage/downloads
-        key: ${{ steps.keys.outputs.prefix }}-downloads
+        path: ${{ runner.temp }}/rocm-triage/packages
+        key: ${{ steps.keys.outputs.prefix }}-packages
+
+    # An entry cannot be changed, so it is saved only by a run that has loaded the encoder.
+    - name: Save the encoder
+      if: ${{ steps.run.outputs.encoder == 'true' && steps.encoder.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      continue-on-error: true
+      with:
+        path: ${{ runner.temp }}/rocm-triage/encoder
+        key: ${{ steps.keys.outputs.prefix }}-encoder

@@ -16,13 +16,14 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.commands import SetOutcome, parse_commands
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.github.client import GitHub
+from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.sync import comments_in, sync_repository
 from rocm_triage.bot.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.classifiers.triage import index_reports
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.records import Record, parse_issue
 from rocm_triage.data.reports import COMMENT_MARKER
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.reports import iter_reports
@@ -31,6 +32,7 @@ from rocm_triage.data.times import now, to_text
 from rocm_triage.repro.runs import advance_runs, cancel_run
 
 TRIES = 4
+TOKEN_LASTS = timedelta(minutes=50)  # of its hour; the rest is for the job's start and its last comment
 T = TypeVar("T")
 
 
@@ -55,6 +57,19 @@ class Patience:
                 time.sleep(max(0, (retry_at - now()).total_seconds()))
 
 
+def within_token(patience: Patience, github: GitHub) -> Patience:
+    """A token that the workflow made for an App ends after an hour, and only the App's key can renew it."""
+    login = patience.retrying(lambda: github.login)
+    if github.app or login == ACTIONS_LOGIN or not login.endswith("[bot]"):
+        return patience
+    return replace(patience, deadline=min(patience.deadline, now() + TOKEN_LASTS))
+
+
+def event_time(payload: Record) -> datetime | None:
+    """The job may start, or be run again, long after its event."""
+    return parse_issue(payload["issue"]).updated_at if "issue" in payload else None
+
+
 def config_for(config: Config, db: Database, github: GitHub, repo: str) -> Config:
     """With no repositories in the configuration, the workflow's own is meant."""
     # The quota of automatic runs is counted in the store, which no run for an issue can save.
@@ -70,12 +85,14 @@ def config_for(config: Config, db: Database, github: GitHub, repo: str) -> Confi
     return renamed
 
 
-def handle_issue(bot: Bot, ref: str, patience: Patience, *, asked: bool) -> Iterator[Reconciled]:
+def handle_issue(
+    bot: Bot, ref: str, patience: Patience, *, asked: bool, due_since: datetime | None
+) -> Iterator[Reconciled]:
     """Reconcile, and go on until the issue's runs have ended. At the deadline they are stopped."""
     with suppress(NotFound):  # an emulator with no list of all comments
         patience.retrying(partial(_recall_comments, bot, ref))
     while True:
-        result = patience.retrying(partial(reconcile, bot, ref, asked=asked))
+        result = patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since))
         yield result
         ref = result.ref
         if not keys_with_work(bot.db, ref):
@@ -83,7 +100,7 @@ def handle_issue(bot: Bot, ref: str, patience: Patience, *, asked: bool) -> Iter
         if now() >= patience.deadline:
             for run in load_runs(bot.db, ref):
                 cancel_run(bot.db, run)
-            yield patience.retrying(partial(reconcile, bot, ref, asked=asked))
+            yield patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since))
             return
         _wait_for_news(bot, ref, patience)
 

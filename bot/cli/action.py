@@ -10,18 +10,28 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.action import Patience, config_for, handle_issue, recall_corrections, refresh_store
+from rocm_triage.bot.action import (
+    Patience,
+    config_for,
+    event_time,
+    handle_issue,
+    recall_corrections,
+    refresh_store,
+    within_token,
+)
+from rocm_triage.bot.action_upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, out, warn
 from rocm_triage.bot.clicks import note_click
 from rocm_triage.bot.config import load_config
 from rocm_triage.bot.fleet import fleet_for
-from rocm_triage.bot.github.client import connect
-from rocm_triage.bot.github.errors import RateLimited
+from rocm_triage.bot.github.client import GitHub, connect
+from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.lock import exclusive
 from rocm_triage.bot.markdown import code
 from rocm_triage.bot.reconcile import Bot, Reconciled
 from rocm_triage.bot.server.events import ISSUE_EVENTS, check_payload
 from rocm_triage.bot.weekly.posting import post_weekly
+from rocm_triage.classifiers.encoder import load_encoder
 from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.records import Record, is_pull_request
@@ -42,6 +52,7 @@ def command(
     live: Annotated[bool, typer.Option("--live", help='As mode = "live" in the configuration.')] = False,
     issue: Annotated[int | None, typer.Option(min=1, help="An issue to handle, however old, on a manual run.")] = None,
     wait_minutes: Annotated[float, typer.Option(min=0, max=7200, help="For runs and for rate limits.")] = 120,
+    app_id: Annotated[int | None, typer.Option(min=1, help="As github.app_id in the configuration.")] = None,
     db: DbOption = DEFAULT_DB,
     config_path: ConfigOption = None,
 ) -> None:
@@ -53,8 +64,11 @@ def command(
         return
     config = load_config(config_path)
     config = config.model_copy(update={"mode": "live"}) if live else config
+    if app_id:
+        config = config.model_copy(update={"github": config.github.model_copy(update={"app_id": app_id})})
     patience = Patience(now() + timedelta(minutes=wait_minutes), config.github.poll_seconds / 4)
     with exclusive(db), open_store(db) as store, closing(connect(config.github)) as github:
+        patience = _shortened(patience, github, warn_of_it=mode != Mode.LABEL)
         config = patience.retrying(lambda: config_for(config, store, github, repo))
         bot = Bot(config, store, github, fleet_for(config, db) if mode == Mode.REPRO else Fleet({}))
         if mode == Mode.REPORT:
@@ -63,10 +77,14 @@ def command(
             if event == "issue_comment":
                 note_click(store, payload)
             ref = make_ref(repo, issue or payload["issue"]["number"])
-            for result in handle_issue(bot, ref, patience, asked=bool(issue)):
+            for result in handle_issue(bot, ref, patience, asked=bool(issue), due_since=event_time(payload)):
                 _show(result, config.live)
         else:
+            _keep_up(bot, repo)
             _refresh(bot, patience)
+    # A cache entry cannot be changed, so one that was saved without the encoder would lack it for good.
+    if "issue" not in payload and load_encoder():
+        _append("GITHUB_OUTPUT", "encoder=true\n")
 
 
 def _variable(name: str) -> str:
@@ -83,6 +101,25 @@ def _payload(event: str) -> Record:
         raise InputError(f"{path}: the event is not JSON") from None
 
 
+def _shortened(patience: Patience, github: GitHub, *, warn_of_it: bool) -> Patience:
+    shortened = within_token(patience, github)
+    if warn_of_it and shortened != patience:
+        warn("an App's token lasts an hour, so the job waits 50 minutes at most; `app-id` and `private-key` lift that")
+    return shortened
+
+
+def _keep_up(bot: Bot, repo: str) -> None:
+    """It touches only the workflow's own caches and runs, so draft mode does it too."""
+    workflow = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2]
+    if not workflow:
+        return
+    try:
+        out.print(f"Failed runs started again: {rerun_failed(bot.github, repo, workflow)}.")
+        delete_old_stores(bot.github, repo)
+    except (Refused, RateLimited) as error:
+        warn(f"{error}; the scheduled job needs `actions: write` to repeat failed runs and to delete old caches")
+
+
 def _refresh(bot: Bot, patience: Patience) -> None:
     # Waiting for the limit would use up the next hour's requests too, which the runs for issues need.
     try:
@@ -96,12 +133,14 @@ def _refresh(bot: Bot, patience: Patience) -> None:
 def _report(bot: Bot, patience: Patience) -> None:
     refresh_store(bot, patience)
     recall_corrections(bot, patience)
-    posted = patience.retrying(lambda: post_weekly(bot.config, bot.db, bot.github))
-    if not posted:
+    written = 0
+    while posted := patience.retrying(lambda: post_weekly(bot.config, bot.db, bot.github)):
+        written += 1
+        where = posted.ref or "a draft, in the summary of this job"
+        out.print(f"The report for {posted.week} is {where}.", soft_wrap=True)
+        _summarise(posted.body)
+    if not written:
         out.print("Last week's report is written already.")
-        return
-    out.print(f"The report for {posted.week} is {posted.ref or 'a draft, in the summary of this job'}.", soft_wrap=True)
-    _summarise(posted.body)
 
 
 def _show(result: Reconciled, live: bool) -> None:
@@ -117,6 +156,10 @@ def _show(result: Reconciled, live: bool) -> None:
 
 
 def _summarise(markdown: str) -> None:
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+    _append("GITHUB_STEP_SUMMARY", f"{markdown}\n\n")
+
+
+def _append(variable: str, text: str) -> None:
+    if path := os.environ.get(variable):
         with open(path, "a", encoding="utf-8") as file:
-            file.write(f"{markdown}\n\n")
+            file.write(text)

@@ -7,7 +7,7 @@ on:
   issue_comment:
     types: [created, edited, deleted]
   schedule:
-    - cron: "23 */3 * * *" # refreshes the cached model, and the store in which related issues are found
+    - cron: "23 */3 * * *" # for the job `refresh`
   workflow_dispatch:
     inputs:
       issue:
@@ -19,7 +19,7 @@ permissions: {}
 jobs:
   triage:
     name: Triage
-    if: ${{ !github.event.issue.pull_request }}
+    if: ${{ (github.event.issue || inputs.issue) && !github.event.issue.pull_request }}
     runs-on: ubuntu-latest
     timeout-minutes: 135
     permissions:
@@ -38,3 +38,23 @@ jobs:
         with:
           mode: label # for one-click runs: repro, with [[runners]] in rocm-triage.toml
           issue: ${{ inputs.issue }}
+
+  # Refreshes the cached encoder, and the store in which related issues are found. It touches no issue.
+  refresh:
+    name: Refresh
+    if: ${{ !github.event.issue && !inputs.issue }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 135
+    permissions:
+      actions: write # to repeat the runs that an outage failed, and to delete the older copies of the store
+      contents: read # for rocm-triage.toml
+      issues: read # for the store
+    concurrency:
+      group: rocm-triage-refresh
+      cancel-in-progress: false
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          sparse-checkout: .github # and the files at the top
+          persist-credentials: false
+      - uses: OWNER/rocm-triage@REF

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -17,6 +18,8 @@ from rocm_triage.data.store.reports import stored_refs
 from rocm_triage.data.times import now
 from support.bot_setup import LABELS, REPO, crash_report
 from support.fake_actions import REPOSITORY, Actions
+from support.fake_github import APP_BOT
+from support.github_routes import Reply
 from support.serving import PROGRAM, actions_runner, passed_on_gpu, write_config
 
 LOGIN = "github-actions[bot]"
@@ -163,3 +166,64 @@ def test_a_corrected_issue_that_is_out_of_sight_does_not_cost_the_report(hub, ac
     hub.comment(hub.open_issue(REPO, *crash_report()), "/triage outcome workaround", by="triager")
     hub.fail("GET", "/issues/1$", 404)
     assert action("--mode=report", event="schedule")[0] == 0 and len(hub.writes) == 1
+
+
+def test_a_job_that_is_run_again_days_later_still_answers(hub, action, travel):
+    ref = hub.open_issue(REPO, *crash_report())
+    travel(days=5)
+    assert action("--live")[0] == 0 and len(hub.comments(ref)) == 1
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_a_wait_does_not_outlast_an_apps_token(hub, action, travel, tmp_path, monkeypatch, has_key):
+    actions, started = Actions(hub), now()
+    write_config(tmp_path, more=actions_runner(REPOSITORY))
+    monkeypatch.setenv("GITHUB_TOKEN", hub.token_for(APP_BOT, "acme"))
+    monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", hub.environment(app=True)["GITHUB_APP_PRIVATE_KEY"])
+    ref = hub.open_issue(REPO, *crash_report())
+    hub.comment(ref, "/repro", by="maintainer")
+
+    def sleep(_):
+        travel(minutes=5)
+        if now() - started >= timedelta(hours=1):
+            hub.expire_tokens()
+        if now() - started >= timedelta(minutes=80):
+            for run in actions.runs.values():
+                run.end("success", passed_on_gpu())
+
+    monkeypatch.setattr("rocm_triage.bot.action.time", SimpleNamespace(sleep=sleep))
+    code, _, err = action("--mode=repro", *[f"--app-id={hub.APP_ID}"] * has_key)
+    assert code == 0 and ("private-key" in err) != has_key
+    assert [run.conclusion for run in actions.runs.values()] == ["success" if has_key else "cancelled"]
+    assert ("interrupted" in hub.comments(ref, by=APP_BOT)[0].body) != has_key
+
+
+@pytest.mark.parametrize("loads", [True, False])
+def test_the_encoder_is_cached_only_by_a_run_that_has_it(hub, action, tmp_path, monkeypatch, loads):
+    monkeypatch.setenv("GITHUB_OUTPUT", "output.txt")
+    (tmp_path / "output.txt").touch()
+    monkeypatch.setattr("rocm_triage.bot.cli.action.load_encoder", lambda: object() if loads else None)
+    assert action(event="schedule")[0] == 0
+    assert (tmp_path / "output.txt").read_text() == "encoder=true\n" * loads
+    steps = {step.get("name"): step for step in ACTION["runs"]["steps"]}
+    assert f"steps.{steps['Run']['id']}.outputs.encoder == 'true'" in steps["Save the encoder"]["if"]
+    assert steps["Save the encoder"]["with"]["path"] == steps["Run"]["env"]["HF_HOME"]
+
+
+def test_a_scheduled_run_repeats_failed_jobs_and_deletes_only_its_own_old_stores(hub, action, monkeypatch):
+    keys = ["rocm-triage-a-store-1-1", "rocm-triage-a-encoder", "build-store-1", "build-store-2"]
+    keys += ["rocm-triage-a-store-2-1", "rocm-triage-b-store-3-1", "rocm-triage-a-store-4-1"]
+    caches = [{"id": n, "key": key, "ref": "main", "created_at": f"2030-01-0{n + 1}"} for n, key in enumerate(keys)]
+    failed = [(21, "issues", 1), (22, "schedule", 1), (23, "issue_comment", 8)]
+    runs = [{"id": number, "event": event, "run_attempt": attempt} for number, event, attempt in failed]
+    base = f"/repos/{REPO}/actions"
+    hub.route("GET", f"{base}/caches", lambda _: {"actions_caches": caches}, checked=False)
+    hub.route("GET", f"{base}/workflows/triage.yml/runs", lambda _: {"workflow_runs": runs}, checked=False)
+    hub.route("DELETE", rf"{base}/caches/\d+", lambda _: Reply(204, None))
+    hub.route("POST", rf"{base}/runs/\d+/rerun", lambda _: Reply(201, {}))
+    monkeypatch.setenv("GITHUB_WORKFLOW_REF", f"{REPO}/.github/workflows/triage.yml@refs/heads/main")
+    assert action(event="schedule")[0] == 0
+    assert [write.path.removeprefix(base) for write in hub.writes] == ["/runs/21/rerun", "/caches/0", "/caches/4"]
+    hub.fail("POST", "/rerun", 403)
+    code, out, err = action(event="schedule")
+    assert code == 0 and "actions: write" in err and "up to date" in out

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.known_failures import match_failures
+from rocm_triage.classifiers.refs import issue_key
 from rocm_triage.classifiers.reproducers import find_reproducer
 from rocm_triage.data.catalogue import load_catalogue
 from rocm_triage.data.records import parse_issue
@@ -30,7 +31,8 @@ def main(folder: Path) -> None:
     print(f"Of {len(recent)} issues since 2024: {dict(first)}")
 
     cited = [(key, ref) for key, entry in load_catalogue().failures.items() if entry.remedy for ref in entry.evidence]
-    hits = [key for key, ref in cited if key in [finding.id for finding in findings.get(ref, ())]]
+    found_in = {issue_key(ref): [finding.id for finding in each] for ref, each in findings.items()}
+    hits = [key for key, ref in cited if key in found_in.get(issue_key(ref), ())]
     print(f"Evidence matched: {len(hits)} of {len(cited)} threads, of {len(set(hits))} entries")
 
     outcomes: Counter[tuple[str, str]] = Counter()

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.commands import SetOutcome, parse_commands
+from rocm_triage.bot.commands import SetOutcome, Triage, parse_commands
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
@@ -112,12 +112,16 @@ def refresh_store(bot: Bot, patience: Patience) -> None:
 
 
 def recall_corrections(bot: Bot, patience: Patience) -> None:
-    """`/triage outcome` was obeyed by runs whose stores are gone. Draft mode reads it again and writes nothing."""
+    """`/triage` was obeyed by runs whose stores are gone. Draft mode reads it again and writes nothing."""
     config = with_current_names(bot.config, bot.db).model_copy(update={"mode": "draft"})
     corrected = [
         report.ref
         for report in iter_reports(bot.db)
-        if any(isinstance(each, SetOutcome) for comment in report.comments for each in parse_commands(comment.body))
+        if any(
+            isinstance(each, SetOutcome | Triage)
+            for comment in report.comments
+            for each in parse_commands(comment.body)
+        )
     ]
     for ref in corrected:
         with suppress(NotFound):  # moved out of sight, which must not cost the report

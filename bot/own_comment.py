@@ -7,8 +7,7 @@ from sqlite_utils import Database
 from rocm_triage.bot import memory
 from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of
 from rocm_triage.bot.decide import OwnComment
-from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.orders import has_role
+from rocm_triage.bot.github.client import GitHub, may_have_run_the_bot
 from rocm_triage.data.reports import COMMENT_MARKER, Comment, Report
 from rocm_triage.data.store.standing import Written, load_written
 
@@ -37,16 +36,12 @@ def find_own_comment(db: Database, github: GitHub, report: Report, role_of: Role
 def first_by_bot(
     comments: Sequence[Comment], login: str, role_of: RoleOf, is_recorded: Callable[[Comment], bool] = lambda _: False
 ) -> Comment | None:
-    """Anyone can type the marker. It counts from an app, or from someone whose token could have run the bot."""
-
     def is_by_bot(comment: Comment) -> bool:
         if is_recorded(comment):
             return True
         if comment.author.login.lower() == login.lower():  # a person's edit may have moved or removed the marker
             return any(line.startswith((COMMENT_MARKER, "**Automated triage")) for line in comment.body.split("\n"))
-        if not comment.body.startswith(COMMENT_MARKER):
-            return False
-        return comment.author.is_bot or has_role(role_of(comment.author.login) or "triage", "triage")
+        return comment.body.startswith(COMMENT_MARKER) and may_have_run_the_bot(comment.author, role_of)
 
     return next(filter(is_by_bot, comments), None)
 

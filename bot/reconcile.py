@@ -36,7 +36,7 @@ from rocm_triage.data.runs import RunRequest
 from rocm_triage.data.store.actions import count_delivered
 from rocm_triage.data.store.corrections import save_correction
 from rocm_triage.data.store.reports import delete_report, load_report, move_report, save_report
-from rocm_triage.data.store.runs import count_automatic, load_run, load_runs
+from rocm_triage.data.store.runs import count_automatic, forget_active_runs, load_run, load_runs
 from rocm_triage.data.store.standing import Mute, load_mute, save_mute
 from rocm_triage.data.verdict import Verdict
 from rocm_triage.repro.fleet import Fleet
@@ -108,6 +108,8 @@ def reconcile(
         notice=orders.notice,
         suite_url=bot.config.repro.suite_url,
     )
+    # A restored store may still wait for a run whose result the comment already has.
+    forget_active_runs(bot.db, report.ref, extras.earlier_runs.keys if extras.earlier_runs else ())
     if run:
         orders.requests.append((run, now))
     started = _obey(bot, report, verdict, orders, extras, now)
@@ -184,7 +186,8 @@ def _obey(bot: Bot, report: Report, verdict: Verdict, orders: Orders, extras: Ex
             request_run(bot.db, report, verdict, request, bot.config.plan, at)
         reason = "a confident report, within the quota" if request.automatic else f"{request.requested_by} asked"
         actions.append(Action("start-run", request.key, reason))
-    if bot.config.live and (check := request_verification(bot.db, report, verdict, bot.config.plan)):
+    may_verify = bot.config.live and not bot.fleet.is_empty
+    if may_verify and (check := request_verification(bot.db, report, verdict, bot.config.plan)):
         actions.append(Action("start-run", check.key, "it was reproduced and closed, and a newer release is out"))
     for action in actions:
         memory.remember(bot.db, report.ref, action, draft=not bot.config.live)

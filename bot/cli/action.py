@@ -70,7 +70,7 @@ def command(
     with exclusive(db), open_store(db) as store, closing(connect(config.github)) as github:
         patience = _shortened(patience, github, warn_of_it=mode != Mode.LABEL)
         config = patience.retrying(lambda: config_for(config, store, github, repo))
-        bot = Bot(config, store, github, fleet_for(config, db) if mode == Mode.REPRO else Fleet({}))
+        bot = Bot(config, store, github, fleet_for(config, db) if mode == Mode.REPRO else Fleet({}), keeps_store=False)
         if mode == Mode.REPORT:
             _report(bot, patience)
         elif event in ISSUE_EVENTS or issue:

@@ -2,11 +2,11 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -16,8 +16,8 @@ from rocm_triage.bot.github.errors import BadCredentials, Deleted, Gone, NotFoun
 from rocm_triage.bot.github.pacing import Pacer
 from rocm_triage.bot.github.transport import Response, Transport
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
-from rocm_triage.data.reports import Comment, Report, make_ref, parse_ref
+from rocm_triage.data.records import is_pull_request, issue_ref, parse_author, parse_comment, parse_event, parse_issue
+from rocm_triage.data.reports import Author, Comment, Report, make_ref, parse_ref
 from rocm_triage.data.times import from_text, to_text
 
 EVENT_KINDS = frozenset({"closed", "reopened", "labeled", "unlabeled", "comment_deleted"})
@@ -203,8 +203,10 @@ class GitHub:
         """The oldest issue of the bot's that holds the marker. Lists, because the search index lags behind writes."""
         params = {"state": "all", "sort": "created", "direction": "asc", "since": to_text(since)}
         for record in self.items(f"/repos/{repo}/issues", params):
-            author = (record.get("user") or {}).get("login", "ghost")
-            if marker in (record.get("body") or "") and author == self.login and not is_pull_request(record):
+            if marker not in (record.get("body") or "") or is_pull_request(record):
+                continue
+            author = parse_author(record)
+            if author.login == self.login or may_have_run_the_bot(author, partial(self.role, repo)):
                 return issue_ref(record)
         return None
 
@@ -251,6 +253,11 @@ class GitHub:
 def connect(settings: GitHubSettings) -> GitHub:
     """As the App if `app_id` is set, else with GITHUB_TOKEN or GH_TOKEN, else anonymously. Sends nothing yet."""
     return GitHub(settings)
+
+
+def may_have_run_the_bot(author: Author, role_of: Callable[[str], str | None]) -> bool:
+    """Anyone can type a marker. It counts from an app, or from someone whose token could have been the bot's."""
+    return author.is_bot or role_of(author.login) not in {"none", "read"}
 
 
 def _issue_path(ref: str) -> str:

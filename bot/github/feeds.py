@@ -13,8 +13,9 @@ from sqlite_utils import Database
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import Unavailable
+from rocm_triage.bot.github.repositories import expect_issues_of
 from rocm_triage.bot.github.transport import Response
-from rocm_triage.data.records import Record
+from rocm_triage.data.records import Record, issue_ref
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
 from rocm_triage.data.times import optional_text, optional_time, to_text
 
@@ -59,6 +60,8 @@ class Feed:
             if not isinstance(page.data, list):
                 raise Unavailable(f"the answer to GET {self._path} is not a list; check github.api_url")
             records = {_digest(record): record for record in page.data if isinstance(record, dict)}
+            for name in {ref.partition("#")[0] for ref in map(issue_ref, records.values()) if ref} - {self._repo}:
+                expect_issues_of(self._db, self._github, name)
             fresh: list[Record] = [record for digest, record in records.items() if digest not in seen]
             times = {digest: _updated_at(record) for digest, record in records.items()}
             before = since

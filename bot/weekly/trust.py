@@ -46,14 +46,15 @@ class Trust:
 def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) -> Trust:
     corrections = [each for each in load_corrections(archive.db) if each.at in week and archive.may_name(each.ref)]
     runs = [run for run in runs_between(archive.db, week.start, week.end) if archive.may_name(run.ref)]
+    done = [run for run in runs if run.outcome not in _SKIPPED]
     new = [row for row in rows if row.history.opened_at in week]
     return Trust(
         labels_corrected=tuple(each.ref for each in corrections if each.is_of_label),
         outcomes_corrected=tuple(each.ref for each in corrections if each.field == "outcome"),
         filed_by_staff=refs_of(row for row in new if row.complaint and not row.expects_reply),
         unsure=refs_of(row for row in new if not row.facts.sure),
-        runs_on_gpu=tuple(run.ref for run in runs if run.outcome not in {*_SKIPPED, "no-gpu-checks"}),
-        runs_without_gpu=tuple(run.ref for run in runs if run.outcome == "no-gpu-checks"),
+        runs_on_gpu=tuple(run.ref for run in done if any(step.on_gpu for step in run.steps)),
+        runs_without_gpu=tuple(run.ref for run in done if not any(step.on_gpu for step in run.steps)),
         runs_skipped=tuple(run.ref for run in runs if run.outcome in _SKIPPED),
         thread_missing=refs_of(row for row in rows if row.complaint and row.is_open and not row.turns),
         closing_date_unknown=tuple(

@@ -19,6 +19,7 @@ from rocm_triage.bot.x.budget import Budget, Purpose
 from rocm_triage.bot.x.errors import BadCredentials, FieldsNotUnderstood, Refused, Unanswered, XError
 from rocm_triage.bot.x.vocabulary import Vocabulary, note_understood, vocabularies
 from rocm_triage.data.records import Record
+from rocm_triage.data.redaction import redact
 
 READING_SECRET = "X_BEARER_TOKEN"
 WRITING_SECRETS = ("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET")
@@ -102,7 +103,7 @@ class X:
             )
 
     def reply(self, post_id: str, text: str) -> None:
-        request = partial(self._api.create_tweet, text=text, in_reply_to_tweet_id=post_id)
+        request = partial(self._api.create_tweet, text=redact(text), in_reply_to_tweet_id=post_id)
         created = self._budget.spend("replies", 1, lambda: self._send(request), lambda _: 1).get("data")
         if not isinstance(created, dict) or not created.get("id"):
             raise Unanswered("X answered a reply, but did not say what it created")

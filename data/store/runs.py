@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,11 @@ def update_run(db: Database, run: Run) -> Run | None:
     row = _row(saved)
     sql = f"UPDATE runs SET {', '.join(f'{name} = :{name}' for name in row)} WHERE key = :key AND revision = :loaded"
     return saved if db.execute(sql, row | {"loaded": run.revision}).rowcount else None
+
+
+def forget_active_runs(db: Database, ref: str, keys: Iterable[str]) -> None:
+    for key in keys:
+        db.execute("DELETE FROM runs WHERE ref = ? AND key = ? AND state IN ('queued', 'running')", [ref, key])
 
 
 def load_run(db: Database, key: str) -> Run | None:

@@ -21,7 +21,7 @@ jobs:
     name: Triage
     if: ${{ (github.event.issue || inputs.issue) && !github.event.issue.pull_request }}
     runs-on: ubuntu-latest
-    timeout-minutes: 135
+    timeout-minutes: 355
     permissions:
       contents: read # for rocm-triage.toml
       issues: write # for the labels and the comment
@@ -38,6 +38,7 @@ jobs:
         with:
           mode: label # for one-click runs: repro, with [[runners]] in rocm-triage.toml
           issue: ${{ inputs.issue }}
+          wait-minutes: 340 # longer than a runner's own time limit, which is the one that should end a job
 
   # Refreshes the cached encoder, and the store in which related issues are found. It touches no issue.
   refresh:

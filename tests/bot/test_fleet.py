@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.bot.fleet import fleet_for
+from rocm_triage.bot.fleet import terminal_fleet
 from rocm_triage.data.errors import InputError
 from rocm_triage.repro.fleet import Placement
 from rocm_triage.repro.job import RunnerError
@@ -27,7 +27,7 @@ def engines(tmp_path, monkeypatch):
 
 
 def fleet(*runners):
-    return fleet_for(Config(runners=runners), None)
+    return terminal_fleet(Config(runners=runners), None)
 
 
 def slurm(name, *targets, **more):

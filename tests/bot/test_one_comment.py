@@ -213,7 +213,7 @@ def test_a_noted_tick_that_a_person_wrote_starts_nothing(hub, db, ref):
     assert runner.jobs == {}
 
 
-@pytest.mark.parametrize("first_has_ended", [True])
+@pytest.mark.parametrize("first_has_ended", [True, False])
 def test_a_restore_keeps_the_newer_result_in_the_comment(hub, db, ref, first_has_ended):
     runner = HeldRunner()
     bot = make_bot(hub, db, runner)
@@ -236,3 +236,10 @@ def test_an_issue_that_waited_in_the_queue_has_not_grown_too_old(hub, db):
     assert "old" in reconcile(make_bot(hub, db), ref).silence
     reconcile(make_bot(hub, db), ref, due_since=opened + timedelta(minutes=1))
     assert len(hub.comments(ref)) == 1
+
+
+def test_a_new_identity_finds_the_issues_that_the_old_one_opened(hub, ref):
+    since = hub.now() - timedelta(minutes=1)
+    hub.open_issue(REPO, "A copy", "<!-- marker -->", by="passer-by")
+    opened = hub.client().create_issue(REPO, "Report", "<!-- marker -->")
+    assert hub.client(app=True).find_own_issue(REPO, "<!-- marker -->", since) == opened

@@ -7,9 +7,10 @@ import pytest
 
 from rocm_triage.bot.cli.learning import Sources
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.github.repositories import with_current_names
+from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.reconcile import reconcile
+from rocm_triage.bot.server.polling import poll_repository
 from rocm_triage.classifiers.labelling.examples import table_examples
 from rocm_triage.data.reports import Report
 from rocm_triage.data.store.reports import iter_reports, save_report
@@ -98,3 +99,11 @@ def test_labels_for_the_first_holder_do_not_go_to_the_second(hub, db, tmp_path):
     sources = Sources(None, tmp_path / "store.db", Config(), None)
     [example] = table_examples(sources.reports, sources.label_table(tmp_path / "labels.csv"), [], None)
     assert example.report.title == "legacy" and len(sources.reports) == 2
+
+
+def test_a_poll_that_meets_the_new_name_first_mixes_nothing(hub, db):
+    save_report(db, Report(f"{OLD}#1", "legacy", created_at=LONG_AGO))
+    known = look_up(db, hub.client(), Repository(name=ROCK))
+    take_over(hub)
+    poll_repository(db, hub.client(), known, timedelta(days=100), hub.now())
+    assert titles(db) == {f"{LEGACY}#1": "legacy", f"{OLD}#1": "rock"}

@@ -44,7 +44,7 @@ runs:
       run: |
         # A cache from another version could hold another model, or a store that this one cannot open.
         cd "$GITHUB_ACTION_PATH"
-        version=$(cat pyproject.toml data/store/*.py data/models/* classifiers/encoder.py 2>/dev/null | sha256sum) || true
+        version=$(cat pyproject.toml data/store/*.py data/models/* classifiers/models/encoder.py 2>/dev/null | sha256sum) || true
         echo "prefix=rocm-triage-$RUNNER_OS-$RUNNER_ARCH-${version:0:16}" >>"$GITHUB_OUTPUT"
 
     - id: packages

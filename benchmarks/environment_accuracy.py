@@ -15,10 +15,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.data.environment import value_of
-from rocm_triage.data.records import parse_issue
-from rocm_triage.data.releases import version_key
-from rocm_triage.data.reports import Report
+from rocm_triage.data.files.records import parse_issue
+from rocm_triage.data.tables.releases import version_key
+from rocm_triage.data.types.environment import value_of
+from rocm_triage.data.types.issues import Report
 
 Reading = tuple[set[str], str, str]
 

@@ -6,7 +6,7 @@ python benchmarks/environment_scaling.py
 import time
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.data.reports import Report
+from rocm_triage.data.types.issues import Report
 
 SIZE = 250_000
 FILLERS = [

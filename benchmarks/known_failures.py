@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.classifiers.known_failures import match_failures
-from rocm_triage.classifiers.refs import issue_key
-from rocm_triage.classifiers.reproducers import find_reproducer
-from rocm_triage.data.catalogue import load_catalogue
-from rocm_triage.data.records import parse_issue
+from rocm_triage.classifiers.failures.matching import match_failures
+from rocm_triage.classifiers.snippets.reproducers import find_reproducer
+from rocm_triage.classifiers.text.citations import issue_key
+from rocm_triage.data.files.records import parse_issue
+from rocm_triage.data.tables.catalogue import load_catalogue
 
 
 def main(folder: Path) -> None:

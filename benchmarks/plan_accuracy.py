@@ -14,9 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_triage.classifiers.triage import triage_reports
-from rocm_triage.data.records import parse_issue
-from rocm_triage.repro.plan import PlanSettings, make_plan
-from rocm_triage.repro.stacks import same_release
+from rocm_triage.data.files.records import parse_issue
+from rocm_triage.repro.planning.plan import PlanSettings, make_plan
+from rocm_triage.repro.planning.stacks import same_release
 
 
 def counts(row):

@@ -18,7 +18,7 @@ from rocm_triage.classifiers.related.entries import index_reports, stored_vector
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import NEAREST, find_related, shortlist
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.reports import load_report
+from rocm_triage.data.store.issues import load_report
 
 CANDIDATES = 150
 BY_HAND = {"same repository": 1.0}

@@ -21,8 +21,8 @@ from urllib.parse import urlsplit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.inputs import read_inputs
 from rocm_triage.data.times import now
 from support.bot_setup import LABELS, REPO, crash_report
 from support.fake_github import APP_BOT, FakeGitHub

@@ -16,12 +16,12 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from rocm_triage.bot.weekly.weeks import parse_week
+from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.data import tables
-from rocm_triage.data.records import parse_issue
-from rocm_triage.data.reports import Author, Report
+from rocm_triage.data.files.records import parse_issue
 from rocm_triage.data.store import open_store, transaction
-from rocm_triage.data.store.reports import save_report
+from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.types.issues import Author, Report
 
 SAMPLES = tables.BUNDLED.parent / "samples" / "issues.json"
 WEEK = parse_week("2025-W48")

@@ -8,14 +8,14 @@
 from typing import Any
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.preview import preview
-from rocm_triage.bot.verdict_json import report_json
+from rocm_triage.bot.core.preview import preview
+from rocm_triage.bot.core.triage_json import report_json
 from rocm_triage.classifiers.triage import triage_reports
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.records import parse_issue
-from rocm_triage.data.reports import Report
-from rocm_triage.data.verdict import Verdict
-from rocm_triage.repro.plan import make_plan
+from rocm_triage.data.files.records import parse_issue
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.plan import make_plan
 
 __all__ = ["InputError", "TriageError", "plan", "triage"]
 

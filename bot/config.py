@@ -12,10 +12,10 @@ from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import refusal
 from rocm_triage.data.files.toml import mistakes_in, read_toml
-from rocm_triage.data.reports import Report
 from rocm_triage.data.settings import Settings
 from rocm_triage.data.tables import FOLDER_VARIABLE
-from rocm_triage.repro.plan_settings import PlanSettings
+from rocm_triage.data.types.issues import Report
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.settings import FleetSettings
 
 DEFAULT_CONFIG = Path("rocm-triage.toml")

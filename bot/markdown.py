@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from rocm_triage.data.redaction import redact
-from rocm_triage.data.reports import parse_ref
+from rocm_triage.data.types.issues import parse_ref
 
 _BACKTICKS = re.compile("`+")
 _PUNCTUATION = re.compile(r"[\\`*_{}\[\]<>()#+!|~&$=^-]|(?<=[0-9])\.(?= |$)")

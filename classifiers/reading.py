@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
-from rocm_triage.classifiers.digest import Digest, digest_report
-from rocm_triage.classifiers.encoder import DEFAULT_ENCODER, load_encoder
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.classifiers.features import Floats
-from rocm_triage.classifiers.own_words import own_words
-from rocm_triage.data.environment import Environment
-from rocm_triage.data.reports import Report
-from rocm_triage.data.signature_rules import WRAPPER
+from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, load_encoder
+from rocm_triage.classifiers.models.features import Floats
+from rocm_triage.classifiers.text.digest import Digest, digest_report
+from rocm_triage.classifiers.text.own_words import own_words
 from rocm_triage.data.signatures import find_signatures
-from rocm_triage.data.verdict import Signature
+from rocm_triage.data.signatures.rules import WRAPPER
+from rocm_triage.data.types.environment import Environment
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.triage import Signature
 
 _WORKERS = min(4, os.cpu_count() or 1)
 _LOOK_AHEAD = 8

@@ -8,22 +8,22 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from rocm_triage.classifiers.encoder import DEFAULT_ENCODER
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.classifiers.internal import is_internal
-from rocm_triage.classifiers.known_failures import match_failures
+from rocm_triage.classifiers.failures.matching import match_failures
+from rocm_triage.classifiers.failures.missing import missing_facts
+from rocm_triage.classifiers.labelling.internal import is_internal
 from rocm_triage.classifiers.labelling.model import NO_LABEL, LabelModel, load_model
-from rocm_triage.classifiers.missing import missing_facts
+from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER
 from rocm_triage.classifiers.reading import Reading, embed, read_reports, thread_signatures
 from rocm_triage.classifiers.related.entries import index_reports, stored_vector
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import find_related
-from rocm_triage.classifiers.reproducers import find_reproducer
+from rocm_triage.classifiers.snippets.reproducers import find_reproducer
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.redaction import redact_report
-from rocm_triage.data.reports import Report
 from rocm_triage.data.store.corrections import load_corrections
-from rocm_triage.data.verdict import Prediction, Reproducer, Verdict
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.triage import Prediction, Reproducer, Verdict
 
 __all__ = ["index_reports", "triage_reports"]
 

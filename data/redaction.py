@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from rocm_triage.data.reports import Report
+from rocm_triage.data.types.issues import Report
 
 BLOT = "[redacted]"
 

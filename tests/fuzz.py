@@ -11,12 +11,13 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["rocm_triage"]):
-    from rocm_triage.bot import commands, markdown
+    from rocm_triage.bot import markdown
+    from rocm_triage.bot.core import commands
     from rocm_triage.classifiers.environment import read_environment
     from rocm_triage.data.errors import InputError
     from rocm_triage.data.files import read_stream
-    from rocm_triage.data.reports import Report
     from rocm_triage.data.text import clean_text
+    from rocm_triage.data.types.issues import Report
 
 from support.rendering import inline_tokens, live_text
 

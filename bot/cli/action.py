@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.action import (
+from rocm_triage.bot.action.events import (
     Patience,
     config_for,
     event_time,
@@ -19,26 +19,26 @@ from rocm_triage.bot.action import (
     refresh_store,
     within_token,
 )
-from rocm_triage.bot.action_upkeep import delete_old_stores, rerun_failed
+from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, out, warn
-from rocm_triage.bot.clicks import note_click
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.fleet import fleet_for
+from rocm_triage.bot.core.clicks import note_click
+from rocm_triage.bot.core.fleet import fleet_for
+from rocm_triage.bot.core.lock import exclusive
+from rocm_triage.bot.core.reconcile import Bot, Reconciled
 from rocm_triage.bot.github.client import GitHub, connect
 from rocm_triage.bot.github.errors import RateLimited, Refused
-from rocm_triage.bot.lock import exclusive
 from rocm_triage.bot.markdown import code
-from rocm_triage.bot.reconcile import Bot, Reconciled
 from rocm_triage.bot.server.events import ISSUE_EVENTS, check_payload
 from rocm_triage.bot.weekly.posting import post_weekly
-from rocm_triage.classifiers.encoder import load_encoder
-from rocm_triage.data.decoding import read_text
+from rocm_triage.classifiers.models.encoder import load_encoder
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import Record, is_pull_request
-from rocm_triage.data.reports import make_ref
+from rocm_triage.data.files.decoding import read_text
+from rocm_triage.data.files.records import Record, is_pull_request
 from rocm_triage.data.store import open_store
 from rocm_triage.data.times import now
-from rocm_triage.repro.fleet import Fleet
+from rocm_triage.data.types.issues import make_ref
+from rocm_triage.repro.runners.fleet import Fleet
 
 
 class Mode(StrEnum):

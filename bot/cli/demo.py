@@ -10,30 +10,30 @@ from rich.text import Text
 from sqlite_utils import Database
 
 from rocm_triage.bot.cli.common import out
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import show_plan
 from rocm_triage.bot.cli.repro import wait_for
-from rocm_triage.bot.cli.verdict_view import show_comment
+from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.render import Extras, render_comment
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.fleet import fleet_for
-from rocm_triage.bot.inputs import read_inputs
-from rocm_triage.bot.preview import preview
-from rocm_triage.bot.weekly.build import build_report
-from rocm_triage.bot.weekly.pages import to_html
-from rocm_triage.bot.weekly.summary import judge_promise
-from rocm_triage.bot.weekly.weeks import parse_week
-from rocm_triage.bot.weekly.words import ANSWERS
+from rocm_triage.bot.core.fleet import fleet_for
+from rocm_triage.bot.core.preview import preview
+from rocm_triage.bot.weekly.measure.build import build_report
+from rocm_triage.bot.weekly.read.weeks import parse_week
+from rocm_triage.bot.weekly.render.pages import to_html
+from rocm_triage.bot.weekly.render.summary import judge_promise
+from rocm_triage.bot.weekly.render.words import ANSWERS
 from rocm_triage.classifiers.triage import triage_reports
 from rocm_triage.data.errors import TriageError
-from rocm_triage.data.reports import Report
-from rocm_triage.data.runs import Run, RunRequest
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.reports import save_report
-from rocm_triage.data.verdict import Verdict
-from rocm_triage.repro.plan import make_plan
+from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import Run, RunRequest
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.plan import make_plan
 from rocm_triage.repro.runners.local import NO_TORCH
 from rocm_triage.repro.runners.settings import HostSettings
-from rocm_triage.repro.runs import request_run
+from rocm_triage.repro.runs.requests import request_run
 
 SAMPLES = Path(__file__).parents[2] / "data" / "samples" / "issues.json"
 SHOWN_COMMENT = "example/samples#10"

@@ -12,7 +12,7 @@ from rocm_triage.bot.config import load_config
 from rocm_triage.classifiers.labelling import examples as labelled
 from rocm_triage.classifiers.labelling.evaluation import score_trials
 from rocm_triage.classifiers.labelling.model import load_model
-from rocm_triage.classifiers.refs import issue_key
+from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 
 

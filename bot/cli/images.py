@@ -8,10 +8,10 @@ import typer
 from rocm_triage.bot.cli.common import ConfigOption, JsonOption, print_error, print_json, progress_bar
 from rocm_triage.bot.config import load_config
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.images import BASE, GONE, Image, images, repositories
-from rocm_triage.data.releases import version_key
 from rocm_triage.data.tables import FOLDER_VARIABLE, user_folder
-from rocm_triage.repro.stacks import same_release
+from rocm_triage.data.tables.images import BASE, GONE, Image, images, repositories
+from rocm_triage.data.tables.releases import version_key
+from rocm_triage.repro.planning.stacks import same_release
 
 command = typer.Typer()
 
@@ -45,7 +45,7 @@ def refresh(
     config_path: ConfigOption = None,
 ) -> None:
     """Add the registry's new tags to images.csv in your tables folder, and retire those that are gone."""
-    from rocm_triage.repro.registry import list_tags, table_changes, write_changes
+    from rocm_triage.repro.planning.registry import list_tags, table_changes, write_changes
 
     load_config(config_path)
     folder = user_folder()

@@ -17,16 +17,16 @@ from rocm_triage.bot.cli.common import (
     print_json,
     progress_bar,
 )
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.inputs import read_inputs
 from rocm_triage.classifiers.triage import index_reports
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Report
 from rocm_triage.data.store import open_store, transaction
+from rocm_triage.data.store.issues import load_report, save_report
 from rocm_triage.data.store.posts import save_post
-from rocm_triage.data.store.reports import load_report, save_report
 from rocm_triage.data.store.repositories import declare_public, load_trackers
-from rocm_triage.data.trackers import Trackers, former_holder
+from rocm_triage.data.tables.trackers import Trackers, former_holder
+from rocm_triage.data.types.issues import Report
 
 BATCH = 200  # reports in one transaction: few enough that a running server is never kept waiting
 _NAME_TAKEN = (

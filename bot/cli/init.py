@@ -11,8 +11,8 @@ from rich.text import Text
 
 from rocm_triage.bot.cli.common import ConfigOption, out, printable
 from rocm_triage.bot.config import DEFAULT_CONFIG, load_config, repository_named
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.decoding import read_text
 
 WORKFLOWS = ("triage.yml", "weekly-report.yml", "gpu-runner.yml")
 WORKFLOW_FOLDER = Path(".github/workflows")
@@ -48,7 +48,7 @@ def command(
     if not check:
         return
 
-    from rocm_triage.bot.readiness import check_setup
+    from rocm_triage.bot.cli.readiness import check_setup
 
     results = set()
     for each in check_setup(config, _action_in_use()):

@@ -11,22 +11,22 @@ import typer
 from rich.table import Table
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress_bar, warn
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.inputs import read_inputs
-from rocm_triage.classifiers.encoder import DEFAULT_ENCODER
 from rocm_triage.classifiers.labelling.evaluation import FieldScore
 from rocm_triage.classifiers.labelling.examples import BUNDLED_LABELS, Example, read_label_table
 from rocm_triage.classifiers.labelling.model import LabelModel
+from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER
 from rocm_triage.classifiers.reading import Reading, read_reports
-from rocm_triage.classifiers.refs import issue_key
 from rocm_triage.classifiers.related.entries import stored_vector
+from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Report
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import load_corrections
-from rocm_triage.data.store.reports import iter_reports
+from rocm_triage.data.store.issues import iter_reports
 from rocm_triage.data.store.repositories import load_trackers
-from rocm_triage.data.trackers import Trackers, former_holder
+from rocm_triage.data.tables.trackers import Trackers, former_holder
+from rocm_triage.data.types.issues import Report
 
 FilesArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[FILE]...", help="Issues, beside or instead of those in the store.")

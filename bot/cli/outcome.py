@@ -8,16 +8,16 @@ import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, print_json, printable
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.weekly.archive import Archive
-from rocm_triage.bot.weekly.endings import Endings
-from rocm_triage.bot.weekly.exports import ending_record
-from rocm_triage.bot.weekly.words import describe_ending
+from rocm_triage.bot.weekly.read.archive import Archive
+from rocm_triage.bot.weekly.read.endings import Endings
+from rocm_triage.bot.weekly.render.exports import ending_record
+from rocm_triage.bot.weekly.render.words import describe_ending
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.outcomes import OUTCOMES
-from rocm_triage.data.reports import make_ref, parse_ref
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.times import now
+from rocm_triage.data.types.endings import OUTCOMES
+from rocm_triage.data.types.issues import make_ref, parse_ref
 
 
 def command(

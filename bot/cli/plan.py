@@ -21,16 +21,16 @@ from rocm_triage.bot.cli.common import (
     printable,
     warn,
 )
+from rocm_triage.bot.cli.inputs import Inputs, read_inputs
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.bot.inputs import Inputs, read_inputs
 from rocm_triage.classifiers.triage import triage_reports
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Post, Report
 from rocm_triage.data.store import open_store
-from rocm_triage.data.verdict import Verdict
-from rocm_triage.repro.bundle import RUN_SCRIPT, write_bundle
-from rocm_triage.repro.job import Job
-from rocm_triage.repro.plan import Plan, make_plan
+from rocm_triage.data.types.issues import Post, Report
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.plan import Plan, make_plan
+from rocm_triage.repro.runners.bundle import RUN_SCRIPT, write_bundle
+from rocm_triage.repro.runners.job import Job
 
 GpuOption = Annotated[str | None, typer.Option("--gpu", help="A target or a product, in place of the reported GPU.")]
 RocmOption = Annotated[

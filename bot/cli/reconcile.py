@@ -8,21 +8,21 @@ from typing import Annotated
 import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, err, out, print_json, printable
-from rocm_triage.bot.cli.verdict_view import show_comment
+from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.fleet import fleet_for
+from rocm_triage.bot.core.fleet import fleet_for
+from rocm_triage.bot.core.lock import exclusive
+from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.repositories import look_up, with_current_names
-from rocm_triage.bot.lock import exclusive
-from rocm_triage.bot.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import make_ref, parse_ref
-from rocm_triage.data.runs import Run, RunRequest
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import keys_with_work, load_runs
 from rocm_triage.data.times import now, to_text
-from rocm_triage.repro.runs import advance_runs
+from rocm_triage.data.types.issues import make_ref, parse_ref
+from rocm_triage.data.types.runs import Run, RunRequest
+from rocm_triage.repro.runs.requests import advance_runs
 
 POLL_SECONDS = 2
 OPERATOR = "the operator"

@@ -9,9 +9,9 @@ import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, progress_bar
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.weekly.build import WeeklyReport, build_report
-from rocm_triage.bot.weekly.exports import to_csv, to_json
-from rocm_triage.bot.weekly.weeks import parse_week, week_of
+from rocm_triage.bot.weekly.measure.build import WeeklyReport, build_report
+from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
+from rocm_triage.bot.weekly.render.exports import to_csv, to_json
 from rocm_triage.data.store import open_store
 from rocm_triage.data.times import now
 
@@ -53,6 +53,6 @@ def _render(report: WeeklyReport, form: Format) -> str:
         return to_json(report)
     if form == Format.CSV:
         return to_csv(report)
-    from rocm_triage.bot.weekly.pages import to_html, to_markdown
+    from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
 
     return to_html(report) if form == Format.HTML else to_markdown(report)

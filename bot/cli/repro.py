@@ -21,19 +21,19 @@ from rocm_triage.bot.cli.common import (
     printable,
     warn,
 )
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_report, read_verdicts, show_field
+from rocm_triage.bot.comment.run_words import COMPARISONS, explain, follow_ups, headline, tally
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.fleet import terminal_fleet
-from rocm_triage.bot.inputs import read_inputs
-from rocm_triage.bot.run_words import COMPARISONS, explain, follow_ups, headline, tally
+from rocm_triage.bot.core.fleet import terminal_fleet
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.runs import Run, RunRequest, Step
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_run, load_runs
-from rocm_triage.data.verdict import Reproducer
-from rocm_triage.repro.fleet import Fleet
-from rocm_triage.repro.plan import PlanSettings
-from rocm_triage.repro.runs import advance_runs, cancel_run, request_run
+from rocm_triage.data.types.runs import Run, RunRequest, Step
+from rocm_triage.data.types.triage import Reproducer
+from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.runners.fleet import Fleet
+from rocm_triage.repro.runs.requests import advance_runs, cancel_run, request_run
 
 _REQUESTER = "the command line"
 _PASSED = ("not-reproduced", "stack-ok", "no-gpu-checks")

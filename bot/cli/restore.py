@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, print_json
-from rocm_triage.bot.lock import exclusive
+from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.store.backups import restore
 
 

@@ -6,7 +6,7 @@ import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, print_json, printable
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.reports import load_report, search_reports
+from rocm_triage.data.store.issues import load_report, search_reports
 
 
 def command(

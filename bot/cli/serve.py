@@ -7,7 +7,7 @@ import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.lock import exclusive
+from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.errors import InputError
 
 

@@ -12,7 +12,6 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, out, print_error, print_json, printable
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import make_ref, parse_ref
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
 from rocm_triage.data.store.cursors import polled_until
@@ -20,6 +19,7 @@ from rocm_triage.data.store.pending import Pending, all_pending, enqueue, forget
 from rocm_triage.data.store.runs import active_refs
 from rocm_triage.data.store.sources import SourceDay, source_days
 from rocm_triage.data.times import now, to_text
+from rocm_triage.data.types.issues import make_ref, parse_ref
 
 BEHIND_AFTER = timedelta(minutes=15)
 LOCK_PATIENCE_MS = 3000

@@ -9,9 +9,9 @@ import typer
 from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, print_json, progress_bar
 from rocm_triage.bot.cli.learning import FilesArgument, LabelsOption, Sources, show_scores
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.classifiers.encoder import DEFAULT_ENCODER
 from rocm_triage.classifiers.labelling import examples as labelled
 from rocm_triage.classifiers.labelling.model import BUNDLED_MODEL, FIELDS, LabelModel, load_model, save_model
+from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER
 from rocm_triage.data.errors import InputError, TriageError
 
 

@@ -7,7 +7,7 @@ from typing import cast
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli import verdict_view
+from rocm_triage.bot.cli import triage_view as verdict_view
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
     ConfigOption,
@@ -17,14 +17,14 @@ from rocm_triage.bot.cli.common import (
     RepoOption,
     print_json,
 )
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.bot.inputs import read_inputs
-from rocm_triage.bot.preview import preview
-from rocm_triage.bot.verdict_json import post_json, report_json
+from rocm_triage.bot.core.preview import preview
+from rocm_triage.bot.core.triage_json import post_json, report_json
 from rocm_triage.classifiers.triage import triage_reports
-from rocm_triage.data.reports import Post, Report
 from rocm_triage.data.store import open_store
-from rocm_triage.data.verdict import Verdict
+from rocm_triage.data.types.issues import Post, Report
+from rocm_triage.data.types.triage import Verdict
 
 
 def command(
@@ -55,7 +55,7 @@ def _show_reports(
 ) -> None:
     fleet = None
     if config.runners:
-        from rocm_triage.bot.fleet import fleet_for
+        from rocm_triage.bot.core.fleet import fleet_for
 
         fleet = fleet_for(config, db)
     for report, verdict in _verdicts(reports, config, store):

@@ -20,10 +20,10 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.config import load_config
 from rocm_triage.bot.markdown import issue_url, one_line
-from rocm_triage.bot.weekly.archive import Archive
-from rocm_triage.bot.weekly.exports import wait_record
-from rocm_triage.bot.weekly.rows import longest_waiting, read_rows
-from rocm_triage.bot.weekly.words import REASONS, counted
+from rocm_triage.bot.weekly.read.archive import Archive
+from rocm_triage.bot.weekly.read.rows import longest_waiting, read_rows
+from rocm_triage.bot.weekly.render.exports import wait_record
+from rocm_triage.bot.weekly.render.words import REASONS, counted
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.times import now

@@ -18,18 +18,17 @@ from rocm_triage.bot.cli.common import (
     printable,
 )
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.bot.lock import exclusive
+from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.markdown import one_line
-from rocm_triage.bot.x.answers import repository_for_posts
 from rocm_triage.bot.x.budget import MICRODOLLARS, Budget, Purpose
 from rocm_triage.bot.x.drafts import Draft, draft_for, review_queue
 from rocm_triage.bot.x.facts import classify_posts, expire_posts
 from rocm_triage.bot.x.ids import is_real_id, parse_id
 from rocm_triage.bot.x.promotion import deliver_promotions, issue_for, request_promotion
+from rocm_triage.bot.x.reply_text import repository_for_posts
 from rocm_triage.bot.x.service import work
 from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.reports import parse_ref
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.ledger import keep_ledger
@@ -37,6 +36,7 @@ from rocm_triage.data.store.post_answers import Reply, load_promotion, opt_out, 
 from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
 from rocm_triage.data.store.x_reading import Spending, month_spending
 from rocm_triage.data.times import now, to_text
+from rocm_triage.data.types.issues import parse_ref
 
 command = typer.Typer()
 
@@ -183,9 +183,9 @@ def train(
     folds: Annotated[int, typer.Option(min=0, max=20, help="First cross-validate on so many folds.")] = 0,
 ) -> None:
     """Rebuild the model of intent from the posts written for the project."""
-    from rocm_triage.bot.inputs import read_inputs
-    from rocm_triage.classifiers import intent_training as training
-    from rocm_triage.data.reports import Report
+    from rocm_triage.bot.cli.inputs import read_inputs
+    from rocm_triage.classifiers.intent import training
+    from rocm_triage.data.types.issues import Report
 
     inputs = read_inputs([str(path) for path in issues or ()], Config())
     titles = training.title_examples(each for each in inputs if isinstance(each, Report))
@@ -203,7 +203,7 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Measure the bundled model of intent, by default on the held-out posts."""
-    from rocm_triage.classifiers import intent_training as training
+    from rocm_triage.classifiers.intent import training
 
     scores = training.evaluate(training.read_examples(posts or training.HELD_OUT_POSTS))
     (print_json if as_json else _print_scores)(scores)

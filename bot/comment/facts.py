@@ -1,9 +1,9 @@
 """What the bot read from a report, in words, and what the tables have to say about it."""
 
 from rocm_triage.bot.markdown import code, plain
-from rocm_triage.data.environment import Environment, Fact, Gpu
-from rocm_triage.data.releases import newest_release
-from rocm_triage.data.support import NIGHTLY, support_status
+from rocm_triage.data.tables.releases import newest_release
+from rocm_triage.data.tables.support import NIGHTLY, support_status
+from rocm_triage.data.types.environment import Environment, Fact, Gpu
 
 _NAMES = {
     "rhel": "RHEL",

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from rocm_triage.bot.comment.rendered import item_lines
-from rocm_triage.data.reports import COMMENT_MARKER
 from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.issues import COMMENT_MARKER
 
 SUITE = "suite"  # the box that runs the suite alone; the other is named by its reproducer's hash
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rocm_triage.bot.comment.markers import SUITE, Box, box_line
 from rocm_triage.bot.markdown import fenced, plain
-from rocm_triage.data.verdict import Reproducer
+from rocm_triage.data.types.triage import Reproducer
 
 MAX_SHOWN_CHARACTERS = 16_000
 _LANGUAGES = {"python": ("Python", "python"), "hip": ("HIP", "cpp"), "shell": ("shell", "sh")}

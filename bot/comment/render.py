@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from rocm_triage.bot.comment import facts
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer
+from rocm_triage.bot.comment.run_section import refusal, render_runs
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
 from rocm_triage.bot.markdown import code, issue_link, plain
-from rocm_triage.bot.run_section import refusal, render_runs
-from rocm_triage.classifiers.refs import issue_key
-from rocm_triage.data.reports import Report
-from rocm_triage.data.runs import Run
-from rocm_triage.data.verdict import Finding, Verdict
+from rocm_triage.classifiers.text.citations import issue_key
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import Run
+from rocm_triage.data.types.triage import Finding, Verdict
 
 MOST_FINDINGS = 2
 MOST_REQUESTS = 4

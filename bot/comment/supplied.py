@@ -1,8 +1,8 @@
 """The suite as the reporter runs it on their own machine: the invitation, and the block that they paste back."""
 
 from rocm_triage.bot.markdown import code
-from rocm_triage.classifiers.suite_block import FailedCase, SuiteBlock, has_suite_block, read_suite_block
-from rocm_triage.data.reports import Report
+from rocm_triage.classifiers.snippets.suite_block import FailedCase, SuiteBlock, has_suite_block, read_suite_block
+from rocm_triage.data.types.issues import Report
 
 MOST_FAILURES = 5
 _HEADING = "**Suite result (reporter-supplied, not checked):**"

@@ -16,9 +16,16 @@ from rocm_triage.bot.github.errors import BadCredentials, Deleted, Gone, NotFoun
 from rocm_triage.bot.github.pacing import Pacer
 from rocm_triage.bot.github.transport import Response, Transport
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import is_pull_request, issue_ref, parse_author, parse_comment, parse_event, parse_issue
-from rocm_triage.data.reports import Author, Comment, Report, make_ref, parse_ref
+from rocm_triage.data.files.records import (
+    is_pull_request,
+    issue_ref,
+    parse_author,
+    parse_comment,
+    parse_event,
+    parse_issue,
+)
 from rocm_triage.data.times import from_text, to_text
+from rocm_triage.data.types.issues import Author, Comment, Report, make_ref, parse_ref
 
 EVENT_KINDS = frozenset({"closed", "reopened", "labeled", "unlabeled", "comment_deleted"})
 ACTIONS_LOGIN = "github-actions[bot]"

@@ -10,7 +10,7 @@ from jwt import PyJWTError
 from rocm_triage.bot.config import GitHubSettings
 from rocm_triage.bot.github.errors import BadCredentials, NotFound
 from rocm_triage.bot.github.transport import Transport
-from rocm_triage.data.decoding import read_text
+from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.times import from_text, now
 
 KEY_VARIABLE = "GITHUB_APP_PRIVATE_KEY"

@@ -15,7 +15,7 @@ from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import Unavailable
 from rocm_triage.bot.github.repositories import expect_issues_of
 from rocm_triage.bot.github.transport import Response
-from rocm_triage.data.records import Record, issue_ref
+from rocm_triage.data.files.records import Record, issue_ref
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
 from rocm_triage.data.times import optional_text, optional_time, to_text
 

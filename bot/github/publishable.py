@@ -9,8 +9,8 @@ from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import Deleted, Refused
 from rocm_triage.bot.github.repositories import identify
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.store.issues import delete_report, load_report, save_report
 from rocm_triage.data.store.pending import enqueue
-from rocm_triage.data.store.reports import delete_report, load_report, save_report
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import keys_with_work
 

@@ -8,11 +8,11 @@ from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import Gone, NotFound, Unavailable
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import Record, is_pull_request, parse_issue
+from rocm_triage.data.files.records import Record, is_pull_request, parse_issue
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.reports import load_report, move_report, stored_refs
+from rocm_triage.data.store.issues import load_report, move_report, stored_refs
 from rocm_triage.data.store.repositories import load_trackers, mark_hidden, save_repository
-from rocm_triage.data.trackers import Trackers, former_holder
+from rocm_triage.data.tables.trackers import Trackers, former_holder
 
 _SAMPLES = 3  # of an imported repository's issues, to learn whether GitHub has the same ones under that name
 

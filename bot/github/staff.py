@@ -7,9 +7,9 @@ from itertools import islice
 from sqlite_utils import Database
 
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.data.reports import Author, Report
 from rocm_triage.data.store.staff import load_check, save_check, seeming_outsiders
 from rocm_triage.data.times import now
+from rocm_triage.data.types.issues import Author, Report
 
 MOST_LOOK_UPS = 200  # at a time, of the 1,000 requests that a workflow's token has in an hour
 _FRESH = timedelta(days=30)

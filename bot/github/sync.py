@@ -16,11 +16,10 @@ from rocm_triage.bot.github.feeds import Feed
 from rocm_triage.bot.github.repositories import expect_issues_of, look_up
 from rocm_triage.bot.github.transfers import note_transfer, open_elsewhere
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
-from rocm_triage.data.reports import Comment, Event, Report
+from rocm_triage.data.files.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import begin_threads, finish_threads, load_cursor, save_cursor
-from rocm_triage.data.store.reports import (
+from rocm_triage.data.store.issues import (
     delete_report,
     extend_thread,
     is_stored,
@@ -31,6 +30,7 @@ from rocm_triage.data.store.reports import (
 )
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.times import now, optional_time, to_text
+from rocm_triage.data.types.issues import Comment, Event, Report
 
 SWEEP_EVERY = timedelta(days=1)
 MAX_VANISHED = 100  # looked into after one sweep

@@ -3,11 +3,11 @@
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Repository
-from rocm_triage.data.reports import Report
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
-from rocm_triage.data.store.reports import load_report
+from rocm_triage.data.store.issues import load_report
 from rocm_triage.data.store.repositories import find_repository
+from rocm_triage.data.types.issues import Report
 
 _CURSOR = "transfers"  # each one's present ref, with the number of the watched repository that it came from
 

@@ -19,7 +19,7 @@ from rocm_triage.bot.server.inbox import Inbox
 from rocm_triage.bot.server.logs import fields
 from rocm_triage.bot.server.state import STORE, State
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import Record
+from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import is_store_fault
 from rocm_triage.data.store.pending import count_pending
 from rocm_triage.data.times import optional_text

@@ -21,11 +21,11 @@ from rocm_triage.classifiers.triage import index_reports
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import check_writable, is_store_fault, transaction
 from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_polled_until
+from rocm_triage.data.store.issues import open_refs
 from rocm_triage.data.store.pending import enqueue, owe_from_now
-from rocm_triage.data.store.reports import open_refs
 from rocm_triage.data.store.runs import active_refs, refs_awaiting_verification
 from rocm_triage.data.times import now
-from rocm_triage.repro.runs import advance_runs
+from rocm_triage.repro.runs.requests import advance_runs
 
 RUNS_EVERY = timedelta(seconds=10)
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)

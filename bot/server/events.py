@@ -5,15 +5,15 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.clicks import note_click
-from rocm_triage.bot.commands import parse_commands
 from rocm_triage.bot.config import Config, Repository
+from rocm_triage.bot.core.clicks import note_click
+from rocm_triage.bot.core.commands import parse_commands
 from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import is_watched
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import Record, is_pull_request, parse_issue
-from rocm_triage.data.reports import make_ref, parse_ref
+from rocm_triage.data.files.records import Record, is_pull_request, parse_issue
 from rocm_triage.data.store.pending import enqueue
+from rocm_triage.data.types.issues import make_ref, parse_ref
 
 ISSUE_EVENTS = frozenset({"issues", "issue_comment"})
 

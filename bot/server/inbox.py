@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.server.events import accept_event
-from rocm_triage.data.records import Record
+from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import error_code, open_store, transaction
 
 GATHER_S = 0.001

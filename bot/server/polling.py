@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.commands import parse_commands
 from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core.commands import parse_commands
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import NotFound
 from rocm_triage.bot.github.feeds import OVERLAP, Feed
 from rocm_triage.bot.github.sync import comments_in, sweep, watched_issues
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
+from rocm_triage.data.store.issues import extend_thread, is_stored, save_report
 from rocm_triage.data.store.pending import enqueue
-from rocm_triage.data.store.reports import extend_thread, is_stored, save_report
 from rocm_triage.data.times import from_text, to_text
 
 

@@ -8,17 +8,17 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.bot.github.errors import BadCredentials, NotFound, RateLimited, Unavailable, Unreachable, WritesPaced
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.transfers import note_transfer
-from rocm_triage.bot.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.bot.server.logs import fields, without_secrets
 from rocm_triage.bot.server.state import STORE, State
 from rocm_triage.data import times
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.reports import Report
 from rocm_triage.data.store import is_store_fault, pending
 from rocm_triage.data.store.actions import logged_actions
+from rocm_triage.data.types.issues import Report
 
 OUTAGE_PAUSE = timedelta(seconds=30)
 STORE_PAUSE = timedelta(seconds=5)

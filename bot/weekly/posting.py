@@ -7,13 +7,13 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.weekly.rows import Progress
-from rocm_triage.bot.weekly.weeks import Week, parse_week, week_of
+from rocm_triage.bot.weekly.read.rows import Progress
+from rocm_triage.bot.weekly.read.weeks import Week, parse_week, week_of
 from rocm_triage.data import times
-from rocm_triage.data.records import Record
-from rocm_triage.data.reports import REPORT_MARKER
+from rocm_triage.data.files.records import Record
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
+from rocm_triage.data.types.issues import REPORT_MARKER
 
 _CURSOR = "weekly reports"
 _MARKED_WEEK = re.compile(rf"{re.escape(REPORT_MARKER)}([0-9]{{4}}-W[0-9]{{2}}) -->")

@@ -13,12 +13,12 @@ from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.publishable import still_public
 from rocm_triage.bot.github.repositories import identify, with_current_names
 from rocm_triage.bot.github.staff import look_up_staff
-from rocm_triage.bot.weekly.archive import Audience
-from rocm_triage.bot.weekly.build import build_report
-from rocm_triage.bot.weekly.pages import to_markdown
-from rocm_triage.bot.weekly.rows import Progress
-from rocm_triage.bot.weekly.weeks import Week
-from rocm_triage.data.records import issue_ref
+from rocm_triage.bot.weekly.measure.build import build_report
+from rocm_triage.bot.weekly.read.archive import Audience
+from rocm_triage.bot.weekly.read.rows import Progress
+from rocm_triage.bot.weekly.read.weeks import Week
+from rocm_triage.bot.weekly.render.pages import to_markdown
+from rocm_triage.data.files.records import issue_ref
 from rocm_triage.data.store.repositories import find_repository, load_trackers, mark_hidden
 from rocm_triage.data.store.weekly import stored_repositories
 from rocm_triage.data.times import to_text

@@ -5,8 +5,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from rocm_triage.data.reports import make_ref, parse_ref
 from rocm_triage.data.settings import Settings
+from rocm_triage.data.types.issues import make_ref, parse_ref
 
 
 def _ref(text: str) -> str:

@@ -18,7 +18,7 @@ from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import Budget, Purpose
 from rocm_triage.bot.x.errors import BadCredentials, FieldsNotUnderstood, Refused, Unanswered, XError
 from rocm_triage.bot.x.vocabulary import Vocabulary, note_understood, vocabularies
-from rocm_triage.data.records import Record
+from rocm_triage.data.files.records import Record
 from rocm_triage.data.redaction import redact
 
 READING_SECRET = "X_BEARER_TOKEN"

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.x.answers import Answer, best_answer
+from rocm_triage.bot.x.reply_text import Answer, best_answer
 from rocm_triage.data.store.post_answers import Promotion, Reply, has_opted_out, load_promotion, load_replies
 from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread, threads_with_text
 

@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING
 from sqlite_utils import Database
 
 from rocm_triage.bot.x.settings import XSettings
-from rocm_triage.data.environment import Fact
 from rocm_triage.data.errors import TriageError
-from rocm_triage.data.reports import Post, Report, parse_ref
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store import transaction
+from rocm_triage.data.store.issues import stored_refs
 from rocm_triage.data.store.posts import (
     PostFacts,
     StoredPost,
@@ -25,7 +24,8 @@ from rocm_triage.data.store.posts import (
     unchecked_posts,
     unread_threads,
 )
-from rocm_triage.data.store.reports import stored_refs
+from rocm_triage.data.types.environment import Fact
+from rocm_triage.data.types.issues import Post, Report, parse_ref
 
 if TYPE_CHECKING:
     from rocm_triage.classifiers.intent import PostVerdict
@@ -133,7 +133,7 @@ def _stated(fact: Fact | None) -> str | None:
 
 
 def _matching_issue(db: Database, ref: str, text: str) -> str | None:
-    from rocm_triage.classifiers.intent_model import readable
+    from rocm_triage.classifiers.intent.model import readable
     from rocm_triage.classifiers.triage import triage_reports
 
     if not stored_refs(db):

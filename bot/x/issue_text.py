@@ -3,8 +3,8 @@
 from urllib.parse import urlencode
 
 from rocm_triage.bot.markdown import code, fenced
-from rocm_triage.data.reports import POST_MARKER
 from rocm_triage.data.store.posts import PostFacts, StoredPost
+from rocm_triage.data.types.issues import POST_MARKER
 
 
 def marker(post_id: str) -> str:

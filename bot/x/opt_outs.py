@@ -2,7 +2,7 @@
 
 import re
 
-from rocm_triage.classifiers.intent_model import readable
+from rocm_triage.classifiers.intent.model import readable
 
 # Alone, these are an order. Inside a sentence ("training will stop") they are not.
 _WORDS = re.compile(

@@ -13,12 +13,12 @@ from rocm_triage.bot.x.facts import classify_thread
 from rocm_triage.bot.x.issue_text import marker, promoted_issue
 from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.reports import Author, Report
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action
+from rocm_triage.data.store.issues import load_report, save_report
 from rocm_triage.data.store.post_answers import Promotion, due_promotions, load_promotion, save_promotion
 from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread
-from rocm_triage.data.store.reports import load_report, save_report
+from rocm_triage.data.types.issues import Author, Report
 
 if TYPE_CHECKING:
     from rocm_triage.bot.github.client import GitHub

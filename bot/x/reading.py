@@ -14,14 +14,14 @@ from rocm_triage.bot.x.errors import OverBudget, XError
 from rocm_triage.bot.x.ids import first_id_at, id_time, is_real_id
 from rocm_triage.bot.x.opt_outs import asks_to_stop
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.records import Record, parse_post
-from rocm_triage.data.reports import Post
+from rocm_triage.data.files.records import Record, parse_post
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.post_answers import opt_out
 from rocm_triage.data.store.posts import Source, find_post, id_order, save_post, thread_of
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.store.x_reading import Cursor, load_cursor, save_cursor
 from rocm_triage.data.times import to_text
+from rocm_triage.data.types.issues import Post
 
 # X refuses a search whose bounds are over seven days old, which would stall a quiet query for good.
 SEARCH_REACH = timedelta(days=7) - timedelta(minutes=10)

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.x.answers import OPT_OUT_NOTE
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.client import Page, X
 from rocm_triage.bot.x.drafts import UNKNOWN_KIND
@@ -15,7 +14,8 @@ from rocm_triage.bot.x.errors import Refused, XError
 from rocm_triage.bot.x.ids import first_id_at, id_time
 from rocm_triage.bot.x.opt_outs import asks_to_stop
 from rocm_triage.bot.x.reading import mentions_feed, readable_posts, referenced, thread_answered_by
-from rocm_triage.data.records import Record
+from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE
+from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.post_answers import Reply, load_replies, opt_out, save_reply
 from rocm_triage.data.store.posts import count_posts, id_order

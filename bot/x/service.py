@@ -16,7 +16,7 @@ from rocm_triage.data.times import now
 
 if TYPE_CHECKING:
     from rocm_triage.bot.github.client import GitHub
-    from rocm_triage.repro.fleet import Fleet
+    from rocm_triage.repro.runners.fleet import Fleet
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from rocm_triage.classifiers.environment.software import read_components, read_f
 from rocm_triage.classifiers.environment.systems import read_system
 from rocm_triage.classifiers.environment.thread import Thread
 from rocm_triage.classifiers.environment.variables import imitated_targets, read_variables
-from rocm_triage.data.environment import Environment, Fact
-from rocm_triage.data.reports import Report
+from rocm_triage.data.types.environment import Environment, Fact
+from rocm_triage.data.types.issues import Report
 
 
 def read_environment(report: Report) -> Environment:

@@ -2,7 +2,7 @@
 
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.environment import Fact
+from rocm_triage.data.types.environment import Fact
 
 _PART = r"[a-z0-9][a-z0-9._-]{0,80}+"
 _TAG = r":[a-z0-9_][a-z0-9._-]{0,127}+(?:@sha256:[0-9a-f]{64})?"

@@ -6,9 +6,8 @@ from itertools import dropwhile
 
 from rocm_triage.classifiers.environment.names import Names, tokens
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data import hardware
-from rocm_triage.data.hardware import Product
-from rocm_triage.data.tables import cached_table
+from rocm_triage.data.tables import cached_table, hardware
+from rocm_triage.data.tables.hardware import Product
 
 _BRAND_WORDS = {"amd", "radeon", "instinct"}
 _TARGET = pattern(rf"(?:gfx[ -]?(?P<digits>{hardware.TARGET.removeprefix('gfx')}))x?(?![0-9a-z])")

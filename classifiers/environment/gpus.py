@@ -8,8 +8,8 @@ from enum import Enum, auto
 from rocm_triage.classifiers.environment.gpu_names import Named, find_gpu_names
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Thread, pattern
-from rocm_triage.data import hardware
-from rocm_triage.data.environment import Gpu
+from rocm_triage.data.tables import hardware
+from rocm_triage.data.types.environment import Gpu
 
 # Until then ROCm's form made everybody pick a GPU from a short list.
 _LAST_DAY_OF_DROP_DOWN = date(2024, 10, 20)

@@ -1,7 +1,7 @@
 """Whether the reporter says that it used to work."""
 
 from rocm_triage.classifiers.environment.thread import Thread, pattern
-from rocm_triage.data.environment import Fact
+from rocm_triage.data.types.environment import Fact
 
 _WELL = r"(?: (?:just )?(?:fine|well|ok|correctly|perfectly|flawlessly|great|normally|as expected))?"
 _USED_TO_WORK = pattern(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.releases import find_release, release_of_hip, releases, version_key
 from rocm_triage.data.tables import cached_table
+from rocm_triage.data.tables.releases import find_release, release_of_hip, releases, version_key
 
 _FIRST_NIGHTLY = (6, 4)
 _LAST_YEAR_OF_ROCM_3 = 2023  # in reports: the table starts at 4.0

@@ -8,8 +8,8 @@ from datetime import date
 from rocm_triage.classifiers.environment.release_names import Form, Version, find_versions
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.environment import Fact
-from rocm_triage.data.releases import newest_release, releases, version_key
+from rocm_triage.data.tables.releases import newest_release, releases, version_key
+from rocm_triage.data.types.environment import Fact
 
 # Until then ROCm's form made everybody pick a release from a list that lagged behind.
 _LAST_DAY_OF_DROP_DOWN = date(2024, 12, 31)

@@ -3,10 +3,10 @@
 from rocm_triage.classifiers.environment.names import Names
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.environment import Fact
 from rocm_triage.data.files.rows import Check
-from rocm_triage.data.hardware import list_items
 from rocm_triage.data.tables import cached_table, flag, matching, read_table
+from rocm_triage.data.tables.hardware import list_items
+from rocm_triage.data.types.environment import Fact
 
 _MOST_COMPONENTS = 3  # a longer list is an inventory, not a suspicion
 _APPLICATION_LAYER = 3

@@ -6,9 +6,9 @@ from enum import IntEnum, auto
 from rocm_triage.classifiers.environment.names import Names
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.environment import Fact
-from rocm_triage.data.hardware import list_items
 from rocm_triage.data.tables import cached_table, matching, one_of, read_table
+from rocm_triage.data.tables.hardware import list_items
+from rocm_triage.data.types.environment import Fact
 
 _SYSTEMS = ("ubuntu", "debian", "rhel", "fedora", "suse", "arch", "linux", "wsl", "windows")
 _ALSO_WORDS = {"resolute", "focal", "noble", "buster", "rocky", "mint", "alma"}

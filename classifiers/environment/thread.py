@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from rocm_triage.classifiers.blocks import split_blocks
-from rocm_triage.data.environment import Fact
-from rocm_triage.data.reports import Report
+from rocm_triage.classifiers.text.blocks import split_blocks
 from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.environment import Fact
+from rocm_triage.data.types.issues import Report
 
 REACH = 240  # how much of a line is read, and kept, on each side of a match
 _MOST_MATCHES = 400  # of one pattern: a log that repeats a name more often says nothing new

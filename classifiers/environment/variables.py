@@ -1,8 +1,8 @@
 """The ROCm-related environment variables that the reporter has set."""
 
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.environment import Fact
-from rocm_triage.data.hardware import target_of_override
+from rocm_triage.data.tables.hardware import target_of_override
+from rocm_triage.data.types.environment import Fact
 
 _MOST_VARIABLES = 20
 _PREFIXES = (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.environment import Fact
+from rocm_triage.data.types.environment import Fact
 
 _GAP = r"[ :：=|*`'\"(]{0,40}+"
 _SAYS_VERSION = rf"(?:[ _.]{{1,3}}ver(?:sion)?(?:__)?)?(?: is)?{_GAP}v?"

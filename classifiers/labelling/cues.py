@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rocm_triage.classifiers.features import words
+from rocm_triage.classifiers.models.features import words
 
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|(?<!s)s|e)$")
 _LONGEST_WORD = 60

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from rocm_triage.classifiers.labelling.model import NO_LABEL
-from rocm_triage.data.verdict import Prediction
+from rocm_triage.data.types.triage import Prediction
 
 Trial = tuple[Mapping[str, str], Mapping[str, Prediction]]  # one report's right and predicted labels, by field
 

@@ -6,10 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from rocm_triage.classifiers.features import Document, Floats, Terms, character_terms, hash_terms, word_terms, words
 from rocm_triage.classifiers.labelling.cues import Cues
+from rocm_triage.classifiers.models.features import (
+    Document,
+    Floats,
+    Terms,
+    character_terms,
+    hash_terms,
+    word_terms,
+    words,
+)
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.data.reports import Report
+from rocm_triage.data.types.issues import Report
 
 # How much each bag of terms counts.
 VIEWS = {

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from rocm_triage.classifiers.labelling.model import DATA, FIELDS, NO_LABEL, LabelModel, load_model
 from rocm_triage.classifiers.reading import read_reports
-from rocm_triage.classifiers.refs import issue_key
+from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import Problem, refusal
 from rocm_triage.data.files.rows import checked_rows, plain_name
-from rocm_triage.data.reports import Report, make_ref, parse_ref
 from rocm_triage.data.store.corrections import Correction
+from rocm_triage.data.types.issues import Report, make_ref, parse_ref
 
 BUNDLED_LABELS = DATA / "training" / "issue-labels.csv"
 ONE_OF = "label"  # the only field of a model whose labels exclude each other

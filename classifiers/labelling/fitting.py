@@ -15,11 +15,11 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 from sklearn.kernel_ridge import KernelRidge
 
-from rocm_triage.classifiers.features import Space, fit_space
 from rocm_triage.classifiers.labelling.cues import Cues
 from rocm_triage.classifiers.labelling.evidence import CUE_PLACES, TEMPLATE_VIEWS, VIEWS, Evidence
 from rocm_triage.classifiers.labelling.examples import Example
-from rocm_triage.classifiers.linear import Head
+from rocm_triage.classifiers.models.features import Space, fit_space
+from rocm_triage.classifiers.models.linear import Head
 
 Matrix = NDArray[Any]
 

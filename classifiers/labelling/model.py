@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rocm_triage.classifiers.features import Row, Space
 from rocm_triage.classifiers.labelling.cues import Cues
 from rocm_triage.classifiers.labelling.evidence import Evidence, gather_evidence
-from rocm_triage.classifiers.linear import Head, load_arrays, save_arrays, softmax
+from rocm_triage.classifiers.models.features import Row, Space
+from rocm_triage.classifiers.models.linear import Head, load_arrays, save_arrays, softmax
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.verdict import Prediction
+from rocm_triage.data.types.triage import Prediction
 
 DATA = Path(__file__).parents[2] / "data"
 BUNDLED_MODEL = DATA / "models" / "labels.npz"

@@ -18,7 +18,7 @@ from rocm_triage.classifiers.labelling.examples import Example
 from rocm_triage.classifiers.labelling.fitting import fit_weights
 from rocm_triage.classifiers.labelling.model import DATA, Card, LabelModel
 from rocm_triage.classifiers.reading import Reading, embed
-from rocm_triage.classifiers.refs import issue_key
+from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.times import optional_text
 

@@ -12,14 +12,14 @@ from itertools import islice
 import numpy as np
 from sqlite_utils import Database
 
-from rocm_triage.classifiers.digest import digest_report
-from rocm_triage.classifiers.encoder import STEP, load_encoder
-from rocm_triage.classifiers.features import Floats, Terms, hash_terms
+from rocm_triage.classifiers.models.encoder import STEP, load_encoder
+from rocm_triage.classifiers.models.features import Floats, Terms, hash_terms
 from rocm_triage.classifiers.reading import Reading, read_reports
-from rocm_triage.classifiers.refs import cited_refs
-from rocm_triage.data.reports import Report
-from rocm_triage.data.store.reports import load_report
+from rocm_triage.classifiers.text.citations import cited_refs
+from rocm_triage.classifiers.text.digest import digest_report
+from rocm_triage.data.store.issues import load_report
 from rocm_triage.data.store.similarity import Entry, load_vector, save_entries, stale_refs
+from rocm_triage.data.types.issues import Report
 
 BUCKETS = 2**20  # terms are hashed into this many, so that a plain array can weigh them
 

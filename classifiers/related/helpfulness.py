@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rocm_triage.classifiers.digest import digest_report
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.entries import tokens
 from rocm_triage.classifiers.related.index import Index
-from rocm_triage.data.reports import Report
+from rocm_triage.classifiers.text.digest import digest_report
 from rocm_triage.data.signatures import find_signatures
+from rocm_triage.data.types.issues import Report
 
 _MAX_AGE_DAYS = 550  # ROCm changes fast: beyond this only the same specific error is worth a look
 _MAX_WORDS = 0.55  # more than this is two copies of one tool's log

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlite_utils import Database
 
-from rocm_triage.classifiers.encoder import DIMENSIONS, STEP
-from rocm_triage.classifiers.features import Terms
+from rocm_triage.classifiers.models.encoder import DIMENSIONS, STEP
+from rocm_triage.classifiers.models.features import Terms
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.refs import cited_key
 from rocm_triage.classifiers.related.entries import BUCKETS, bags_of, days
+from rocm_triage.classifiers.text.citations import cited_key
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.similarity import load_columns, load_thread
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rocm_triage.classifiers.outcomes import stated_outcome
+from rocm_triage.classifiers.endings import stated_outcome
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.refs import cited_key, cited_refs
 from rocm_triage.classifiers.related.helpfulness import likely_to_help
 from rocm_triage.classifiers.related.index import Array, Index
-from rocm_triage.data.store.reports import load_report
-from rocm_triage.data.verdict import Related
+from rocm_triage.classifiers.text.citations import cited_key, cited_refs
+from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.types.triage import Related
 
 NEAREST = 5
 MAX_SHOWN = 3

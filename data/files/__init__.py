@@ -7,15 +7,15 @@ from itertools import chain
 from pathlib import PurePath
 from typing import IO, Any
 
-from rocm_triage.data import records
-from rocm_triage.data.decoding import join_pieces, text_pieces
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.files import records
+from rocm_triage.data.files.decoding import join_pieces, text_pieces
 from rocm_triage.data.files.json_stream import json_values
-from rocm_triage.data.files.one_report import parse_text
+from rocm_triage.data.files.one_issue import parse_text
 from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records, with_usual_keys
-from rocm_triage.data.reports import Post, Report, make_ref, parse_ref
 from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.issues import Post, Report, make_ref, parse_ref
 
 MAX_PROBLEMS = 1000
 _JSON_START = re.compile(r'[\s\[]*+(?:\{\s*+["}]|\]\s*$)')

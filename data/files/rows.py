@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.text import clean_text
 

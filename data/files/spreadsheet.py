@@ -9,8 +9,8 @@ from typing import Any
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.dates import common_orders, parse_date
 from rocm_triage.data.files.problems import Problem
+from rocm_triage.data.files.records import FLAGS, Record
 from rocm_triage.data.files.rows import Row, find_columns, find_header, read_rows
-from rocm_triage.data.records import FLAGS, Record
 from rocm_triage.data.times import to_text
 
 _COLUMNS = {

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.text import clean_text
 
 

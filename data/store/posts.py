@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 from sqlite_utils import Database, Migrations
 
-from rocm_triage.data.reports import Post
 from rocm_triage.data.store import transaction
 from rocm_triage.data.times import from_text, now, to_text
+from rocm_triage.data.types.issues import Post
 
 Source = Literal["mention", "search", "import"]
 

@@ -2,8 +2,8 @@
 
 from sqlite_utils import Database, Migrations
 
+from rocm_triage.data.tables.trackers import Naming, Trackers
 from rocm_triage.data.times import now, optional_time, to_text
-from rocm_triage.data.trackers import Naming, Trackers
 
 migrations = Migrations("repositories")
 

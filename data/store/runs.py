@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqlite_utils import Database, Migrations
 
-from rocm_triage.data.runs import Run
 from rocm_triage.data.times import optional_text, to_text
+from rocm_triage.data.types.runs import Run
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter

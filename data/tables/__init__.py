@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from rocm_triage.data.decoding import read_text
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.dates import parse_date
+from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.files.problems import refusal
+from rocm_triage.data.files.records import FLAGS
 from rocm_triage.data.files.rows import Check, checked_rows, plain_name
-from rocm_triage.data.records import FLAGS
 
 FOLDER_VARIABLE = "ROCM_TRIAGE_TABLES"
 BUNDLED = Path(__file__).parent

@@ -34,7 +34,7 @@ class Ending:
 
     finished: Finished
     built: bool = True
-    shortfall: str | None = None  # what it left undone, as a name in rocm_triage.data.evidence.Shortfall
+    shortfall: str | None = None  # what it left undone, as a name in rocm_triage.data.types.evidence.Shortfall
     reached: Sequence[str] = ()
     failed_at: Sequence[str] = ()
     errors: Sequence[str] = ()  # that the program met, whether or not it printed them

@@ -11,11 +11,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Protocol
 
-from rocm_triage.repro.bundle import describe_os_error, job_spec
 from rocm_triage.repro.inside.spec import Failure, pack
-from rocm_triage.repro.job import Job, JobResult, JobStatus, RunnerError
-from rocm_triage.repro.results import MAX_RESULT_BYTES, parse_result
+from rocm_triage.repro.runners.bundle import describe_os_error, job_spec
 from rocm_triage.repro.runners.folders import checked_key, final_status
+from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
+from rocm_triage.repro.runners.results import MAX_RESULT_BYTES, parse_result
 from rocm_triage.repro.runners.settings import ActionsSettings
 
 ARTIFACT = "result"

@@ -11,11 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rocm_triage.data.text import clean_text
-from rocm_triage.repro.bundle import describe_os_error, job_spec
 from rocm_triage.repro.inside.drive import RESULT_FILE, STATUS_FILE
 from rocm_triage.repro.inside.spec import Failure, write_folder
-from rocm_triage.repro.job import Job, JobResult, JobStatus, RunnerError
-from rocm_triage.repro.results import MAX_RESULT_BYTES, parse_result
+from rocm_triage.repro.runners.bundle import describe_os_error, job_spec
+from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
+from rocm_triage.repro.runners.results import MAX_RESULT_BYTES, parse_result
 
 LOG_FILE = "log.txt"
 _LOW_DISK_BYTES = 2**16

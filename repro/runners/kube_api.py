@@ -5,7 +5,7 @@ import json
 import os
 from typing import Any
 
-from rocm_triage.repro.job import RunnerError
+from rocm_triage.repro.runners.job import RunnerError
 from rocm_triage.repro.runners.settings import KubernetesSettings
 
 _GROUPS = {"job": "BatchV1Api", "network_policy": "NetworkingV1Api"}  # other kinds are in the core group

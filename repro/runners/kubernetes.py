@@ -6,12 +6,12 @@ from typing import Any
 
 from rocm_triage.repro.inside.spec import SCHEMA
 from rocm_triage.repro.inside.step import MAX_STEP_BYTES, read_step
-from rocm_triage.repro.job import Job, JobResult, JobStatus, Recipe, RunnerError
-from rocm_triage.repro.results import parse_result
 from rocm_triage.repro.runners import manifests
 from rocm_triage.repro.runners.folders import final_status
+from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, Recipe, RunnerError
 from rocm_triage.repro.runners.kube_api import Namespace
 from rocm_triage.repro.runners.manifests import KEY_LABEL, Manifest, object_name
+from rocm_triage.repro.runners.results import parse_result
 from rocm_triage.repro.runners.settings import KubernetesSettings
 
 # A container that waits for one of these would wait for ever, and keep its GPU.

@@ -16,8 +16,8 @@ from shlex import split
 
 from rocm_triage.repro.inside.engines import engine_problem, find_engine
 from rocm_triage.repro.inside.kfd import find_gpus
-from rocm_triage.repro.job import Job, JobResult, JobStatus, RunnerError
 from rocm_triage.repro.runners import folders
+from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
 from rocm_triage.repro.runners.settings import HostSettings, LocalSettings
 
 NO_ENGINE = "neither podman nor docker works on this machine"

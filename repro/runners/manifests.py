@@ -6,10 +6,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from rocm_triage.repro.bundle import containerfile, job_spec
 from rocm_triage.repro.inside.engines import environment_tag, qualified
-from rocm_triage.repro.job import Job, RunnerError
+from rocm_triage.repro.runners.bundle import containerfile, job_spec
 from rocm_triage.repro.runners.folders import checked_key, staged_bundle
+from rocm_triage.repro.runners.job import Job, RunnerError
 from rocm_triage.repro.runners.settings import KubernetesSettings
 
 Manifest = dict[str, Any]

@@ -10,9 +10,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from rocm_triage.repro.bundle import RUN_SCRIPT, describe_os_error
-from rocm_triage.repro.job import Job, JobResult, JobStatus, RunnerError
 from rocm_triage.repro.runners import folders
+from rocm_triage.repro.runners.bundle import RUN_SCRIPT, describe_os_error
+from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
 from rocm_triage.repro.runners.settings import SlurmSettings
 
 # Holds the batch job's name, which is made before sbatch is called, so that a lost answer loses nothing.

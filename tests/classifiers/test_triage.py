@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocm_triage.classifiers.digest import digest_report
-from rocm_triage.classifiers.encoder import ENCODER_VARIABLE, load_encoder
+from rocm_triage.classifiers.models.encoder import ENCODER_VARIABLE, load_encoder
+from rocm_triage.classifiers.text.digest import digest_report
 from rocm_triage.classifiers.triage import triage_reports
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Author, Comment, Report
+from rocm_triage.data.types.issues import Author, Comment, Report
 
 STAFF = Author("maintainer", "MEMBER")
 CASES = [

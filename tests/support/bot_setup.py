@@ -1,9 +1,9 @@
 """A bot on the loopback GitHub, with a runner whose jobs end when the test says so."""
 
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.reconcile import Bot
-from rocm_triage.repro.fleet import Fleet
-from rocm_triage.repro.job import CaseResult, JobResult, JobStatus, ReproducerResult
+from rocm_triage.bot.core.reconcile import Bot
+from rocm_triage.repro.runners.fleet import Fleet
+from rocm_triage.repro.runners.job import CaseResult, JobResult, JobStatus, ReproducerResult
 
 REPO = "acme/rocm"
 LABELS = ["bug", "enhancement", "question", "gfx90a", "gfx942", "gfx1100", "area: driver", "repro"]

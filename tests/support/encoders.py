@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rocm_triage.classifiers import encoder
-from rocm_triage.classifiers.features import hash_terms, words
+from rocm_triage.classifiers.models import encoder
+from rocm_triage.classifiers.models.features import hash_terms, words
 
 
 def use_word_encoder(monkeypatch):

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.data.reports import Author, Comment, Report
+from rocm_triage.data.types.issues import Author, Comment, Report
 
 REPORTER = Author("reporter")
 

@@ -6,9 +6,9 @@ import threading
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from rocm_triage.data.records import issue_ref
-from rocm_triage.data.reports import parse_ref
+from rocm_triage.data.files.records import issue_ref
 from rocm_triage.data.times import now, optional_time
+from rocm_triage.data.types.issues import parse_ref
 from support import github_json
 
 REPORTER, MAINTAINER, TRIAGER = "reporter", "maintainer", "triager"

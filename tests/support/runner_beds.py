@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.fleet import fleet_for
-from rocm_triage.data.verdict import Reproducer
-from rocm_triage.repro.job import Job, Recipe
+from rocm_triage.bot.core.fleet import fleet_for
+from rocm_triage.data.types.triage import Reproducer
+from rocm_triage.repro.runners.job import Job, Recipe
 from support import stand_in
 from support.testbed import wait_for
 

@@ -1,16 +1,16 @@
 """Reports, verdicts and a runner that does as it is told, for tests of planning and of runs."""
 
-from rocm_triage.data.environment import Environment, Fact, Gpu
-from rocm_triage.data.evidence import Evidence
-from rocm_triage.data.reports import Report
-from rocm_triage.data.runs import RunRequest
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store.runs import load_run
-from rocm_triage.data.verdict import Prediction, Reproducer, Verdict
-from rocm_triage.repro.fleet import Fleet
-from rocm_triage.repro.job import CaseResult, JobResult, JobStatus, ReproducerResult
-from rocm_triage.repro.plan import PlanSettings
-from rocm_triage.repro.runs import advance_runs, request_run
+from rocm_triage.data.types.environment import Environment, Fact, Gpu
+from rocm_triage.data.types.evidence import Evidence
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import RunRequest
+from rocm_triage.data.types.triage import Prediction, Reproducer, Verdict
+from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.runners.fleet import Fleet
+from rocm_triage.repro.runners.job import CaseResult, JobResult, JobStatus, ReproducerResult
+from rocm_triage.repro.runs.requests import advance_runs, request_run
 
 REPORT = Report("acme/widgets#7", "It crashes")
 ERROR = "RuntimeError: HIP error: invalid device function"

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime
 
-from rocm_triage.data.environment import Environment, Fact, Gpu
-from rocm_triage.data.reports import Author, Comment, Report
+from rocm_triage.data.types.environment import Environment, Fact, Gpu
+from rocm_triage.data.types.issues import Author, Comment, Report
 
 REPORTER = Author("reporter")
 

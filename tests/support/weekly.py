@@ -3,11 +3,11 @@
 from datetime import timedelta
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.weekly.build import build_report
-from rocm_triage.bot.weekly.weeks import parse_week
-from rocm_triage.data.reports import Author, Comment, Event, Report
+from rocm_triage.bot.weekly.measure.build import build_report
+from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.reports import save_report
+from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.types.issues import Author, Comment, Event, Report
 
 WEEK = parse_week("2025-W45")
 REPO = "acme/rocm"

@@ -7,15 +7,15 @@ import pytest
 
 from rocm_triage.bot.cli.learning import Sources
 from rocm_triage.bot.config import Config, Repository
+from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.sync import sync_repository
-from rocm_triage.bot.reconcile import reconcile
 from rocm_triage.bot.server.polling import poll_repository
 from rocm_triage.classifiers.labelling.examples import table_examples
-from rocm_triage.data.reports import Report
-from rocm_triage.data.store.reports import iter_reports, save_report
+from rocm_triage.data.store.issues import iter_reports, save_report
 from rocm_triage.data.store.repositories import load_trackers
-from rocm_triage.data.trackers import Trackers
+from rocm_triage.data.tables.trackers import Trackers
+from rocm_triage.data.types.issues import Report
 from support.bot_setup import make_bot
 
 OLD, LEGACY, ROCK = "ROCm/ROCm", "ROCm/legacy-rocm-build", "ROCm/TheRock"

@@ -9,12 +9,12 @@ from rocm_triage.bot.github.errors import RateLimited
 from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Report
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.issues import iter_reports, load_report, save_report, stored_refs
 from rocm_triage.data.store.pending import all_pending
-from rocm_triage.data.store.reports import iter_reports, load_report, save_report, stored_refs
 from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.times import now
+from rocm_triage.data.types.issues import Report
 from support import github_json
 from support.github_routes import Reply
 

@@ -10,8 +10,8 @@ import pytest
 
 from rocm_triage.bot.github import sync
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.issues import iter_reports
 from rocm_triage.data.store.pending import all_pending
-from rocm_triage.data.store.reports import iter_reports
 from support.bot_setup import LABELS, REPO, HeldRunner, crash_report, make_bot
 from support.fake_github import APP_BOT, FakeGitHub
 from support.serving import Service

@@ -10,7 +10,7 @@ import requests
 from rocm_triage.bot.config import GitHubSettings, Repository
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.sync import sync_repository
-from rocm_triage.data.store.reports import load_report
+from rocm_triage.data.store.issues import load_report
 from support import github_schema
 from support.bot_setup import crash_report
 from support.fake_github import APP_BOT, app_key

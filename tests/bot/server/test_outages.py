@@ -6,8 +6,8 @@ import pytest
 
 from rocm_triage.data.store import open_store, pending
 from rocm_triage.data.times import now
-from rocm_triage.repro.fleet import Fleet
-from rocm_triage.repro.job import RunnerError
+from rocm_triage.repro.runners.fleet import Fleet
+from rocm_triage.repro.runners.job import RunnerError
 from support.bot_setup import LABELS, REPO, crash_report, make_bot
 from support.serving import Service, write_config
 

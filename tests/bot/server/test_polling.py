@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from rocm_triage.bot.github import sync
 from rocm_triage.bot.github.sync import sync_repository
+from rocm_triage.data.store.issues import load_report, stored_refs
 from rocm_triage.data.store.pending import all_pending
-from rocm_triage.data.store.reports import load_report, stored_refs
 from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.times import now
 from support.bot_setup import LABELS, REPO, crash_report, make_bot

@@ -6,7 +6,7 @@ import pytest
 
 from rocm_triage.bot.server import chores, worker
 from rocm_triage.data.store import pending
-from rocm_triage.data.store.reports import stored_refs
+from rocm_triage.data.store.issues import stored_refs
 from rocm_triage.data.times import now
 from support.bot_setup import LABELS, REPO, crash_report, make_bot
 from support.fake_github import APP_BOT

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from rocm_triage.bot.weekly.pages import to_html
+from rocm_triage.bot.weekly.render.pages import to_html
 from rocm_triage.data.store import open_store
 from support.testbed import program, require
 from support.weekly import busy_week

@@ -1,10 +1,10 @@
 import pytest
 
-from rocm_triage.bot.weekly import endings
-from rocm_triage.bot.weekly.summary import MAX_DECISIONS, decisions, judge_promise
-from rocm_triage.data.runs import Run, RunRequest
+from rocm_triage.bot.weekly.read import endings
+from rocm_triage.bot.weekly.render.summary import MAX_DECISIONS, decisions, judge_promise
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.runs import add_run
+from rocm_triage.data.types.runs import Run, RunRequest
 from support.weekly import ANSWER, STAFF, add, busy_week, correct, day, ref, refs, report_of
 
 REPLIED = [(1, STAFF, ANSWER)]

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocm_triage.bot.weekly.history import read_history
-from rocm_triage.bot.weekly.weeks import parse_week, week_of
+from rocm_triage.bot.weekly.read.history import read_history
+from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.classifiers import triage
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.reports import Author
 from rocm_triage.data.store.weekly import Outline
+from rocm_triage.data.types.issues import Author
 from support.weekly import ANSWER, ROBOT, STAFF, WEEK, add, day, ref, refs, report_of
 
 

@@ -7,8 +7,8 @@ from html.parser import HTMLParser
 
 import pytest
 
-from rocm_triage.bot.weekly.exports import to_csv, to_json
-from rocm_triage.bot.weekly.pages import MARKDOWN_LIMIT, to_html, to_markdown
+from rocm_triage.bot.weekly.render.exports import to_csv, to_json
+from rocm_triage.bot.weekly.render.pages import MARKDOWN_LIMIT, to_html, to_markdown
 from rocm_triage.data.store import sources
 from support import rendering
 from support.weekly import REPO, add, busy_week, day, ref, report_of

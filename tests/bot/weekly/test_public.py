@@ -9,17 +9,17 @@ import pytest
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.staff import with_staff_marked
 from rocm_triage.bot.github.sync import sync_repository
-from rocm_triage.bot.weekly.build import build_report
-from rocm_triage.bot.weekly.pages import to_markdown
+from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.posting import post_weekly
-from rocm_triage.bot.weekly.weeks import week_of
-from rocm_triage.data.reports import Report
-from rocm_triage.data.runs import Run, RunRequest
+from rocm_triage.bot.weekly.read.weeks import week_of
+from rocm_triage.bot.weekly.render.pages import to_markdown
 from rocm_triage.data.store import sources
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.reports import save_report
+from rocm_triage.data.store.issues import save_report
 from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.times import now
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import Run, RunRequest
 from support.weekly import ANSWER, REPO
 
 REPORTS, SECRET = "acme/reports", "acme/zeppelin"

@@ -5,8 +5,8 @@ import pytest
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.errors import RateLimited
 from rocm_triage.bot.github.sync import sync_repository
-from rocm_triage.bot.weekly.build import build_report
-from rocm_triage.bot.weekly.notes import cautions
+from rocm_triage.bot.weekly.measure.build import build_report
+from rocm_triage.bot.weekly.render.notes import cautions
 from rocm_triage.data.store import sources
 from rocm_triage.data.store.repositories import save_repository
 from support.weekly import ANSWER, REPO, WEEK, add, day, refs

@@ -7,9 +7,9 @@ import re
 
 import pytest
 
-from rocm_triage.bot.weekly.exports import to_csv, to_json
-from rocm_triage.bot.weekly.pages import to_html, to_markdown
-from rocm_triage.bot.weekly.summary import decisions, judge_promise
+from rocm_triage.bot.weekly.render.exports import to_csv, to_json
+from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
+from rocm_triage.bot.weekly.render.summary import decisions, judge_promise
 from support.weekly import ANSWER, STAFF, add, day, ref, refs, report_of
 
 FIXED = [(1, STAFF, "The fix has been merged and is in the latest release.")]

@@ -1,11 +1,11 @@
 import pytest
 
-from rocm_triage.bot.weekly.reply_times import Percentile, percentile
-from rocm_triage.bot.weekly.turns import Wait
-from rocm_triage.data.reports import COMMENT_MARKER, Author, Report
+from rocm_triage.bot.weekly.measure.reply_times import Percentile, percentile
+from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.reports import save_report
+from rocm_triage.data.store.issues import save_report
 from rocm_triage.data.store.sources import note_attempt
+from rocm_triage.data.types.issues import COMMENT_MARKER, Author, Report
 from support.weekly import ANSWER, REPO, ROBOT, STAFF, TICKET, add, day, ref, refs, report_of
 
 QUESTION = "Which kernel and firmware does the machine run?"

@@ -9,11 +9,11 @@ import pytest
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.service import tick
-from rocm_triage.data.reports import Post
 from rocm_triage.data.store.posts import save_post
 from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.store.x_reading import month_spending
 from rocm_triage.data.times import now
+from rocm_triage.data.types.issues import Post
 from support.fake_x import ACCOUNT, SECRETS
 from support.x_bench import CRASH, KNOWN, RANT, STOCKS
 

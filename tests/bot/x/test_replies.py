@@ -4,21 +4,21 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from rocm_triage.bot.run_section import summarise_run
-from rocm_triage.bot.x.answers import OPT_OUT_NOTE, best_answer
+from rocm_triage.bot.comment.run_section import summarise_run
 from rocm_triage.bot.x.facts import error_message
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.bot.x.opt_outs import asks_to_stop
+from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, best_answer
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.data.catalogue import load_catalogue
-from rocm_triage.data.reports import Post, Report
-from rocm_triage.data.runs import Experiment, Run, RunRequest, Stack, Wanted
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
+from rocm_triage.data.store.issues import delete_report, move_report, save_report
 from rocm_triage.data.store.posts import PostFacts, save_post
-from rocm_triage.data.store.reports import delete_report, move_report, save_report
 from rocm_triage.data.store.repositories import declare_public, mark_hidden
 from rocm_triage.data.store.runs import add_run
+from rocm_triage.data.tables.catalogue import load_catalogue
+from rocm_triage.data.types.issues import Post, Report
+from rocm_triage.data.types.runs import Experiment, Run, RunRequest, Stack, Wanted
 from support.fake_x import ACCOUNT, HANDLE
 from support.x_bench import CRASH, KNOWN, RANT, REPO, STOCKS
 

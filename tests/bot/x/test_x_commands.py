@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from rocm_triage.bot.lock import exclusive
+from rocm_triage.bot.core.lock import exclusive
 from support.fake_x import ACCOUNT
 from support.x_bench import CRASH, KNOWN, RANT, REPO
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rocm_triage.data.reports import Author, Comment
+from rocm_triage.data.types.issues import Author, Comment
 from support.environments import agent, fenced, form, read
 
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rocm_triage.data.environment import Environment, Fact
-from rocm_triage.data.hardware import TARGET, find_product
+from rocm_triage.data.tables.hardware import TARGET, find_product
 from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.environment import Environment, Fact
 from support.environments import agent, read
 
 PIECES = [

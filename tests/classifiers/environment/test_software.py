@@ -1,6 +1,6 @@
 import pytest
 
-from rocm_triage.data.environment import value_of
+from rocm_triage.data.types.environment import value_of
 from support.environments import fenced, form, read
 
 COLLECT_ENV = """PyTorch version: 2.10.0+rocm7.1

@@ -1,7 +1,7 @@
 import pytest
 
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.support import support_status
+from rocm_triage.data.tables.support import support_status
 from support.environments import read
 
 

@@ -1,0 +1,67 @@
+"""Measure the model of how threads ended on the newest labelled threads; with --write, rebuild it first.
+
+Neither the model nor its thresholds have seen those threads.
+
+python benchmarks/endings.py [--write] FILE...     (issues with their comments, as `import` reads them)
+"""
+
+import argparse
+import csv
+from pathlib import Path
+
+from rocm_triage.bot.cli.inputs import read_inputs
+from rocm_triage.bot.config import Config
+from rocm_triage.classifiers.endings import Outcome, read_outcome
+from rocm_triage.classifiers.endings.claims import CLAIMS, true_claims
+from rocm_triage.classifiers.endings.cues import remarks
+from rocm_triage.classifiers.endings.model import BUNDLED, Example, bundled_model, fit_model
+from rocm_triage.data.types.issues import Report
+
+LABELS = Path(__file__).parents[1] / "data" / "training" / "outcome-labels.csv"
+KEPT_APART = 100
+
+Labels = dict[str, tuple[str, bool]]
+
+
+def measure(reports: list[Report], labels: Labels) -> None:
+    pairs = [(true_claims(*labels[report.ref]), claims_made(read_outcome(report))) for report in reports]
+    thresholds = bundled_model().thresholds
+    print(f"{'claim':18}threshold  labelled  stated  right  precision")
+    for claim in CLAIMS:
+        hits = [claim in true for true, made in pairs if claim in made]
+        labelled, precision = sum(claim in true for true, _ in pairs), f"{sum(hits) / len(hits):.2f}" if hits else "-"
+        print(f"{claim:18}{thresholds.get(claim, '-'):>9}{labelled:10}{len(hits):8}{sum(hits):7}{precision:>11}")
+    print(f"\nunsure: {sum(not made for _, made in pairs)} of {len(pairs)}")
+
+
+def claims_made(outcome: Outcome) -> set[str]:
+    made = {
+        "resolved": outcome.resolved is True,
+        "unresolved": outcome.resolved is False,
+        "confirmed": outcome.confirmed,
+        outcome.label: not outcome.likely,
+    }
+    return {claim for claim, is_made in made.items() if is_made}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    with LABELS.open(encoding="utf-8") as file:
+        labels = {row["ref"]: (row["outcome"], row["confirmed"] == "yes") for row in csv.DictReader(file)}
+    reports = [
+        each for each in read_inputs(arguments.files, Config()) if isinstance(each, Report) and each.ref in labels
+    ]
+    if len(reports) < len(labels):
+        parser.error(f"the files lack {len(labels) - len(reports)} of the labelled threads")
+    reports.sort(key=lambda report: report.number or 0)
+    if arguments.write:
+        examples = [Example(each.title, remarks(each), *labels[each.ref]) for each in reports[:-KEPT_APART]]
+        fit_model([each for each in examples if each.thread]).save(BUNDLED)
+    measure(reports[-KEPT_APART:], labels)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""The core inside GitHub Actions, where the store is a cache that may be old or gone, and no process outlives the job.
+
+GitHub lets only scheduled and manual runs save a cache. So those keep the store fresh and touch no issue, while a run
+for an issue's event reads all that it needs from GitHub and leaves nothing behind.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from typing import TypeVar
+
+from sqlite_utils import Database
+
+from rocm_triage.bot.config import Config, Repository
+from rocm_triage.bot.core.commands import SetOutcome, Triage, parse_commands
+from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
+from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
+from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
+from rocm_triage.bot.github.repositories import look_up, with_current_names
+from rocm_triage.bot.github.sync import comments_in, sync_repository
+from rocm_triage.classifiers.triage import index_reports
+from rocm_triage.data.errors import InputError
+from rocm_triage.data.files.records import Record, parse_issue
+from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
+from rocm_triage.data.store.issues import iter_reports
+from rocm_triage.data.store.runs import keys_with_work, load_runs
+from rocm_triage.data.times import now, to_text
+from rocm_triage.data.types.issues import COMMENT_MARKER
+from rocm_triage.repro.runs.requests import advance_runs, cancel_run
+
+TRIES = 4
+TOKEN_LASTS = timedelta(minutes=50)  # of its hour; the rest is for the job's start and its last comment
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Patience:
+    deadline: datetime
+    step_seconds: float  # between two looks at a run, and after a first failure
+
+    def retrying(self, work: Callable[[], T]) -> T:
+        """Nothing comes back for a job that failed, so it waits out rate limits and outages itself."""
+        failures = 0
+        while True:
+            try:
+                return work()
+            except (RateLimited, Unavailable, Moved) as error:
+                if isinstance(error, RateLimited):
+                    retry_at = error.retry_at
+                else:
+                    retry_at, failures = now() + timedelta(seconds=self.step_seconds * 3**failures), failures + 1
+                if retry_at > self.deadline or failures == TRIES:
+                    raise
+                time.sleep(max(0, (retry_at - now()).total_seconds()))
+
+
+def within_token(patience: Patience, github: GitHub) -> Patience:
+    """A token that the workflow made for an App ends after an hour, and only the App's key can renew it."""
+    login = patience.retrying(lambda: github.login)
+    if github.app or login == ACTIONS_LOGIN or not login.endswith("[bot]"):
+        return patience
+    return replace(patience, deadline=min(patience.deadline, now() + TOKEN_LASTS))
+
+
+def event_time(payload: Record) -> datetime | None:
+    """The job may start, or be run again, long after its event."""
+    return parse_issue(payload["issue"]).updated_at if "issue" in payload else None
+
+
+def config_for(config: Config, db: Database, github: GitHub, repo: str) -> Config:
+    """With no repositories in the configuration, the workflow's own is meant."""
+    # The quota of automatic runs is counted in the store, which no run for an issue can save.
+    repro = config.repro.model_copy(update={"automatic_per_day": 0})
+    repositories = config.repositories or (Repository(name=repo),)
+    config = config.model_copy(update={"repositories": repositories, "repro": repro})
+    if config.repository(repo):
+        return config
+    for repository in repositories:
+        look_up(db, github, repository)
+    if not (renamed := with_current_names(config, db)).repository(repo):
+        raise InputError(f"{repo} is not one of the configured repositories")
+    return renamed
+
+
+def handle_issue(
+    bot: Bot, ref: str, patience: Patience, *, asked: bool, due_since: datetime | None
+) -> Iterator[Reconciled]:
+    """Reconcile, and go on until the issue's runs have ended. At the deadline they are stopped."""
+    with suppress(NotFound):  # an emulator with no list of all comments
+        patience.retrying(partial(_recall_comments, bot, ref))
+    while True:
+        result = patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since))
+        yield result
+        ref = result.ref
+        if not keys_with_work(bot.db, ref):
+            return
+        if now() >= patience.deadline:
+            for run in load_runs(bot.db, ref):
+                cancel_run(bot.db, run)
+            yield patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since))
+            return
+        _wait_for_news(bot, ref, patience)
+
+
+def refresh_store(bot: Bot, patience: Patience) -> None:
+    for repository in bot.config.repositories:
+        patience.retrying(partial(sync_repository, bot.db, bot.github, repository))
+    index_reports(bot.db)
+
+
+def recall_corrections(bot: Bot, patience: Patience) -> None:
+    """`/triage` was obeyed by runs whose stores are gone. Draft mode reads it again and writes nothing."""
+    config = with_current_names(bot.config, bot.db).model_copy(update={"mode": "draft"})
+    corrected = [
+        report.ref
+        for report in iter_reports(bot.db)
+        if any(
+            isinstance(each, SetOutcome | Triage)
+            for comment in report.comments
+            for each in parse_commands(comment.body)
+        )
+    ]
+    for ref in corrected:
+        with suppress(NotFound):  # moved out of sight, which must not cost the report
+            patience.retrying(partial(reconcile, replace(bot, config=config), ref))
+
+
+def _recall_comments(bot: Bot, ref: str) -> None:
+    """Log the last day's comments on other issues, which the daily cap counts."""
+    repo, since = ref.partition("#")[0], now() - timedelta(days=1)
+    for other, comment in comments_in(bot.github.items(f"/repos/{repo}/issues/comments", {"since": to_text(since)})):
+        is_own = comment.author.login == bot.github.login and comment.body.startswith(COMMENT_MARKER)
+        if is_own and comment.created_at and other != ref and not logged_actions(bot.db, other):
+            log_action(bot.db, LoggedAction(other, "create-comment", "", "by another run", False, comment.created_at))
+
+
+def _wait_for_news(bot: Bot, ref: str, patience: Patience) -> None:
+    """Returns now and then with none, since this job keeps the issue's later events waiting, `/repro cancel` too."""
+    for _ in range(6):
+        if now() >= patience.deadline or not keys_with_work(bot.db, ref):
+            return
+        time.sleep(patience.step_seconds)
+        if advance_runs(bot.db, bot.fleet, bot.config.plan, ref):
+            return

@@ -1,0 +1,86 @@
+"""Verdicts and comments for a terminal."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.panel import Panel
+from rich.table import Table
+from rich.text import Text
+
+from rocm_triage.bot.cli.common import out, printable
+from rocm_triage.bot.comment.facts import gpu_name
+from rocm_triage.bot.core.preview import Preview
+from rocm_triage.bot.core.triage_json import SINGLE_FACTS
+from rocm_triage.bot.markdown import one_line
+from rocm_triage.data.types.environment import Environment
+from rocm_triage.data.types.issues import Post, Report
+from rocm_triage.data.types.triage import Finding, Prediction, Signature, Verdict
+
+if TYPE_CHECKING:
+    from rocm_triage.classifiers.intent import PostVerdict
+
+Row = tuple[str, str, str]  # name, value, and a remark that may be cut short
+_HTML_WRAPPER = re.compile(r"^(?:<sub>(.*)</sub>|<details><summary>(.*)</summary>|</details>)$", re.MULTILINE)
+
+
+def show_report(report: Report, verdict: Verdict, preview: Preview) -> None:
+    rows = [_predicted(name, getattr(verdict, name)) for name in ("kind", "area", "symptom")]
+    rows += [_predicted("own label", each) for each in verdict.own_labels]
+    rows += _reading(verdict.environment, verdict.signatures, verdict.findings)
+    if verdict.missing:
+        rows.append(("missing", ", ".join(fact.id for fact in verdict.missing), ""))
+    if verdict.reproducer:
+        rows.append(("reproducer", verdict.reproducer.language, f"sha256 {verdict.reproducer.sha256}"))
+    rows += [("related", each.ref, f"{each.score:.2f} {each.title}") for each in verdict.related]
+    _show_rows(report.ref, report.title, rows)
+    out.print(f"Labels: {printable(', '.join(preview.labels)) or 'none'}")
+    if preview.comment:
+        show_comment(preview.comment, "The comment that it would post")
+    else:
+        out.print(f"No comment: {'a staff notice or a CI chore' if verdict.internal else 'nothing specific to say'}.")
+    out.print()
+
+
+def show_post(post: Post, verdict: "PostVerdict") -> None:
+    rows = [_predicted("intent", verdict.intent), *_reading(verdict.environment, verdict.signatures, verdict.findings)]
+    _show_rows(post.ref, post.text, rows)
+    out.print()
+
+
+def show_comment(body: str, title: str) -> None:
+    from rich.markdown import Markdown
+
+    # Rich drops HTML with the text inside it.
+    text = _HTML_WRAPPER.sub(lambda found: found[1] or found[2] or "", printable(body))
+    text = text.partition("\n")[2] if text.startswith("<!--") else text
+    out.print(Panel(Markdown(text, hyperlinks=True), title=Text(title), title_align="left"))
+
+
+def _show_rows(ref: str, title: str, rows: Sequence[Row]) -> None:
+    out.print(Text.assemble((printable(ref), "bold"), " ", one_line(title)))
+    table = Table.grid(padding=(0, 2), expand=True)
+    table.add_column(style="cyan", no_wrap=True)
+    table.add_column(max_width=40, overflow="fold")
+    table.add_column(style="dim", no_wrap=True, overflow="ellipsis", ratio=1)
+    for row in rows:
+        table.add_row(*(Text(one_line(cell)) for cell in row))
+    out.print(table)
+
+
+def _predicted(name: str, prediction: Prediction) -> Row:
+    return (
+        name,
+        prediction.label,
+        f"{prediction.confidence:.2f}" + ("" if prediction.applied else ", too unsure to apply"),
+    )
+
+
+def _reading(environment: Environment, signatures: Sequence[Signature], findings: Sequence[Finding]) -> list[Row]:
+    rows = [("gpu" if gpu.failing else "other gpu", gpu_name(gpu), gpu.line) for gpu in environment.gpus]
+    rows += [
+        (name.replace("_", " "), fact.value, fact.line) for name in SINGLE_FACTS if (fact := getattr(environment, name))
+    ]
+    rows += [("variable", f"{name}={fact.value}", fact.line) for name, fact in environment.variables.items()]
+    rows += [("signature", signature.text, "") for signature in signatures[:2]]
+    return rows + [("known failure", finding.id, finding.title) for finding in findings]

@@ -1,0 +1,158 @@
+"""A report's runs, as Markdown for the bot's comment."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
+from rocm_triage.bot.comment.run_words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
+from rocm_triage.bot.markdown import code, fenced, one_line, plain
+from rocm_triage.data.types.runs import REPRODUCER, Experiment, Failure, Result, Run, Step
+
+MAX_CHARACTERS = 20_000
+_OTHER_RUNS = 8
+_FAILURES = 10
+_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+_VERSIONS = {"kernel": "kernel", "driver": "driver", "hip": "HIP", "torch": "PyTorch", "triton": "Triton"}
+
+
+def render_runs(runs: Sequence[Run]) -> str:
+    """`runs` are oldest first. A refusal is only a note, so that it never pushes a result out of sight."""
+    if not runs:
+        return ""
+    started = [run for run in runs if run.experiment]
+    blocks = ["### Reproduction"]
+    if note := refusal(runs):
+        blocks.append(note)
+    if started and started[-1].experiment:
+        blocks += _in_full(started[-1], started[-1].experiment)
+    if others := started[-2::-1][:_OTHER_RUNS]:
+        lines = [f"- **{headline(run)}.** {plain(' '.join([explain(run), *follow_ups(run)]), 400)}" for run in others]
+        blocks.append(_folded("Earlier runs", "\n".join(lines)))
+    return _fitted(blocks)
+
+
+def refusal(runs: Sequence[Run]) -> str:
+    """Its reason is our own wording, with no word of the reporter's."""
+    refused = runs and runs[-1].state == "refused" and not runs[-1].verification  # which nobody asked for
+    return f"**Not started.** The last request was not run: {runs[-1].detail}." if refused else ""
+
+
+def summarise_run(run: Run) -> str:
+    return explain(run)
+
+
+def _repeat_command(run: Run) -> str:
+    request = run.request
+    rocm = run.verification.release if run.verification else request.rocm
+    options = {"--gpu": request.gpu, "--rocm": rocm, "--approve": request.approved_sha256}
+    words = [word for option, value in options.items() if value for word in (option, value)]
+    return shlex.join(["rocm-triage", "repro", run.ref, *words, *(["--bisect"] if request.bisect else [])])
+
+
+def _in_full(run: Run, experiment: Experiment) -> Iterator[str]:
+    step = run.steps[0] if run.steps else None
+    result = step.result if step else None
+    yield f"**{headline(run)}.** {explain(run)}"
+    if later := follow_ups(run):
+        yield " ".join(later)
+    if run.detail:
+        yield f"{'Stopped' if run.stop_reason else 'Note'}: {plain(run.detail, 400)}."
+    if run.outcome == "runner-error" or run.error:
+        error = run.error or (result.detail if result else "")
+        if error:
+            yield f"{class_of_error(error)} The bot's operator has the details in its log."
+        if is_about_the_environment(error) and experiment.stack.rocm == experiment.wanted.nightly:
+            yield "Old nightlies are deleted from their index. `/repro rocm=latest` runs the newest release instead."
+    yield "\n".join(f"- **{name}:** {value}" for name, value in _facts(run, experiment, step))
+    if result and result.failures:
+        yield _failures(result)
+    if result and result.excerpt:
+        log = fenced(_shortened(result.excerpt))
+        yield log if result.failed else _folded("The reproducer's output", log)
+    if len(run.steps) > 2:
+        yield _folded("Releases tried", _releases(run))
+    # They describe the planned environment, so they mean nothing where it was not built.
+    if experiment.differences and result and result.built:
+        listed = "\n".join(f"- {plain(difference, 300)}" for difference in experiment.differences)
+        title = "What differed from the reporter's machine"
+        yield f"{title}:\n\n{listed}" if result.outcome == "not-reproduced" else _folded(title, listed)
+    if run.active:
+        yield "`/repro cancel` stops it."
+    elif not (run.verification and experiment.axis == "triton"):  # no option chooses a release of Triton
+        yield f"To repeat it:\n\n{fenced(one_line(_repeat_command(run), 500), 'sh')}"
+
+
+def _facts(run: Run, experiment: Experiment, step: Step | None) -> Iterator[tuple[str, str]]:
+    result = step.result if step else None
+    if step:
+        link = f" ([job]({step.url}))" if step.url and may_link(step.url, run.ref) else ""
+        yield "Runner", f"{code(step.runner)}, {experiment.wanted.gfx if step.on_gpu else 'no GPU'}{link}"
+    stack = experiment.stack
+    image = code(stack.image, 300) + (" with wheels installed on top" if stack.setup else "")
+    digest = _DIGEST.search(result.image_digest or "") if result else None
+    unbuilt = (step and not step.sandboxed) or (result and result.modes and not result.built)
+    if unbuilt:
+        yield "Environment", f"the runner's own Python; the planned {code(stack.image, 300)} was not built"
+    else:
+        yield "Environment", image + (f", digest {code(digest[0])}" if digest else "")
+    if experiment.variables and not unbuilt:
+        yield "Variables", code(" ".join(f"{name}={value}" for name, value in experiment.variables.items()), 600)
+    versions = result.versions if result else {}
+    if found := [f"{name} {code(versions[key], 80)}" for key, name in _VERSIONS.items() if versions.get(key)]:
+        yield "Found there", ", ".join(found)
+    if not result:
+        yield "Suite", ", ".join(experiment.cases)
+    elif result.modes:
+        yield "Suite", tally(result, experiment)
+    if experiment.reproducer:
+        approval = f"{code(experiment.reproducer.sha256[:12])}, approved by {code(run.request.requested_by)}"
+        obstacle = result.obstacle if result and not run.fixed_in else None
+        yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
+    elif not run.verification:
+        yield "Requested", "automatically" if run.request.automatic else f"by {code(run.request.requested_by)}"
+
+
+def _failures(result: Result) -> str:
+    rows = ["| Failed | How | The reported fault |", "| --- | --- | --- |"]
+    for failure in result.failures[:_FAILURES]:
+        how = code(_how(failure), 160, in_table=True)
+        rows.append(
+            f"| {code(failure.check, 80, in_table=True)} | {how} | {'yes' if failure.reported else 'not shown'} |"
+        )
+    if more := len(result.failures[_FAILURES:]):
+        rows.append(f"| and {more} more | | |")
+    return "\n".join(rows)
+
+
+def _how(failure: Failure) -> str:
+    if failure.check == REPRODUCER:
+        return failure.reason
+    return without_addresses(f"{failure.status}: {failure.reason}") if failure.reason else failure.status
+
+
+def _releases(run: Run) -> str:
+    rows = ["| Release | Result | Image |", "| --- | --- | --- |"]
+    for step in run.steps:
+        pending = "stopped" if step.state == "ended" else "not done yet"
+        comparison = comparison_of(step) or ("fails" if step.result and step.result.failed else "untested")
+        result = COMPARISONS[comparison] if step.result else pending
+        rows.append(f"| {run.release_name(step.release)} | {result} | {code(step.stack.image, 120, in_table=True)} |")
+    return "\n".join(rows)
+
+
+def _shortened(log: str) -> str:
+    log = without_addresses(log)
+    lines = [" " * min(8, len(line) - len(line.lstrip())) + one_line(line) for line in log.split("\n")[-24:]]
+    return "\n".join(lines)
+
+
+def _folded(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _fitted(blocks: list[str]) -> str:
+    """Whole blocks go, the longest first, since a cut could leave a code fence open."""
+    while len(text := "\n\n".join(blocks)) >= MAX_CHARACTERS:
+        blocks.remove(max(blocks, key=len))
+    return text

@@ -1,0 +1,187 @@
+"""What a run showed, in sentences that claim no more than it did. Plain text, with none of a job's output."""
+
+from rocm_triage.data.types.runs import REPRODUCER, Comparison, Experiment, Result, Run, Step
+
+COMPARISONS: dict[Comparison, str] = {
+    "fails": "fails",
+    "passes": "passes",
+    "differs": "fails in another way",
+    "untested": "gave no answer",
+}
+_MODES = {"gpu": "on the GPU", "cpu": "on the CPU", "compile": "compiled only"}
+_NEWEST: dict[Comparison, str] = {
+    "fails": "Still fails on {}",
+    "passes": "Passes on {}",
+    "differs": "Fails in another way on {}",
+    "untested": "The run gave no answer on {}",
+}
+_HEADLINES = {
+    "reproduced": "Reproduced",
+    "not-reproduced": "Not reproduced",
+    "stack-ok": "The suite passed",
+    "no-gpu-checks": "No-GPU checks passed",
+    "inconclusive": "Inconclusive",
+    "no-hardware": "No hardware",
+    "runner-error": "Runner error",
+}
+
+
+def headline(run: Run) -> str:
+    if run.outcome is None or (run.verification and run.active):
+        return {"refused": "Not started"}.get(run.state, run.state.capitalize())
+    if run.verification:
+        fails = run.steps and run.steps[0].comparison == "fails"
+        return "Fix verified" if run.fixed_in else "Still fails" if fails else "Fix not verified"
+    result = run.steps[0].result if run.steps else None
+    if result and _unconfirmed(result):
+        return "Not confirmed"
+    if run.outcome == "other-failure":
+        if result and result.failures[0].check != REPRODUCER:
+            return "The suite failed"
+        return "Failed in another way" if run.experiment and run.experiment.signatures else "Failed"
+    if run.outcome == "not-reproduced" and _unchecked(run.experiment):
+        return "The reproducer ran to its end"
+    return _HEADLINES[run.outcome]
+
+
+def explain(run: Run) -> str:
+    """A sentence or two on the first job."""
+    experiment, step = run.experiment, run.steps[0] if run.steps else None
+    if not experiment:
+        return "No run could be started for this report."
+    gfx = experiment.wanted.gfx
+    if run.state == "cancelled":
+        return f"The run for {gfx} was stopped before it had a result."
+    if run.outcome == "no-hardware":
+        why = f"No {gfx} GPU became free in time" if step else f"No runner offered a {gfx} GPU"
+        return f"{why}, so nothing was learned about the report."
+    if run.outcome == "runner-error":
+        return f"The run for {gfx} could not be completed, so nothing was learned about the report."
+    if not step or not step.result:
+        doing = "under way" if run.state == "running" else "waiting to start"
+        return f"A run is {doing} {_where(experiment, step)}."
+    if run.verification:
+        return _verification(run, run.verification.baseline, step, _where(experiment, step))
+    return _finding(experiment, step.result, _where(experiment, step))
+
+
+def comparison_of(step: Step) -> Comparison | None:
+    """A reproducer's exit code alone is no pass."""
+    return "untested" if step.comparison == "passes" and step.result and step.result.unwatched else step.comparison
+
+
+def follow_ups(run: Run) -> list[str]:
+    """A sentence for the newest release, and one for the bisection."""
+    first = run.steps[0].result if run.steps else None
+    if first and _unconfirmed(first):
+        return []
+    sentences = []
+    for step in run.steps[1:]:
+        name = run.release_name(step.release)
+        if step.state != "ended":
+            sentences.append(f"{'Bisecting: now' if step.purpose == 'bisect' else 'Now'} trying {name}.")
+        elif step.purpose == "newest" and (comparison := comparison_of(step)):
+            sentences.append(f"{_NEWEST[comparison].format(name)}, the newest release that can be built.")
+    if (found := run.bisection) and not (first and first.unwatched):
+        bad = run.release_name(found.first_bad)
+        if found.last_good is None:
+            sentences.append(f"The bisection found no older release that passes; the oldest seen to fail is {bad}.")
+        elif found.undecided:
+            sentences.append(
+                f"It passes on {run.release_name(found.last_good)} and fails on {bad};"
+                f" the releases between them ({', '.join(found.undecided)}) gave no answer."
+            )
+        else:
+            sentences.append(f"The first bad release is {bad}; {found.last_good} passes.")
+    # Otherwise "passes on the newest" would read as a fix of what was reported.
+    if sentences and first and not (first.shows_the_fault or (first.matched and first.unwatched)):
+        sentences.insert(0, "Other releases are checked for this failure, which may not be the reported one.")
+    return sentences
+
+
+def tally(result: Result, experiment: Experiment) -> str:
+    counts = {
+        "passed": sum(check != REPRODUCER for check in result.passed),
+        "failed": sum(failure.check != REPRODUCER for failure in result.failures),
+        "marginal": len(result.marginal),
+        "skipped": result.skipped,
+    }
+    tally = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    modes = " or ".join(words for mode, words in _MODES.items() if mode in result.modes)
+    return f"{tally} ({modes}); operations: {', '.join(experiment.cases)}"
+
+
+def _where(experiment: Experiment, step: Step | None) -> str:
+    gfx, stack = experiment.wanted.gfx, step.stack if step else experiment.stack
+    software = f"ROCm {stack.rocm}" if stack.rocm else "the reporter's image"
+    software += f" and Triton {stack.triton}" if stack.triton else ""
+    if step is None:
+        return f"for {gfx} with {software}"
+    if step.on_gpu:
+        return f"on {gfx} with {software}"
+    if not step.sandboxed or (step.result and not step.result.built):
+        return f"for {gfx} (without a GPU, and outside the reported environment)"
+    return f"for {gfx} with {software} (without a GPU)"
+
+
+def _verification(run: Run, baseline: Step, step: Step, where: str) -> str:
+    before = f"What failed on {run.release_name(baseline.release)}"
+    if step.comparison in {"fails", "differs"} or run.fixed_in:
+        return f"{before} {COMPARISONS[step.comparison or 'untested']} {where}."
+    if step.comparison == "passes":
+        return f"{before} was run again {where}, but the two runs do not show that the reported fault is gone."
+    return f"{before} was run again {where}, and that gave no answer."
+
+
+def _finding(experiment: Experiment, result: Result, where: str) -> str:
+    if _unconfirmed(result):
+        return f"A run ended {where}, but it kept too little evidence for a verdict. It needs to be run again."
+    if result.failures:
+        return _failure(experiment, result, where)
+    if result.outcome == "not-reproduced":
+        if _unchecked(experiment):
+            return f"The reproducer met no error {where}, which says nothing of its speed or of the values it printed."
+        return f"The reporter's reproducer ran to its end without an error {where}."
+    if result.outcome == "inconclusive":
+        if result.marginal:
+            cases = "One of the suite's cases" if len(result.marginal) == 1 else "Some of the suite's cases"
+            return (
+                f"{cases} narrowly missed a tolerance {where}. The tolerances are not calibrated for this GPU,"
+                " so that tells nothing either way."
+            )
+        return f"The reproducer was tried {where}, and tells nothing either way."
+    aside = " The reproducer gave no answer." if result.obstacle else ""
+    if result.outcome == "stack-ok":
+        which = "The reference kernels that could run" if result.skipped else "The reference kernels"
+        return f"{which} passed {where}, which says nothing against the report.{aside}"
+    done = {"compile": "kernel compilation", "cpu": "the CPU checks"}
+    checks = [words for mode, words in done.items() if mode in result.modes]
+    *others, last = [*checks, *(["the reproducer"] if REPRODUCER in result.passed else [])]
+    listed = f"{', '.join(others)} and {last}" if others else last
+    return f"{listed[0].upper()}{listed[1:]} passed {where}. This is not a result from the hardware.{aside}"
+
+
+def _failure(experiment: Experiment, result: Result, where: str) -> str:
+    first = result.failures[0]
+    what = "The reporter's reproducer" if first.check == REPRODUCER else "The suite"
+    if result.matched:
+        caveat = ", though that error has many causes" if result.matched.generic else ""
+        return f"{what} showed the report's own error {where}{caveat}."
+    if first.check == REPRODUCER and first.status == "timeout":
+        return f"{what} stopped making progress {where}, and stood still until its time ran out."
+    if not experiment.signatures:
+        return f"{what} failed {where}; the report quotes no error to compare that with."
+    return f"{what} failed {where}, but nothing shows that this is the reported fault."
+
+
+def _unconfirmed(result: Result) -> bool:
+    """A stored result that rests on less than a verdict needs: an exit code, a line in a log, or a common error."""
+    first = result.failures[0] if result.failures else None
+    if first and first.check != REPRODUCER:
+        return first.mode is None and result.matched is not None and result.matched.generic
+    return result.unwatched and not (first and first.reported and first.status not in {"pass", "timeout"})
+
+
+def _unchecked(experiment: Experiment | None) -> bool:
+    """The complaint is of a kind that a program can show and still exit with 0."""
+    return experiment is not None and experiment.symptom in {"wrong-result", "performance"}

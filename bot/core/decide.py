@@ -1,0 +1,155 @@
+"""The bot's manners, as one pure function: from what is on an issue to the writes that make it what it should be."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from itertools import takewhile
+from typing import Literal
+
+from rocm_triage.bot.comment.edits import around_edits
+from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of, stamped
+from rocm_triage.bot.comment.render import Draft, Extras, render_comment
+from rocm_triage.bot.config import Config
+from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
+from rocm_triage.bot.core.labels import Vocabulary, earned_labels
+from rocm_triage.data.store.clicks import Click
+from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.issues import Comment, Report
+from rocm_triage.data.types.triage import Verdict
+
+ActionKind = Literal["add-labels", "remove-label", "create-comment", "edit-comment", "delete-comment", "start-run"]
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: ActionKind
+    detail: str  # label names, one a line; the comment; or the run's key
+    reason: str
+    comment_id: int | None = None
+
+
+@dataclass(frozen=True)
+class OwnComment:
+    comment: Comment
+    edited: bool = False  # a person changed its text
+    foreign: bool = False  # another instance or identity wrote it, and this store never has
+    written: str | None = None  # the hash of what this store last wrote, unless that write's fate is unknown
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that `decide` needs beyond the report and its verdict."""
+
+    now: datetime
+    judged_at: datetime  # the moment at which the issue's age counts
+    labels: LabelHistory
+    vocabulary: Vocabulary
+    extras: Extras = field(default_factory=Extras)
+    own: OwnComment | None = None
+    ticks: Sequence[Click] = ()  # whose runs are under way
+    muted: bool = False
+    asked_at: datetime | None = None  # when someone with a role last called the bot here
+    triage_at: datetime | None = None  # the same, for `/triage` alone
+    deleted_at: datetime | None = None  # when the bot's comment was deleted
+    comments_today: int = 0
+
+
+@dataclass(frozen=True)
+class Decision:
+    actions: Sequence[Action] = ()
+    silence: str | None = None  # why no comment is written
+    retry_at: datetime | None = None
+
+
+def decide(report: Report, verdict: Verdict, situation: Situation, config: Config) -> Decision:
+    if situation.muted:
+        return Decision(silence="the bot is muted here")
+    if report.locked:
+        return Decision(silence="the issue is locked")
+    existing = situation.own.comment if situation.own else None
+    unwelcome = None if situation.asked_at else reason_to_stay_out(report, verdict, config, situation.judged_at)
+    labels = [] if unwelcome else _label_actions(verdict, situation, config.repro.label)
+    extras = replace(situation.extras, may_ask=report.state == "open" and not _staff_have_asked(report, existing))
+    draft = render_comment(report, verdict, extras)
+    body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
+    if situation.own:
+        edit = _edit(situation.own, draft, body, situation)
+        return Decision(
+            [*labels, *edit, *withdrawals(report.comments, situation.own.comment, situation.labels.bot_login)]
+        )
+    if silence := unwelcome or _reason_not_to_post(draft, situation):
+        return Decision(labels, silence)
+    if situation.comments_today >= config.manners.daily_comments:
+        return Decision(labels, "the daily cap on comments is reached", situation.now + timedelta(hours=1))
+    return Decision([*labels, Action("create-comment", body, "there is something specific to say")])
+
+
+def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Action]:
+    """Two instances can post in the same moment, and GitHub has no lock. The later one takes its comment back."""
+    later = [each for each in comments if (each.id or 0) > (first.id or 0)] if is_as_stamped(first.body) else ()
+    return [
+        Action("delete-comment", each.body, "another instance of the bot posted first", each.id)
+        for each in later
+        if each.author.login == bot_login and is_as_stamped(each.body)
+    ]
+
+
+def body_hash(body: str) -> str:
+    """Of the text as it would be read back."""
+    return hashlib.sha256(clean_text(body).strip().encode()).hexdigest()
+
+
+def reason_to_stay_out(report: Report, verdict: Verdict, config: Config, now: datetime) -> str | None:
+    """Why the bot should not start on an issue unless it is asked."""
+    if verdict.internal:
+        return "a staff notice or a CI chore"
+    if report.state != "open":
+        return "the issue is closed"
+    if report.created_at and now - report.created_at > timedelta(hours=config.manners.max_age_hours):
+        return f"the issue is more than {config.manners.max_age_hours:g} hours old"
+    return None
+
+
+def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> list[Action]:
+    comment = own.comment
+    if own.foreign and not situation.asked_at:
+        return []
+    handed_back = situation.triage_at and comment.updated_at and situation.triage_at > comment.updated_at
+    if own.edited and not (handed_back and not own.foreign):
+        body = around_edits(comment.body, draft, situation.extras.round, situation.ticks)
+    # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
+    elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):
+        return []
+    # A comment from before there were stamps gets one with its next change.
+    if body_hash(comment.body) in {body_hash(body), None if read_stamp(comment.body) else body_hash(draft.body)}:
+        return []
+    return [Action("edit-comment", body, "what it says has changed", comment.id)]
+
+
+def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:
+    if situation.deleted_at and not (situation.asked_at and situation.asked_at > situation.deleted_at):
+        return "the bot's comment was deleted"
+    return None if draft.specific else "nothing specific to say"
+
+
+def _label_actions(verdict: Verdict, situation: Situation, trigger: str) -> list[Action]:
+    # A repository's own model may have learned the label that starts a run.
+    earned = [
+        each for each in earned_labels(verdict) if (situation.vocabulary.name_of(each) or "").lower() != trigger.lower()
+    ]
+    changes = label_changes(earned, situation.labels, situation.vocabulary)
+    actions = [Action("remove-label", name, reason) for name, reason in changes.remove.items()]
+    if changes.add:
+        reasons = "\n".join(f"{name}: {reason}" for name, reason in changes.add.items())
+        actions.append(Action("add-labels", "\n".join(changes.add), reasons))
+    return actions
+
+
+def _staff_have_asked(report: Report, existing: Comment | None) -> bool:
+    """A person who questioned the reporter before the bot did is handling it."""
+    before = takewhile(lambda each: not existing or each.id != existing.id, report.comments)
+    return any(
+        each.author.is_staff and each.author.login != report.author.login and not each.is_automated and "?" in each.body
+        for each in before
+    )

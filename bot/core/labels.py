@@ -1,0 +1,123 @@
+"""The labels that a verdict earns, and their names in a given repository."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from rocm_triage.data.types.environment import Environment, Fact
+from rocm_triage.data.types.triage import Prediction, Verdict
+
+MAX_NAME_CHARACTERS = 50  # GitHub's limit
+MAX_PER_FAMILY = 3  # a report that names more is listing, not reporting
+KINDS = ("bug", "feature", "question", "docs")
+LEARNED = "learned"  # the family of a repository's own labels, from its own model
+
+_PREFIXED = ("area", "symptom", "platform", "framework", "component")
+_PLATFORMS = {"windows": "Windows", "wsl": "WSL"}
+# Names that GitHub's defaults and ROCm's trackers already use.
+_USUAL_NAMES = {
+    "feature": ("Feature Request", "enhancement"),
+    "docs": ("documentation",),
+    "symptom: performance": ("performance",),
+    "platform: Windows": ("Windows",),
+    "platform: WSL": ("WSL",),
+}
+
+
+@dataclass(frozen=True)
+class Label:
+    family: str
+    value: str
+    reason: str = ""
+
+    @property
+    def name(self) -> str:
+        """The bot's own name for it."""
+        if self.family in _PREFIXED:
+            return f"{self.family}: {self.value}"
+        return f"ROCm {self.value}" if self.family == "rocm" else self.value
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How one repository names labels."""
+
+    renamed: Mapping[str, str]  # from the configuration
+    existing: Sequence[str] | None = None  # None when unknown, as for a file
+    may_create: bool = False  # GitHub silently creates any label that it is asked to add
+
+    def name_of(self, label: Label) -> str | None:
+        renamed = {ours.lower(): theirs for ours, theirs in self.renamed.items()}.get(label.name.lower())
+        names = [renamed] if renamed is not None else [label.name, *_other_names(label)]
+        existing = {name.lower(): name for name in self.existing or ()}
+        if known := next((existing[name.lower()] for name in names if name.lower() in existing), None):
+            return known
+        may_use = self.existing is None or self.may_create
+        return names[0] if may_use and 0 < len(names[0]) <= MAX_NAME_CHARACTERS else None
+
+    def meaning_of(self, name: str) -> Label | None:
+        """What one of the repository's labels says, if it belongs to a family that the bot also labels."""
+        known = {theirs.lower(): ours for ours, names in _USUAL_NAMES.items() for theirs in names}
+        known |= {theirs.lower(): ours for ours, theirs in self.renamed.items()}
+        name = known.get(name.lower(), name).lower()
+        family, _, value = name.replace("project: ", "component: ").partition(": ")
+        if family in _PREFIXED and value:
+            return Label(family, value)
+        if name in KINDS:
+            return Label("kind", name)
+        if name == "regression":
+            return Label("regression", name)
+        if re.fullmatch(r"gfx[0-9a-f]{3,4}", name):
+            return Label("gfx", name)
+        release = re.fullmatch(r"rocm ([0-9][0-9.]*)", name)
+        return Label("rocm", release[1]) if release else None
+
+
+def earned_labels(verdict: Verdict) -> list[Label]:
+    """Only what the bot is confident of."""
+    labels = [_predicted(LEARNED, each) for each in verdict.own_labels if each.applied]
+    kind = verdict.kind.label if verdict.kind.applied else None
+    if kind == "other":
+        return labels
+    if kind:
+        labels.append(_predicted("kind", verdict.kind))
+    if verdict.area.applied and verdict.area.label != "general":
+        labels.append(_predicted("area", verdict.area))
+    if kind != "bug":
+        return labels
+    if verdict.symptom.applied and verdict.symptom.label != "none":
+        labels.append(_predicted("symptom", verdict.symptom))
+    # The form makes people name a GPU even when a package fails to install.
+    return [*labels, *_fact_labels(verdict.environment, gpu_matters=verdict.symptom.label != "install-failure")]
+
+
+def _predicted(family: str, prediction: Prediction) -> Label:
+    return Label(family, prediction.label, f"predicted with confidence {prediction.confidence:.2f}")
+
+
+def _fact_labels(environment: Environment, *, gpu_matters: bool) -> Iterator[Label]:
+    def read(family: str, value: str, fact: Fact) -> Label:
+        return Label(family, value, f"read from: {fact.line[:120]}")
+
+    if gpu_matters and len(environment.gfx) <= MAX_PER_FAMILY:
+        lines = {gpu.gfx: gpu.line for gpu in environment.gpus if gpu.failing}
+        yield from (read("gfx", gfx, Fact(gfx, lines[gfx])) for gfx in environment.gfx)
+    if (rocm := environment.rocm) and not rocm.inferred and "." in rocm.value:
+        yield read("rocm", rocm.value, rocm)
+    if (system := environment.os) and not system.inferred:
+        yield read("platform", _PLATFORMS.get(system.value, "Linux"), system)
+    if (framework := environment.framework) and not framework.inferred:
+        yield read("framework", framework.value, framework)
+    if len(environment.components) <= MAX_PER_FAMILY:
+        yield from (read("component", component.value, component) for component in environment.components)
+    if environment.regression:
+        yield read("regression", "regression", environment.regression)
+
+
+def _other_names(label: Label) -> tuple[str, ...]:
+    if label.family == "component":
+        return (f"project: {label.value}",)
+    if label.family == "rocm":
+        parts = label.value.split(".")
+        return (f"{label.name}.0",) if len(parts) == 2 else (label.name.removesuffix(".0"),)
+    return _USUAL_NAMES.get(label.name, ())

@@ -1,0 +1,140 @@
+"""What authorised people have asked of the bot on an issue: by command, by ticking a box, or by a label."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import get_args
+
+from rocm_triage.bot.comment.markers import SUITE
+from rocm_triage.bot.config import Config, Role
+from rocm_triage.bot.core import commands
+from rocm_triage.bot.markdown import code
+from rocm_triage.data.store.clicks import Click
+from rocm_triage.data.store.corrections import Correction
+from rocm_triage.data.store.standing import Mute
+from rocm_triage.data.times import to_text
+from rocm_triage.data.types.endings import OUTCOMES
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import RunRequest
+
+_ROLES = get_args(Role)
+
+
+@dataclass(frozen=True)
+class _Order:
+    at: datetime
+    login: str
+    command: commands.Command
+    source: str
+    comment_id: int | None = None
+
+
+@dataclass
+class Orders:
+    muted: bool = False
+    mute: Mute | None = None  # the last muting or unmuting that was surely allowed
+    asked_at: datetime | None = None  # the last time that someone called the bot here
+    triage_at: datetime | None = None  # the same, for `/triage` alone
+    requests: list[tuple[RunRequest, datetime]] = field(default_factory=list)
+    cancelled_at: datetime | None = None
+    corrections: list[Correction] = field(default_factory=list)
+    notice: str | None = None  # what was wrong with the last command
+    unchecked: bool = False  # a recent order waits, because GitHub did not give its sender's role
+
+
+def read_orders(
+    report: Report,
+    clicks: Sequence[Click],
+    accepted: Sequence[Mute],
+    role_of: Callable[[str], str | None],
+    config: Config,
+    now: datetime,
+) -> Orders:
+    """Read afresh from the thread each time, so the order in which events arrived does not matter.
+
+    The `accepted` mutings were allowed when they were given, so they stand whatever became of their senders.
+    """
+    standing = [_Order(each.at, each.login, commands.Mute(each.muted), "", each.comment_id) for each in accepted]
+    given = [*standing, *_by_comment(report), *_by_label(report, config.repro.label), *map(_by_click, clicks)]
+    oldest = now - timedelta(hours=config.manners.max_age_hours)
+    orders = Orders()
+    for order in sorted(given, key=lambda each: (each.at, each.comment_id or 0)):
+        starts_or_stops = isinstance(order.command, commands.StartRun | commands.CancelRuns)
+        least = config.repro.role if starts_or_stops else config.manners.command_role
+        role = least if order in standing else role_of(order.login)
+        if role is None:
+            orders.unchecked |= order.at >= oldest
+            # Until that is known, silence is the safer reading.
+            orders.muted |= order.command == commands.Mute(True)
+        elif has_role(role, least):
+            _apply(order, orders, report, stale=order.at < oldest)
+    return orders
+
+
+def has_role(role: str, least: Role) -> bool:
+    return role in _ROLES[_ROLES.index(least) :]
+
+
+def click_source(click: Click) -> str:
+    return f"click:{click.comment_id}:{click.round}:{click.choice}"
+
+
+def mutings(report: Report) -> list[Mute]:
+    """Whoever wrote them."""
+    return [
+        Mute(order.command.muted, order.login, order.at, order.comment_id)
+        for order in _by_comment(report)
+        if isinstance(order.command, commands.Mute)
+    ]
+
+
+def _apply(order: _Order, orders: Orders, report: Report, *, stale: bool) -> None:
+    orders.notice = None
+    if isinstance(order.command, commands.Triage):  # whatever its age, it says that this is no chore
+        orders.corrections.append(Correction(report.ref, "internal", "true", "false", order.login, order.at))
+    match order.command:
+        case commands.Mute(muted):
+            orders.muted, orders.mute = muted, Mute(muted, order.login, order.at, order.comment_id)
+            if muted:
+                orders.requests.clear()
+        case commands.CancelRuns():
+            orders.cancelled_at = order.at
+            orders.requests.clear()
+        case commands.SetOutcome(outcome, parent) if outcome in OUTCOMES:
+            parent = f"{report.repo}{parent}" if parent and parent.startswith("#") else parent
+            right = f"{outcome} {parent}" if parent else outcome
+            orders.corrections.append(Correction(report.ref, "outcome", None, right, order.login, order.at))
+        case _ if stale or orders.muted:
+            pass
+        case commands.SetOutcome(outcome):
+            orders.notice = f"{code(outcome, 40)} is not an outcome. Use one of: {', '.join(OUTCOMES)}."
+        case commands.NotUnderstood(message):
+            orders.notice = message
+        case commands.Triage():
+            orders.asked_at = orders.triage_at = order.at
+        case commands.StartRun(gpu, rocm, bisect, approve):
+            orders.asked_at = order.at
+            orders.requests.append((RunRequest(order.source, order.login, gpu, rocm, bisect, approve), order.at))
+
+
+def _by_comment(report: Report) -> Iterator[_Order]:
+    for comment in report.comments:
+        if comment.created_at and not comment.is_automated:
+            for position, command in enumerate(commands.parse_commands(comment.body)):
+                # Anyone with write access can edit another's comment, so an edited one does not speak for its author.
+                if isinstance(command, commands.StartRun) and comment.was_edited:
+                    continue
+                source = f"comment:{comment.id}:{position}"
+                yield _Order(comment.created_at, comment.author.login, command, source, comment.id)
+
+
+def _by_label(report: Report, trigger: str) -> Iterator[_Order]:
+    for event in report.events:
+        if event.kind == "labeled" and (event.label or "").lower() == trigger.lower():
+            source = f"label:{event.id or report.ref + to_text(event.at)}"
+            yield _Order(event.at, event.actor.login, commands.StartRun(), source)
+
+
+def _by_click(click: Click) -> _Order:
+    command = commands.StartRun(approve=None if click.choice == SUITE else click.choice)
+    return _Order(click.at, click.sender, command, click_source(click))

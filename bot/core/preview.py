@@ -1,0 +1,44 @@
+"""The labels and comment that a report would get, worked out with no look at GitHub."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rocm_triage.bot.comment.offer import Offer
+from rocm_triage.bot.comment.render import Extras, render_comment
+from rocm_triage.bot.config import Config
+from rocm_triage.bot.core.labels import Vocabulary, earned_labels
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.plan import make_plan
+
+if TYPE_CHECKING:
+    from rocm_triage.repro.runners.fleet import Fleet
+
+
+@dataclass(frozen=True)
+class Preview:
+    labels: list[str]
+    comment: str | None
+
+
+def preview(report: Report, verdict: Verdict, config: Config, fleet: "Fleet | None" = None) -> Preview:
+    """As if the issue had just been opened: its age, its state and its present labels play no part."""
+    if verdict.internal:
+        return Preview([], None)
+    repository = config.repository(report.repo)
+    vocabulary = Vocabulary(repository.labels if repository else {})
+    names = filter(None, map(vocabulary.name_of, earned_labels(verdict)))
+    offer = offer_for(report, verdict, config, fleet) if fleet else None
+    draft = render_comment(report, verdict, Extras(offer=offer, suite_url=config.repro.suite_url))
+    return Preview(list(dict.fromkeys(names)), draft.body if draft.specific else None)
+
+
+def offer_for(report: Report, verdict: Verdict, config: Config, fleet: "Fleet") -> Offer | None:
+    """A run is offered only where someone has set up runners, and one of them can take it."""
+    if not config.runners:
+        return None
+    plan = make_plan(report, verdict, config.plan)
+    if plan.status != "ready" or not plan.gfx or not plan.rocm or not plan.stack:
+        return None
+    placement = fleet.choose(plan.gfx)
+    return Offer(plan.gfx, plan.stack.rocm or plan.rocm, placement.on_gpu, plan.exact) if placement else None

@@ -1,0 +1,71 @@
+"""Verdicts as JSON. These keys are a public interface: add to them, never rename or remove one."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+from rocm_triage.bot.core.preview import Preview
+from rocm_triage.data.types.environment import Environment, Fact, value_of
+from rocm_triage.data.types.triage import Finding, Prediction, Signature, Verdict
+
+if TYPE_CHECKING:
+    from rocm_triage.classifiers.intent import PostVerdict
+
+_LISTS = {"gpus", "variables", "components", "container", "regression"}
+SINGLE_FACTS = tuple(each.name for each in fields(Environment) if each.name not in _LISTS)
+
+
+def report_json(verdict: Verdict, preview: Preview) -> dict[str, Any]:
+    reproducer = verdict.reproducer
+    return {
+        "ref": verdict.ref,
+        "kind": _prediction(verdict.kind),
+        "area": _prediction(verdict.area),
+        "symptom": _prediction(verdict.symptom),
+        "own_labels": [_prediction(each) for each in verdict.own_labels],
+        "internal": verdict.internal,
+        **_reading(verdict.environment, verdict.signatures, verdict.findings),
+        "missing": [fact.id for fact in verdict.missing],
+        "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,
+        "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in verdict.related],
+        "labels": preview.labels,
+        "comment": preview.comment,
+    }
+
+
+def post_json(verdict: "PostVerdict") -> dict[str, Any]:
+    reading = _reading(verdict.environment, verdict.signatures, verdict.findings)
+    return {"ref": verdict.ref, "intent": _prediction(verdict.intent), **reading}
+
+
+def _prediction(prediction: Prediction) -> dict[str, Any]:
+    return {"label": prediction.label, "confidence": round(prediction.confidence, 3), "applied": prediction.applied}
+
+
+def _reading(environment: Environment, signatures: Sequence[Signature], findings: Sequence[Finding]) -> dict[str, Any]:
+    return {
+        "environment": _environment(environment),
+        "signatures": [signature.text for signature in signatures],
+        "known_failures": [finding.id for finding in findings],
+    }
+
+
+def _environment(environment: Environment) -> dict[str, Any]:
+    single: dict[str, Fact | None] = {name: getattr(environment, name) for name in SINGLE_FACTS}
+    evidence = {
+        **single,
+        "container": environment.container,
+        "regression": environment.regression,
+        **{f"variables.{name}": fact for name, fact in environment.variables.items()},
+        **{f"components.{fact.value}": fact for fact in environment.components},
+    }
+    return {
+        "gfx": list(environment.gfx),
+        **{name: value_of(fact) for name, fact in single.items()},
+        "container": environment.container is not None,
+        "regression": environment.regression is not None,
+        "variables": {name: fact.value for name, fact in environment.variables.items()},
+        "components": [fact.value for fact in environment.components],
+        "gpus": [asdict(gpu) for gpu in environment.gpus],
+        "evidence": {name: {"line": fact.line, "inferred": fact.inferred} for name, fact in evidence.items() if fact},
+    }

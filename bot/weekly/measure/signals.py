@@ -1,0 +1,140 @@
+"""Spikes, regressions, and demand for hardware that is not supported."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from scipy.special import pdtrc  # the chance that a Poisson count exceeds a number
+
+from rocm_triage.bot.weekly.read.endings import Ending
+from rocm_triage.bot.weekly.read.rows import Refs, Row, people, refs_of
+from rocm_triage.bot.weekly.read.weeks import TREND_WEEKS, Week
+from rocm_triage.data.store.posts import PostRecord
+from rocm_triage.data.tables.releases import PREVIEW, Release, releases
+from rocm_triage.data.tables.support import support_status
+from rocm_triage.data.types.environment import Gpu
+
+_LEAST_SPIKE = 3
+_CHANCE = 0.02  # of as many in an ordinary week
+_TOP_DEMAND = 5
+_PLATFORMS = {"wsl": "WSL", "windows": "Windows"}
+
+
+@dataclass(frozen=True)
+class Spike:
+    by: str  # GPU, ROCm, kernel or firmware
+    value: str
+    issues: Refs
+    earlier: Refs  # in the trend's other weeks
+    usual: float  # a week
+
+
+@dataclass(frozen=True)
+class Regression:
+    rocm: str | None
+    gfx: tuple[str, ...]
+    worked_on: tuple[str, ...]
+    issues: Refs
+
+
+@dataclass(frozen=True)
+class Demand:
+    gfx: str
+    platform: str
+    products: tuple[str, ...]
+    people: int
+    issues: Refs
+    posts: Refs
+
+
+def spikes(complaints: Iterable[Row], week: Week) -> list[Spike]:
+    """Nothing is a spike until there are earlier weeks to compare with."""
+    faults = [row for row in complaints if row.facts.kind == "bug" and row.history.opened_at >= week.trend[0].start]
+    if not faults or min(row.history.opened_at for row in faults) >= week.earlier(1).start:
+        return []
+    weeks_seen = min(TREND_WEEKS - 1, math.ceil((week.start - min(r.history.opened_at for r in faults)).days / 7))
+    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in faults:
+        for key in _dimensions(row):
+            groups[key].append(row)
+    found = []
+    for (by, value), rows in sorted(groups.items()):
+        new = refs_of(row for row in rows if row.history.opened_at in week)
+        earlier = refs_of(row for row in rows if row.history.opened_at < week.start)
+        # One is added, so that something never seen before is rare but not impossible.
+        if len(new) >= _LEAST_SPIKE and pdtrc(len(new) - 1, (len(earlier) + 1) / weeks_seen) < _CHANCE:
+            found.append(Spike(by, value, new, earlier, round(len(earlier) / weeks_seen, 1)))
+    return sorted(found, key=lambda spike: spike.usual - len(spike.issues))
+
+
+def regressions(complaints: Iterable[Row], week: Week) -> list[Regression]:
+    """New complaints which say that it used to work, by the release on which it fails."""
+    groups: dict[str | None, list[Row]] = defaultdict(list)
+    for row in complaints:
+        if row.facts.regression and row.facts.kind == "bug" and row.history.opened_at in week:
+            groups[row.facts.rocm].append(row)
+    found = (
+        Regression(
+            rocm,
+            tuple(sorted({gfx for row in rows for gfx in row.facts.gfx})),
+            tuple(sorted({row.facts.rocm_working for row in rows if row.facts.rocm_working})),
+            refs_of(rows),
+        )
+        for rocm, rows in groups.items()
+    )
+    return sorted(found, key=lambda each: (each.rocm is None, -len(each.issues)))
+
+
+def demand(
+    complaints: Iterable[Row], posts: Iterable[PostRecord], endings: Mapping[str, Ending], week: Week
+) -> list[Demand]:
+    """Recent complaints and open requests about a GPU that the week's newest release does not support."""
+    published = (each for each in releases() if each.date and each.date <= week.last_day)
+    newest_first = sorted(published, key=lambda each: each.date or week.last_day, reverse=True)
+    issues: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    products = defaultdict(set)
+    for row in complaints:
+        if people([row], week.recent_start) or (row.is_open and row.facts.kind == "feature"):
+            turned_away = row.ref in endings and endings[row.ref].outcome == "unsupported"
+            platform = _PLATFORMS.get(row.facts.os or "", "Linux")
+            for gfx, product in row.facts.gpus[:1]:
+                if _lacks_support(Gpu(gfx, "", product), platform, newest_first, if_unknown=turned_away):
+                    issues[gfx, platform].append(row)
+                    products[gfx, platform].update([product] if product else [])
+    threads = defaultdict(list)
+    for post in posts:
+        for gfx in () if post.promoted else post.gfx[:1]:
+            if _lacks_support(Gpu(gfx, ""), "Linux", newest_first, if_unknown=False):
+                threads[gfx, "Linux"].append(f"x:{post.id}")
+    found = (
+        Demand(
+            *key,
+            tuple(sorted(products[key])),
+            people(issues[key]) + len(threads[key]),
+            refs_of(issues[key]),
+            tuple(threads[key]),
+        )
+        for key in sorted({*issues, *threads})
+    )
+    return sorted((each for each in found if each.people), key=lambda each: -each.people)[:_TOP_DEMAND]
+
+
+def _lacks_support(gpu: Gpu, platform: str, newest_first: list[Release], *, if_unknown: bool) -> bool:
+    """The newest release with an entry decides. A preview covers few GPUs, so it counts only in a GPU's favour."""
+    for release in newest_first:
+        if support := support_status(gpu, release.version, platform.lower()):
+            lacking = support.status in {"unsupported", "unlisted"}
+            if not (lacking and release.stream == PREVIEW):
+                return lacking
+    return if_unknown
+
+
+def _dimensions(row: Row) -> Iterator[tuple[str, str]]:
+    facts = row.facts
+    yield from (("GPU", gfx) for gfx in facts.gfx)
+    for by, version in (("ROCm", facts.rocm), ("kernel", facts.kernel)):
+        if version:
+            yield by, ".".join(version.partition("-")[0].split(".")[:2])
+    if facts.firmware:
+        yield "firmware", facts.firmware

@@ -1,0 +1,1 @@
+"""The store's issues, as rows that a report can count."""

@@ -1,0 +1,129 @@
+"""The store's issues, each as it stood at any moment."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+
+from sqlite_utils import Database
+
+from rocm_triage.bot.weekly.read.history import History, read_history
+from rocm_triage.classifiers.text.citations import issue_key
+from rocm_triage.data.store.cursors import threads_since
+from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.repositories import find_repository
+from rocm_triage.data.store.sources import days_reached
+from rocm_triage.data.store.staff import load_staff
+from rocm_triage.data.store.weekly import Outline, outlines
+from rocm_triage.data.tables.trackers import Trackers
+from rocm_triage.data.types.issues import Report
+
+# So many issues in a row with no comment mean an export that left them out.
+_GAP = 20
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The readers of a repository on GitHub, who may see less than the operator."""
+
+    repo: str
+    trackers: Trackers
+    withheld: frozenset[str] = frozenset()  # stored issues that GitHub no longer shows
+
+    def may_see(self, ref: str) -> bool:
+        return ref not in self.withheld and self.trackers.may_show(ref, self.repo)
+
+
+class Archive:
+    """With an audience, it is as if the store held only what that may see."""
+
+    def __init__(self, db: Database, staff: Iterable[str] = (), audience: Audience | None = None) -> None:
+        self.db, self.audience = db, audience
+        self.histories: dict[str, History] = {}
+        self.undated: list[str] = []  # with no opening date, they belong to no week
+        self.without_thread: set[str] = set()
+        self.last_change: dict[str, datetime] = {}  # of each repository
+        self.with_events: set[str] = set()  # repositories whose closings and reopenings were read
+        self.is_partial = False  # the audience may not see some repository
+        first_reached, self.last_reached = days_reached(db)
+        self._staff = load_staff(db)
+        self._named_staff = {login.lower() for login in staff}
+        for repo, issues in groupby(outlines(db), lambda issue: (issue.repo or "").lower()):
+            if not self.may_name_repository(repo):
+                self.is_partial = True
+                continue
+            known = find_repository(db, repo)
+            synced_since = threads_since(db, known[0]) if known else None
+            self._add_repository(list(issues), min(filter(None, (first_reached.get(repo), synced_since)), default=None))
+        self._refs = {issue_key(ref): ref for ref in self.histories}
+
+    def may_name(self, ref: str) -> bool:
+        """For a ref from anywhere else. One that is not in the store may have been deleted."""
+        return not self.audience or ref in self.histories or ref in self.undated
+
+    def may_name_repository(self, name: str) -> bool:
+        return not self.audience or self.audience.may_see(f"{name}#")
+
+    def find(self, ref: str) -> str | None:
+        """The stored spelling of a ref."""
+        return self._refs.get(issue_key(ref))
+
+    def thread(self, ref: str, before: datetime) -> Report:
+        """Without what happened later, and with the staff marked as such. Texts and assignees have no history."""
+        # Another process may have deleted it since the outlines were read.
+        report = load_report(self.db, ref) or Report(ref)
+        history = self.histories[ref]
+        closing = history.closing_before(before)
+        comments = (each for each in report.comments if (each.created_at or history.opened_at) < before)
+        past = replace(
+            report,
+            state="closed" if closing else "open",
+            closed_at=closing.at if closing and closing.dated else None,
+            state_reason=report.state_reason if closing and closing is history.changes[-1] else None,
+            labels=labels_before(report, before),
+            comments=tuple(comments),
+            events=tuple(event for event in report.events if event.at < before),
+        )
+        # Whoever was given an issue answers for the project in that thread, and in no other.
+        here = self._named_staff | ({login.lower() for login in report.assignees} - {report.author.login.lower()})
+        return past.with_staff(lambda login: login.lower() in here or self._staff.includes(login, report.repo or ""))
+
+    def _add_repository(self, issues: list[Outline], read_since: datetime | None) -> None:
+        self.without_thread.update(_without_thread(issues, read_since))
+        name = issues[0].repo
+        for issue in issues:
+            if self.audience and not self.audience.may_see(issue.ref):
+                continue
+            if not issue.created_at:
+                self.undated.append(issue.ref)
+                continue
+            self.histories[issue.ref] = read_history(issue, issue.created_at)
+            if name:
+                changed_at = issue.updated_at or issue.closed_at or issue.created_at
+                self.last_change[name] = max(changed_at, self.last_change.get(name, changed_at))
+                if issue.events:
+                    self.with_events.add(name)
+
+
+def labels_before(report: Report, moment: datetime) -> tuple[str, ...]:
+    labels = dict.fromkeys(report.labels)
+    for event in reversed(report.events):
+        if event.at >= moment and event.label:
+            if event.kind == "labeled":
+                labels.pop(event.label, None)
+            else:
+                labels[event.label] = None
+    return tuple(labels)
+
+
+def _without_thread(issues: list[Outline], read_since: datetime | None) -> Iterator[str]:
+    """The store cannot tell "no comments" from "comments not exported", so this goes by an issue's neighbours."""
+    for has_comments, group in groupby(issues, lambda issue: issue.has_comments):
+        run = list(group)
+        if has_comments or not (len(run) >= _GAP or (len(run) == len(issues) and not read_since)):
+            continue
+        for issue in run:
+            untouched = issue.updated_at == issue.created_at and not issue.is_closed
+            watched = read_since and (issue.updated_at or issue.created_at or read_since) >= read_since
+            if not untouched and not watched:
+                yield issue.ref

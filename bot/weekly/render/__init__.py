@@ -1,0 +1,1 @@
+"""The report in words, as a page, and for programs."""

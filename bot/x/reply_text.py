@@ -1,0 +1,96 @@
+"""What there is to say to a thread. Every reply is fixed wording around checked facts; no model writes any."""
+
+import re
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from rocm_triage.bot.config import Config
+from rocm_triage.bot.markdown import issue_url
+from rocm_triage.bot.x.issue_text import new_issue_url
+from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
+from rocm_triage.data.store.post_answers import Promotion
+from rocm_triage.data.store.posts import PostFacts
+from rocm_triage.data.store.repositories import may_show
+from rocm_triage.data.store.runs import load_runs
+
+OPT_OUT_NOTE = " Reply STOP to opt out."
+DEFAULT_REPOSITORY = "ROCm/TheRock"
+
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]]{1,200})\]\((https://[^\s()]{1,500})\)")
+_INVITATIONS = {
+    "problem": "Sorry about that. Could you file it, so that it can be reproduced? We started the report for you:",
+    "request": "Thanks. Requests are weighed on GitHub; we started one for you:",
+    "question": "The maintainers answer questions on GitHub:",
+    "complaint": "Sorry that it has been rough. If something specific fails, tell us the GPU, release and error:",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: str  # result, tracked, remedy, issue or link
+    text: str  # leaves room for OPT_OUT_NOTE
+    reason: str
+
+
+def repository_for_posts(config: Config) -> str | None:
+    return (config.x and config.x.repository) or next((each.name for each in config.repositories), None)
+
+
+def best_answer(config: Config, db: Database, facts: PostFacts, promotion: Promotion | None) -> Answer | None:
+    if promotion and promotion.issue:
+        return _result(db, promotion.issue) or Answer(
+            "tracked", f"Thanks. This is now tracked here: {_url(promotion.issue)}", f"promoted to {promotion.issue}"
+        )
+    if facts.intent not in _INVITATIONS:
+        return None
+    if facts.intent == "problem" and (remedy := _remedy(facts)):
+        return remedy
+    if facts.matching_issue and may_show(db, facts.matching_issue, None):
+        text = (
+            f"This may be the same as an existing issue. If so, your details would help: {_url(facts.matching_issue)}"
+        )
+        return Answer("issue", text, f"resembles {facts.matching_issue}")
+    url = new_issue_url(repository_for_posts(config) or DEFAULT_REPOSITORY, facts)
+    return Answer("link", f"{_INVITATIONS[facts.intent]} {url}", f"a {facts.intent} with no known answer")
+
+
+def _result(db: Database, ref: str) -> Answer | None:
+    from rocm_triage.bot.comment.run_section import summarise_run
+
+    telling = [run for run in load_runs(db, ref) if run.outcome not in {None, "no-hardware", "runner-error"}]
+    if not telling:
+        return None
+    run = telling[-1]
+    text = _first_that_fits(f"{summarise_run(run)} Details: {_url(ref)}") or f"Our run has a result: {_url(ref)}"
+    return Answer("result", text, f"a run for {ref} ended as {run.outcome}")
+
+
+def _remedy(facts: PostFacts) -> Answer | None:
+    """Whole or by a link: cutting a remedy short could drop its warning."""
+    if not facts.remedy:
+        return None
+    opening, remedy = f"This looks like {_plain(facts.diagnosis or '')}.", _plain(facts.remedy)
+    link = _url(facts.remedy_issue) if facts.remedy_issue else None
+    choices = []
+    # X would turn a file name into a link to a stranger's site, and an @ into a mention.
+    if "\n" not in remedy and "@" not in remedy:
+        choices += [f"{opening} {remedy} {link}"] if link else []
+        choices += [f"{opening} {remedy}", f"A likely fix: {remedy}"]
+    if link:
+        choices += [f"{opening} This thread has the remedy: {link}"]
+        choices += [f"This looks like a known failure. This thread has the remedy: {link}"]
+    text = _first_that_fits(*(choice for choice in choices if not has_bare_domain(choice)))
+    return Answer("remedy", text, f"matches {facts.known_failures[0]}") if text else None
+
+
+def _first_that_fits(*texts: str) -> str | None:
+    return next((text for text in texts if weighted_length(text + OPT_OUT_NOTE) <= LIMIT), None)
+
+
+def _plain(markdown: str) -> str:
+    return _MARKDOWN_LINK.sub(r"\1 ( \2 )", markdown.strip()).replace("`", "").replace("**", "")
+
+
+def _url(ref: str) -> str | None:
+    return issue_url(ref, backlink=True)

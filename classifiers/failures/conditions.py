@@ -1,0 +1,114 @@
+"""The catalogue's conditions, requests and placeholders, applied to one report."""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator
+
+from packaging.specifiers import SpecifierSet
+
+from rocm_triage.classifiers.text.own_words import OwnWords
+from rocm_triage.data.tables.catalogue import PLACEHOLDER, Conditions, load_catalogue
+from rocm_triage.data.types.environment import Environment, Fact, Gpu, value_of
+
+_NUMBERS = re.compile(r"[0-9]{1,5}(?:\.[0-9]{1,5}){0,3}")
+_GFX = re.compile(r"gfx[0-9]{1,2}[0-9a-f]{2}")
+_PRODUCT = re.compile(r"[A-Za-z0-9][A-Za-z0-9 +()-]{0,60}")
+_OVERRIDE = re.compile(r"([0-9]{1,2})\.([0-9])\.([0-9]{1,2})")
+
+
+def checks(conditions: Conditions, words: OwnWords, environment: Environment) -> Iterator[bool]:
+    """Whether each stated condition holds, the cheap ones first."""
+    if conditions.os:
+        yield value_of(environment.os) in conditions.os
+    if conditions.gfx:
+        yield any(gfx in conditions.gfx for gfx in environment.gfx)
+    if conditions.framework:
+        yield value_of(environment.framework) in conditions.framework
+    if conditions.known:
+        yield any(getattr(environment, name) for name in conditions.known)
+    if conditions.variable:
+        values = {f"{name}={fact.value}" for name, fact in environment.variables.items()}
+        yield any(wanted in environment.variables or wanted in values for wanted in conditions.variable)
+    if conditions.trait:
+        yield any(_TRAITS[trait](environment) for trait in conditions.trait)
+    for name in ("rocm", "kernel", "os_version"):
+        if ranges := getattr(conditions, name):
+            version = _version(getattr(environment, name))
+            yield version is not None and any(_in_range(version, wanted) for wanted in ranges)
+    if conditions.title:
+        yield bool(words.title.find(conditions.title))
+    if conditions.text:
+        yield bool(words.text.find(conditions.text))
+
+
+def open_requests(ids: Iterable[str], words: OwnWords, environment: Environment) -> dict[str, str]:
+    """The wording of those requests that apply here and that the thread has not answered."""
+    catalogue = load_catalogue()
+    if words.text.find(catalogue.phrases["ci-run"]):  # a run's page has the machine, the versions and the log
+        return {}
+    requests = catalogue.requests
+    wanted = {
+        key: requests[key]
+        for key in ids
+        if all(checks(requests[key].only, words, environment))
+        and not any(checks(requests[key].given, words, environment))
+    }
+    covered = {key for request in wanted.values() for key in request.covers}
+    on_windows = value_of(environment.os) == "windows"
+    return {
+        key: fill(request.windows if on_windows and request.windows else request.text, environment)
+        for key, request in wanted.items()
+        if key not in covered
+    }
+
+
+def fill(message: str, environment: Environment) -> str:
+    """Fill placeholders. The result is posted as Markdown, so only table names and bare numbers get in."""
+    if not PLACEHOLDER.search(message):
+        return message
+    gpus = [gpu for gpu, _ in _foreign_overrides(environment)] or [gpu for gpu in environment.gpus if gpu.failing]
+    gpu = next((gpu for gpu in gpus if _GFX.fullmatch(gpu.gfx or "")), None)
+    rocm, kernel = _version(environment.rocm), _version(environment.kernel)
+    values = {
+        "gpu": f"your {_describe(gpu)}" if gpu else "your GPU",
+        "gfx": gpu.gfx if gpu else "gfxNNNN",
+        "release": f"ROCm {rocm}" if rocm else "your ROCm release",
+        "kernel": f"kernel {kernel}" if kernel else "your kernel",
+        "override": next((f"`{shown}`" for _, shown in _foreign_overrides(environment)), "another GPU"),
+    }
+    return PLACEHOLDER.sub(lambda found: str(values[found[1]]), message)
+
+
+def _describe(gpu: Gpu) -> str:
+    return f"{gpu.name} (`{gpu.gfx}`)" if gpu.name and _PRODUCT.fullmatch(gpu.name) else f"`{gpu.gfx}` GPU"
+
+
+def _version(fact: Fact | None) -> str | None:
+    found = _NUMBERS.match(fact.value) if fact else None
+    return found[0] if found else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _in_range(version: str, wanted: str) -> bool:
+    return version in SpecifierSet(wanted)
+
+
+def _foreign_overrides(environment: Environment) -> list[tuple[Gpu, str]]:
+    """Failing GPUs that are presented as a chip of another generation, each with that chip."""
+    found = _OVERRIDE.fullmatch(value_of(environment.variables.get("HSA_OVERRIDE_GFX_VERSION")) or "")
+    override = f"gfx{found[1]}{found[2]}{int(found[3]):x}" if found else ""
+    pairs = [(gpu, gpu.reported_gfx or override) for gpu in environment.gpus if gpu.failing]
+    # The generation is the major version. gfx1010 as gfx1030, and gfx1151 as gfx1100, are common and often work.
+    return [
+        (gpu, shown)
+        for gpu, shown in pairs
+        if gpu.gfx and _GFX.fullmatch(gpu.gfx) and _GFX.fullmatch(shown) and gpu.gfx[:-2] != shown[:-2]
+    ]
+
+
+def _has_igpu_beside_card(environment: Environment) -> bool:
+    gpus = environment.gpus
+    return any(gpu.integrated for gpu in gpus) and any(gpu.failing and not gpu.integrated for gpu in gpus)
+
+
+_TRAITS = {"foreign-override": _foreign_overrides, "igpu-beside-card": _has_igpu_beside_card}

@@ -1,0 +1,76 @@
+"""Which entries of the catalogue a report matches, and what to tell its reporter."""
+
+import json
+import re
+from datetime import date
+
+from rocm_triage.classifiers.failures.conditions import checks, fill, open_requests
+from rocm_triage.classifiers.text.own_words import OwnWords, own_words
+from rocm_triage.data.tables.catalogue import Failure, load_catalogue
+from rocm_triage.data.types.environment import Environment
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.triage import Finding
+
+MAX_REQUESTS = 4  # in one comment: questions and missing facts together
+_MAX_QUESTIONS = 3
+_HIGH_CONFIDENCE = 75  # rocm-cli's own threshold; it lists weaker guesses for healthy machines too
+_DIAGNOSES = re.compile(r'"matched"\s*+:\s*+(?=\[)')
+
+
+def match_failures(report: Report, environment: Environment) -> tuple[Finding, ...]:
+    """Entries with a remedy come first, in the catalogue's order. No question appears twice."""
+    words = own_words(report)
+    opened = report.created_at.date() if report.created_at else date.today()
+    diagnoses = _diagnoses(words.raw)
+    failures = load_catalogue().failures
+    lines = {
+        key: line
+        for key, failure in failures.items()
+        if failure.enabled
+        and not (failure.until and opened > failure.until and not environment.rocm)
+        and (line := _matching_line(failure, words, environment, diagnoses))
+    }
+    superseded = {other for key in lines for other in failures[key].supersedes}
+    findings: list[Finding] = []
+    asked: list[str] = []
+    for key in sorted((key for key in lines if key not in superseded), key=lambda key: not failures[key].remedy):
+        failure = failures[key]
+        requests = open_requests(failure.ask, words, environment).values()
+        questions = [text for text in requests if text not in asked][: _MAX_QUESTIONS - len(asked)]
+        asked += questions
+        title, explanation = fill(failure.title, environment), fill(failure.explanation, environment)
+        remedy = _remedy(failure, environment)
+        findings.append(Finding(key, title, lines[key], explanation, remedy, tuple(questions), failure.evidence))
+    return tuple(findings)
+
+
+def _matching_line(failure: Failure, words: OwnWords, environment: Environment, diagnoses: set[str]) -> str | None:
+    for case in failure.when:
+        if not all(checks(case, words, environment)):
+            continue
+        diagnosed = next((f"rocm diagnose: {key}" for key in case.diagnosis if key in diagnoses), None)
+        line = diagnosed or words.text.find(case.match)
+        if line and not any(checks(case.unless, words, environment)):
+            return None if any(checks(failure.unless, words, environment)) else line
+    return None
+
+
+def _remedy(failure: Failure, environment: Environment) -> str | None:
+    if not failure.remedy:
+        return None
+    caution = f"\n\n**Before you do:** {failure.warning} **To go back:** {failure.undo}" if failure.warning else ""
+    return fill(failure.remedy + caution, environment)
+
+
+def _diagnoses(text: str) -> set[str]:
+    """The confident ids in the last pasted output of `rocm diagnose --json`."""
+    starts = [found.end() for found in _DIAGNOSES.finditer(text)]
+    try:
+        matched = json.JSONDecoder().raw_decode(text, starts[-1])[0] if starts else []
+    except (ValueError, RecursionError):
+        return set()
+    return {
+        str(entry.get("id"))
+        for entry in matched
+        if isinstance(entry, dict) and isinstance(entry.get("score"), int) and entry["score"] >= _HIGH_CONFIDENCE
+    }

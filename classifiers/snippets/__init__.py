@@ -1,0 +1,1 @@
+"""Code and results that reporters paste."""

@@ -1,0 +1,256 @@
+"""Issues, their comments and their history."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlite_utils import Database, Migrations
+
+from rocm_triage.data.store import transaction
+from rocm_triage.data.times import from_text, optional_text, optional_time, to_text
+from rocm_triage.data.types.issues import Author, Comment, Event, Report
+
+migrations = Migrations("reports")
+
+
+@migrations()
+def create_reports(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE reports (
+            id INTEGER PRIMARY KEY, ref TEXT NOT NULL UNIQUE COLLATE NOCASE, repo TEXT COLLATE NOCASE,
+            title TEXT NOT NULL, author TEXT NOT NULL, association TEXT NOT NULL, is_bot INTEGER NOT NULL,
+            created_at TEXT, updated_at TEXT, closed_at TEXT, state TEXT NOT NULL, state_reason TEXT,
+            locked INTEGER NOT NULL, labels TEXT NOT NULL, assignees TEXT NOT NULL, body TEXT NOT NULL);
+        CREATE INDEX reports_by_repo ON reports (repo, created_at);
+        CREATE TABLE comments (
+            ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
+            id INTEGER, author TEXT NOT NULL, association TEXT NOT NULL, is_bot INTEGER NOT NULL,
+            created_at TEXT, updated_at TEXT, body TEXT NOT NULL);
+        CREATE INDEX comments_by_ref ON comments (ref);
+        CREATE TABLE events (
+            ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
+            id INTEGER, kind TEXT NOT NULL, at TEXT NOT NULL, actor TEXT NOT NULL, is_bot INTEGER NOT NULL,
+            label TEXT);
+        CREATE INDEX events_by_ref ON events (ref);
+    """)
+    db.table("reports").enable_fts(["title", "body"], create_triggers=True)
+
+
+def save_report(db: Database, report: Report, *, whole_thread: bool = False) -> bool:
+    """Store a report unless a newer copy is there. True if anything changed.
+
+    Most sources give an issue without its comments or history, so those are merged with the stored ones.
+    `whole_thread` says that the report was just fetched in full: it wins, and a comment that it lacks was deleted.
+    """
+    with transaction(db):
+        old = load_report(db, report.ref)
+        new = _merged(old, report, whole_thread) if old else report
+        if new == old:
+            return False
+        if not old or _issue_row(new) != _issue_row(old):
+            _write_issue(db, new)
+        if new.comments != (old.comments if old else ()):
+            _replace_rows(db, "comments", new.ref, map(_comment_row, new.comments))
+        if new.events != (old.events if old else ()):
+            _replace_rows(db, "events", new.ref, map(_event_row, new.events))
+        return True
+
+
+def extend_thread(db: Database, ref: str, comments: Iterable[Comment] = (), events: Iterable[Event] = ()) -> bool:
+    """Add to a stored report, or update what it has. True if anything changed; an unknown ref changes nothing."""
+    with transaction(db):
+        old = load_report(db, ref)
+        return old is not None and save_report(db, replace(old, comments=tuple(comments), events=tuple(events)))
+
+
+def load_report(db: Database, ref: str) -> Report | None:
+    rows = list(db.query("SELECT * FROM reports WHERE ref = ?", [ref]))
+    return _report(db, rows[0]) if rows else None
+
+
+def iter_reports(db: Database, repo: str | None = None) -> Iterator[Report]:
+    """Oldest first, one thread in memory at a time."""
+    for ref in stored_refs(db, repo):
+        if report := load_report(db, ref):
+            yield report
+
+
+def stored_refs(db: Database, repo: str | None = None) -> list[str]:
+    sql = "SELECT ref FROM reports WHERE :repo IS NULL OR repo = :repo ORDER BY created_at, id"
+    return [ref for (ref,) in db.execute(sql, {"repo": repo})]
+
+
+def open_refs(db: Database, repo: str, opened_since: datetime | None = None) -> list[str]:
+    sql = """SELECT ref FROM reports WHERE repo = :repo AND state = 'open' AND (:since IS NULL OR created_at >= :since)
+             ORDER BY created_at, id"""
+    return [ref for (ref,) in db.execute(sql, {"repo": repo, "since": optional_text(opened_since)})]
+
+
+def is_stored(db: Database, ref: str) -> bool:
+    return db.execute("SELECT 1 FROM reports WHERE ref = ?", [ref]).fetchone() is not None
+
+
+def search_reports(db: Database, words: str, limit: int = 20) -> list[str]:
+    """Refs of the reports that hold all the words, best match first."""
+    if not words.split():
+        return []
+    query = " ".join('"' + word.replace('"', '""') + '"' for word in words.split())
+    sql = """SELECT ref FROM reports_fts JOIN reports ON reports.id = reports_fts.rowid
+             WHERE reports_fts MATCH ? ORDER BY rank LIMIT ?"""
+    return [ref for (ref,) in db.execute(sql, [query, limit])]
+
+
+def delete_report(db: Database, ref: str) -> None:
+    db.execute("DELETE FROM reports WHERE ref = ?", [ref])
+
+
+def move_report(db: Database, old_ref: str, new_ref: str) -> None:
+    """Follow a transfer or a rename. The old row wins over a fresh copy, since runs and the bot's log hang on it."""
+    with transaction(db):
+        if not db.execute("SELECT 1 FROM reports WHERE ref = ?", [old_ref]).fetchone():
+            return
+        copy = load_report(db, new_ref) if old_ref.lower() != new_ref.lower() else None
+        if copy:
+            delete_report(db, new_ref)
+        db.execute("UPDATE reports SET ref = ?, repo = ? WHERE ref = ?", [new_ref, Report(new_ref).repo, old_ref])
+        db.execute("UPDATE actions SET ref = ? WHERE ref = ?", [new_ref, old_ref])
+        if copy:
+            save_report(db, copy)
+
+
+def _merged(old: Report, new: Report, whole_thread: bool) -> Report:
+    changed_at = new.updated_at or new.closed_at
+    stale = not whole_thread and old.updated_at and not (changed_at and changed_at >= old.updated_at)
+    issue = old if stale else _completed(new, old)
+    closed_at = issue.closed_at or (old.closed_at if issue.state == old.state == "closed" else None)
+    return replace(
+        issue,
+        ref=old.ref,
+        created_at=issue.created_at or old.created_at,
+        updated_at=issue.updated_at or old.updated_at,
+        closed_at=closed_at,
+        comments=new.comments if whole_thread else _merged_comments(old.comments, new.comments),
+        events=_merged_events(old.events, new.events),
+    )
+
+
+def _completed(new: Report, old: Report) -> Report:
+    """What an export leaves out stays as it is stored."""
+    kept = {name: getattr(old, name) for name in new.omitted}
+    if old.author == Author():
+        kept.pop("author", None)
+    if "state" not in kept and new.state != old.state:
+        kept.pop("state_reason", None)
+    return replace(new, **kept)
+
+
+def _merged_comments(old: tuple[Comment, ...], new: tuple[Comment, ...]) -> tuple[Comment, ...]:
+    merged = list(old)
+    unmatched = dict(enumerate(old))
+    for comment in new:
+        position = next((at for at, known in unmatched.items() if _same_comment(known, comment)), None)
+        if position is None:
+            merged.append(comment)
+            continue
+        known = unmatched.pop(position)
+        if not known.updated_at or (comment.updated_at and comment.updated_at >= known.updated_at):
+            merged[position] = comment
+    if len(merged) > len(old):
+        merged.sort(key=lambda comment: optional_text(comment.created_at) or "")
+    return tuple(merged)
+
+
+def _same_comment(one: Comment, other: Comment) -> bool:
+    if one.id and other.id:
+        return one.id == other.id
+    same_post = one.author.login == other.author.login and one.created_at == other.created_at
+    return same_post and (one.created_at is not None or one.body == other.body)
+
+
+def _merged_events(old: tuple[Event, ...], new: tuple[Event, ...]) -> tuple[Event, ...]:
+    events = {event.id or (event.kind, event.at, event.label): event for event in old + new}
+    return tuple(sorted(events.values(), key=lambda event: (event.at, event.id or 0)))
+
+
+def _write_issue(db: Database, report: Report) -> None:
+    row = _issue_row(report)
+    # An upsert, because REPLACE would delete the row and everything that refers to it.
+    updates = ", ".join(f"{column} = excluded.{column}" for column in row if column != "ref")
+    db.execute(f"{_insert('reports', row)} ON CONFLICT (ref) DO UPDATE SET {updates}", row)
+
+
+def _replace_rows(db: Database, table: str, ref: str, rows: Iterable[dict[str, Any]]) -> None:
+    db.execute(f"DELETE FROM {table} WHERE ref = ?", [ref])
+    for row in rows:
+        db.execute(_insert(table, ["ref", *row]), {"ref": ref, **row})
+
+
+def _insert(table: str, columns: Iterable[str]) -> str:
+    names = list(columns)
+    return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(f':{name}' for name in names)})"
+
+
+def _written_row(written: Report | Comment) -> dict[str, Any]:
+    return {
+        "author": written.author.login,
+        "association": written.author.association,
+        "is_bot": written.author.is_bot,
+        "created_at": optional_text(written.created_at),
+        "updated_at": optional_text(written.updated_at),
+        "body": written.body,
+    }
+
+
+def _issue_row(report: Report) -> dict[str, Any]:
+    return _written_row(report) | {
+        "ref": report.ref,
+        "repo": report.repo,
+        "title": report.title,
+        "closed_at": optional_text(report.closed_at),
+        "state": report.state,
+        "state_reason": report.state_reason,
+        "locked": report.locked,
+        "labels": json.dumps(report.labels),
+        "assignees": json.dumps(report.assignees),
+    }
+
+
+def _comment_row(comment: Comment) -> dict[str, Any]:
+    return _written_row(comment) | {"id": comment.id}
+
+
+def _event_row(event: Event) -> dict[str, Any]:
+    actor = {"actor": event.actor.login, "is_bot": event.actor.is_bot}
+    return {"id": event.id, "kind": event.kind, "at": to_text(event.at), "label": event.label, **actor}
+
+
+def _written_fields(row: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "author": Author(row["author"], row["association"], bool(row["is_bot"])),
+        "created_at": optional_time(row["created_at"]),
+        "updated_at": optional_time(row["updated_at"]),
+        "body": row["body"],
+    }
+
+
+def _report(db: Database, row: dict[str, Any]) -> Report:
+    comments = db.query("SELECT * FROM comments WHERE ref = ? ORDER BY rowid", [row["ref"]])
+    events = db.query("SELECT * FROM events WHERE ref = ? ORDER BY rowid", [row["ref"]])
+    return Report(
+        ref=row["ref"],
+        title=row["title"],
+        closed_at=optional_time(row["closed_at"]),
+        state=row["state"],
+        state_reason=row["state_reason"],
+        locked=bool(row["locked"]),
+        labels=tuple(json.loads(row["labels"])),
+        assignees=tuple(json.loads(row["assignees"])),
+        comments=tuple(Comment(id=each["id"], **_written_fields(each)) for each in comments),
+        events=tuple(
+            Event(e["kind"], from_text(e["at"]), Author(e["actor"], is_bot=bool(e["is_bot"])), e["label"], e["id"])
+            for e in events
+        ),
+        **_written_fields(row),
+    )

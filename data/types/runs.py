@@ -1,0 +1,233 @@
+"""A reproduction: what was asked, the jobs that it took, and what they showed."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from rocm_triage.data.types.evidence import Evidence
+from rocm_triage.data.types.triage import Reproducer, Signature
+
+Outcome = Literal[
+    "reproduced",
+    "other-failure",
+    "not-reproduced",
+    "stack-ok",
+    "no-gpu-checks",
+    "inconclusive",
+    "no-hardware",
+    "runner-error",
+]
+# How another release compares with the one on which the failure was first seen.
+Comparison = Literal["fails", "passes", "differs", "untested"]
+Axis = Literal["rocm", "triton"]
+
+REPRODUCER = "reproducer"  # its name among the suite's case ids
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    source: str  # names the click, comment or label event, so that handling it twice finds the same run
+    requested_by: str
+    gpu: str | None = None
+    rocm: str | None = None
+    bisect: bool = False
+    approved_sha256: str | None = None
+    automatic: bool = False
+
+    @property
+    def key(self) -> str:
+        return "repro-" + hashlib.sha256(self.source.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The software to provide. Each value has a checked form, so it is safe in a command."""
+
+    gfx: str
+    rocm: str  # as precisely as given: 6.4 or 6.4.1
+    nightly: str | None = None
+    nightly_index: str | None = None  # the index of our table that the report names
+    os: str | None = None  # as the image table spells it: ubuntu24.04
+    python: str | None = None
+    framework: str = "pytorch"  # pytorch, vllm, sglang, jax, tensorflow or hip
+    framework_version: str | None = None
+    torch: str | None = None
+    own_wheel: str | None = None  # `torch` again, where the release is the reported one and that wheel belongs with it
+    triton: str | None = None  # a release to install over the one that comes with torch
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An environment that can be built, and what it holds as far as the tables know."""
+
+    image: str
+    rocm: str  # a release, or a nightly's full version
+    setup: tuple[str, ...] = ()
+    os: str | None = None
+    python: str | None = None
+    framework: str | None = None
+    framework_version: str | None = None
+    torch: str | None = None
+    triton: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The plan as it stood when the run was requested; later edits of the report do not change it."""
+
+    wanted: Wanted
+    stack: Stack
+    cases: tuple[str, ...]
+    differences: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+    signatures: tuple[Signature, ...] = ()
+    symptom: str = "none"
+    reproducer: Reproducer | None = None  # only ever an approved one
+    axis: Axis = "rocm"  # whose releases the follow-up and the bisection try
+    last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
+    subjects: tuple[str, ...] = ()  # the operations that the report's title is about
+
+
+@dataclass(frozen=True)
+class Failure:
+    check: str  # a case id, or REPRODUCER; untrusted, like `reason`
+    op: str | None  # the suite's operation; None for the reproducer
+    status: str
+    reason: str = ""
+    reported: bool = False  # it has the report's own signature
+    mode: str | None = None  # how the case ran
+
+
+@dataclass(frozen=True)
+class Result:
+    """A job's result, judged. Strings that came from the job are untrusted."""
+
+    outcome: Outcome
+    detail: str = ""  # why nothing was learned, in the runner's words: for the operator, never for the public
+    passed: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()  # most telling first
+    matched: Signature | None = None  # the report's signature that the first failure shows
+    skipped: int = 0
+    modes: tuple[str, ...] = ()  # how the cases ran: gpu, cpu, compile
+    obstacle: str | None = None  # why the approved reproducer tells nothing
+    excerpt: str = ""
+    signatures: tuple[Signature, ...] = ()  # of the first failure
+    built: bool = False  # false where the runner used its own Python in place of the planned environment
+    image_digest: str | None = None
+    versions: Mapping[str, str] = field(default_factory=dict)
+    marginal: tuple[str, ...] = ()  # just outside a tolerance that is not calibrated for this GPU: no failure, no pass
+    passed_in: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the suite's passes, by mode
+    clean: bool = False  # the reproducer exited with 0, and nothing says that anything went wrong on the way
+    evidence: Evidence | None = None  # None without a reproducer, and where it was not watched
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome in {"reproduced", "other-failure"}
+
+    @property
+    def telling(self) -> tuple[Failure, ...]:
+        """The failures to look for on other releases. One that has another cause must not hide a fix."""
+        first = self.failures[:1]
+        if first and first[0].op and first[0].reported:
+            return tuple(failure for failure in self.failures if failure.reported)
+        return first
+
+    @property
+    def unwatched(self) -> bool:
+        """It judges a reproducer by its exit code and its output alone, as release 0.1.0 did."""
+        judged = REPRODUCER in self.passed or any(failure.check == REPRODUCER for failure in self.telling)
+        return judged and self.evidence is None
+
+    @property
+    def shows_the_fault(self) -> bool:
+        """Whether a pass elsewhere would show a fix. The suite may give a common error for a cause of its own."""
+        if self.outcome != "reproduced" or not self.built or not self.matched:
+            return False
+        return self.evidence is not None if self.telling[0].check == REPRODUCER else not self.matched.generic
+
+
+@dataclass(frozen=True)
+class Step:
+    """One job. It is stored before it is submitted, and its result before the job is removed."""
+
+    key: str
+    purpose: Literal["reported", "newest", "bisect", "verify"]
+    release: str  # on the experiment's axis
+    stack: Stack
+    runner: str
+    on_gpu: bool
+    sandboxed: bool  # false where the runner builds nothing, and uses its own Python
+    created_at: datetime
+    state: Literal["new", "queued", "running", "ended"] = "new"
+    progress: str = ""  # the runner's last word on it; untrusted
+    started_at: datetime | None = None
+    lost_at: datetime | None = None  # since when the runner has not answered for it
+    ended_at: datetime | None = None
+    url: str | None = None
+    result: Result | None = None  # None for one that was cancelled
+    comparison: Comparison | None = None
+    removed: bool = False
+
+
+@dataclass(frozen=True)
+class Bisection:
+    first_bad: str  # the oldest release seen to fail
+    last_good: str | None  # None when no older release passed
+    undecided: tuple[str, ...] = ()  # between the two, and skipped or never tried
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What a closed issue's run is to check."""
+
+    baseline: Step  # the job that reproduced it
+    release: str
+    final: bool  # the release came after the closing, so a failure on it ends the wait for a fix
+
+
+@dataclass(frozen=True)
+class Run:
+    key: str
+    ref: str
+    request: RunRequest
+    requested_at: datetime
+    state: Literal["queued", "running", "finished", "cancelled", "refused"] = "queued"
+    outcome: Outcome | None = None  # of the first job; set while follow-ups still run
+    detail: str = ""  # why it was refused or stopped, or did less than was asked; always our own words
+    finished_at: datetime | None = None
+    experiment: Experiment | None = None  # None when refused
+    steps: tuple[Step, ...] = ()
+    bisection: Bisection | None = None
+    verification: Verification | None = None
+    stop_reason: str | None = None  # set to ask for it to be stopped
+    revision: int = 0
+    error: str = ""  # what went wrong outside any job, for the operator
+
+    @property
+    def active(self) -> bool:
+        return self.state in {"queued", "running"}
+
+    @property
+    def has_work(self) -> bool:
+        return self.active or not all(step.removed for step in self.steps)
+
+    @property
+    def is_baseline(self) -> bool:
+        """A fix can be verified against it, if need be after it is repeated under watch."""
+        result = self.steps[0].result if self.steps and not self.verification else None
+        return result is not None and (
+            result.shows_the_fault or (result.outcome == "reproduced" and result.built and result.unwatched)
+        )
+
+    @property
+    def fixed_in(self) -> str | None:
+        """The release on which a closed issue's failure was seen to be gone."""
+        baseline = self.verification.baseline.result if self.verification else None
+        passed = baseline and baseline.shows_the_fault and self.steps and self.steps[0].comparison == "passes"
+        return self.release_name(self.steps[0].release) if passed else None
+
+    def release_name(self, release: str) -> str:
+        return f"{'Triton' if self.experiment and self.experiment.axis == 'triton' else 'ROCm'} {release}"

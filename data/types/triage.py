@@ -1,0 +1,77 @@
+"""Everything that the classifiers conclude about one report."""
+
+import hashlib
+from dataclasses import dataclass
+
+from rocm_triage.data.types.environment import Environment
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: str  # the best guess, even when not applied
+    confidence: float
+    applied: bool
+
+
+@dataclass(frozen=True)
+class Signature:
+    """An error, free of addresses, paths and ids, so that two logs of one fault give the same text."""
+
+    text: str
+    line: str  # untrusted
+    generic: bool = False  # has many causes, so sharing it does not make two reports duplicates
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A known failure that the report matches. All but `line` is trusted Markdown from the catalogue."""
+
+    id: str
+    title: str  # completes "This looks like ..."
+    line: str  # untrusted
+    explanation: str
+    remedy: str | None = None  # never set for a signature with several causes
+    questions: tuple[str, ...] = ()  # what would tell the causes apart, and the thread does not yet say
+    evidence: tuple[str, ...] = ()  # refs of the threads that established it
+
+
+@dataclass(frozen=True)
+class MissingFact:
+    id: str
+    request: str  # trusted Markdown
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    language: str  # python, hip or shell
+    code: str  # untrusted
+    comment_id: int | None = None  # None when it is in the opening post
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.code.encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Related:
+    ref: str
+    title: str  # untrusted
+    score: float
+    shown: bool
+    ending: str | None = None  # "open", or how it ended; worked out only for those that are shown
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ref: str
+    kind: Prediction
+    area: Prediction
+    symptom: Prediction
+    environment: Environment
+    signatures: tuple[Signature, ...] = ()  # most telling first
+    findings: tuple[Finding, ...] = ()  # most useful first
+    missing: tuple[MissingFact, ...] = ()
+    reproducer: Reproducer | None = None
+    related: tuple[Related, ...] = ()
+    own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
+    internal: bool = False  # a staff notice or a CI chore: no complaint, and the bot stays out

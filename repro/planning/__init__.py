@@ -1,0 +1,1 @@
+"""From an issue's facts to an environment that can be built."""

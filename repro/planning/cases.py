@@ -1,0 +1,59 @@
+"""Which of the suite's operations could show a report's fault."""
+
+import re
+
+from rocm_triage.data.types.environment import value_of
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.triage import Verdict
+
+# Whatever is reported, these show whether the stack works at all: the runtime, a compiled kernel and a library.
+ALWAYS = ("probe", "copy", "vector-add", "gemm")
+
+_BY_WORDS = {
+    r"miopen|hipdnn|conv(?:[123]d|olution|_)|\bconv\b|\bvae\b|resnet|yolo": ("conv", "batch-norm"),
+    r"batch_?norm": ("batch-norm",),
+    r"sdpa|scaled_dot_product|aotriton|attention|flash.?attn": ("sdpa", "flash-attention"),
+    r"paged.?att|kv.?cache": ("paged-attention",),
+    r"\bmla\b|deepseek": ("mla-decode",),
+    r"\bmoe\b|fused_?moe|mixtral": ("fused-moe",),
+    r"aiter": ("aiter-moe", "aiter-mla"),
+    r"\bfp8|float8|scaled_mm": ("fp8-gemm",),
+    r"triton|inductor|torch\.compile": ("triton-gemm", "softmax"),
+    r"gemm|matmul|matrix mul|blas": ("gemm", "triton-gemm"),  # the same product by two paths
+    r"softmax": ("softmax",),
+    r"rms_?norm|layer_?norm": ("rmsnorm",),
+    r"\brope\b|rotary": ("rope",),
+    r"[rn]ccl|all_?reduce|all-reduce|distributed|multi.?gpu|tensor.?parallel|\bp2p\b": ("all-reduce",),
+    r"fft": ("fft",),
+    r"(?:roc|hip)rand|\brandn?\b|dropout|multinomial": ("rng",),
+    r"(?:roc|hip)solver|linalg|magma|cholesky": ("solve",),
+    r"rocprim|hipcub|thrust|\b(?:arg)?sort\b|topk|cumsum": ("sort", "reduce"),
+    r"backward|autograd|\btraining\b|fine.?tun": ("backward",),
+    r"out of memory|outofmemory|hipmalloc|\b[gv]tt\b|\bvram\b": ("large-alloc",),
+}
+_BY_SYMPTOM = {
+    "crash": ("conv", "sdpa", "backward"),
+    "hang": ("large-alloc", "conv", "sdpa", "backward"),
+    "wrong-result": ("conv", "sdpa", "reduce", "softmax", "backward"),
+    "out-of-memory": ("large-alloc",),
+}
+_SERVING = ("paged-attention", "flash-attention", "rmsnorm", "rope")
+_BY_FRAMEWORK = {"vllm": _SERVING, "sglang": _SERVING, "comfyui": ("conv", "sdpa"), "triton": ("triton-gemm",)}
+
+
+def choose_cases(report: Report, verdict: Verdict) -> tuple[str, ...]:
+    environment = verdict.environment
+    # Not the whole post: a pasted package list names every library.
+    clues = [
+        report.title,
+        *(signature.line for signature in verdict.signatures),
+        *(component.value for component in environment.components),
+        verdict.reproducer.code if verdict.reproducer else "",
+    ]
+    named = named_cases("\n".join(clues))
+    usual = _BY_FRAMEWORK.get(value_of(environment.framework) or "", ())
+    return tuple(dict.fromkeys([*ALWAYS, *named, *usual, *_BY_SYMPTOM.get(verdict.symptom.label, ())]))
+
+
+def named_cases(text: str) -> tuple[str, ...]:
+    return tuple(op for words, ops in _BY_WORDS.items() if re.search(words, text.lower()) for op in ops)

@@ -1,0 +1,170 @@
+"""A report in, the closest real environment out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any, Literal
+
+from rocm_triage.data.tables.images import Image, covers
+from rocm_triage.data.tables.releases import find_release
+from rocm_triage.data.types.environment import Environment
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import Stack, Wanted
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.cases import choose_cases
+from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, list_differences, missing_software
+from rocm_triage.repro.planning.settings import PlanSettings
+from rocm_triage.repro.planning.stacks import closest_stack, is_exact, same_release
+from rocm_triage.repro.planning.wanted import (
+    carried_variables,
+    choose_gfx,
+    choose_rocm,
+    needs_framework,
+    own_image,
+    read_wanted,
+)
+from rocm_triage.repro.runners.bundle import containerfile
+from rocm_triage.repro.runners.job import Recipe
+
+__all__ = ["Plan", "PlanSettings", "make_plan"]
+
+_ASK = {
+    "gpu": "the GPU (the output of `rocminfo | grep gfx`)",
+    "rocm": "the ROCm release (the output of `cat /opt/rocm/.info/version` or `pip show rocm torch`)",
+}
+_BEFORE_RUN_TIME = {"install-failure": "an installation", "build-failure": "a build"}
+
+
+@dataclass(frozen=True)
+class Plan:
+    ref: str
+    status: Literal["ready", "incomplete", "not-applicable"]
+    gfx: str | None
+    rocm: str | None  # as reported or asked for; `stack.rocm` is what will run
+    reason: str | None = None  # why it is not ready; trusted Markdown
+    ask: tuple[str, ...] = ()  # "gpu", "rocm"
+    wanted: Wanted | None = None
+    stack: Stack | None = None
+    exact: bool = False  # Linux, the same build of ROCm, and the framework or application
+    differences: tuple[str, ...] = ()
+    cases: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def image(self) -> str | None:
+        return self.stack.image if self.stack else None
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return Recipe(self.stack.image, self.stack.setup) if self.stack else None
+
+    @property
+    def containerfile(self) -> str | None:
+        return containerfile(self.recipe) if self.recipe else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ref": self.ref,
+            "status": self.status,
+            "reason": self.reason,
+            "ask": list(self.ask),
+            "gfx": self.gfx,
+            "rocm": self.rocm,
+            "planned_rocm": (self.stack.rocm or None) if self.stack else None,
+            "image": self.image,
+            "exact": self.exact,
+            "differences": list(self.differences),
+            "containerfile": self.containerfile,
+            "cases": list(self.cases),
+            "variables": dict(self.variables),
+        }
+
+
+def make_plan(
+    report: Report,
+    verdict: Verdict,
+    settings: PlanSettings,
+    *,
+    gpu: str | None = None,
+    rocm: str | None = None,
+    insist: bool = False,
+) -> Plan:
+    """`gpu` and `rocm` replace the reported ones. With either, or `insist`, a person has overruled the labels."""
+    environment = verdict.environment
+    gfx = choose_gfx(environment, gpu)
+    release, nightly = choose_rocm(environment, rocm)
+    if not (insist or gpu or rocm) and (reason := _nothing_to_run(verdict)):
+        return Plan(report.ref, "not-applicable", gfx, release, reason)
+    if not gfx or not release:
+        ask = tuple(name for name, known in (("gpu", gfx), ("rocm", release)) if not known)
+        reason = f"the report does not give {' or '.join(_ASK[name] for name in ask)}"
+        return Plan(report.ref, "incomplete", gfx, release, reason, ask)
+
+    wanted = read_wanted(report, verdict, gfx, release, nightly)
+    own, unusable = own_image(environment, settings)
+    if own and not _holds(own, wanted, environment):
+        own, unusable = None, "the reporter's image holds another build of ROCm"
+    other_gpu = bool(environment.gfx) and gfx not in environment.gfx
+    if own and other_gpu and not covers(own.gpus, gfx):
+        own, unusable = None, "the reporter's image was built for another GPU"
+    needed = needs_framework(wanted, verdict)
+    if own and needed and own.framework not in {wanted.framework, ""}:
+        own, unusable = None, f"the reporter's image does not come with {framework_name(wanted.framework)}"
+    stack = closest_stack(wanted, own, needs_framework=needed)
+    if not stack:
+        what = f"image with {framework_name(wanted.framework)}" if needed else "image or wheel"
+        reason = f"no {what} that the suite can run in is known for ROCm {release} on {gfx}"
+        return Plan(report.ref, "not-applicable", gfx, release, reason)
+    if own and stack.image != own.name:
+        own, unusable = None, "the suite cannot run in the reporter's image"
+
+    cases = choose_cases(report, verdict)
+    variables, left_out = carried_variables(environment, settings, other_gpu=other_gpu)
+    unreleased = not (own or rocm or nightly) and _predates(report, release)
+    differences = [f"the report is older than ROCm {release}, so it probably means a nightly"] if unreleased else []
+    differences += list_differences(environment, wanted, stack, own_image=own is not None)
+    differences += [unusable] if unusable else []
+    differences += ["a job has one GPU, and the report may need several"] if "all-reduce" in cases else []
+    differences += [f"not set: {', '.join(left_out[:10])}{', …' if left_out[10:] else ''}"] if left_out else []
+    same_software = (own is not None or is_exact(stack, wanted)) and not any(
+        missing_software(environment, wanted, stack)
+    )
+    return Plan(
+        report.ref,
+        "ready",
+        gfx,
+        release,
+        wanted=wanted,
+        stack=stack,
+        exact=wanted.os not in NOT_LINUX and not unreleased and same_software,
+        differences=tuple(differences),
+        cases=cases,
+        variables=variables,
+    )
+
+
+def _holds(image: Image, wanted: Wanted, environment: Environment) -> bool:
+    """A tag that names no release is taken to hold the reported one. SGLang's name only the major version."""
+    if not image.rocm:
+        return not environment.rocm or environment.rocm.value == wanted.rocm
+    return not wanted.nightly and (same_release(image.rocm, wanted.rocm) or wanted.rocm.startswith(f"{image.rocm}."))
+
+
+def _predates(report: Report, rocm: str) -> bool:
+    """Nightlies carry the number of the release to come. Repositories open a few days before the announcement."""
+    release = find_release(rocm)
+    written = report.created_at
+    if not release or release.stream == "classic":
+        return False
+    return bool(release.date and written and written.date() < release.date - timedelta(days=7))
+
+
+def _nothing_to_run(verdict: Verdict) -> str | None:
+    """An unsure label gives way to an error message or a program in the report."""
+    has_program = verdict.reproducer is not None and verdict.reproducer.language != "shell"
+    if verdict.kind.label != "bug" and (verdict.kind.applied or not (verdict.signatures or has_program)):
+        return "this is not a report of a failure"
+    stage = _BEFORE_RUN_TIME.get(verdict.symptom.label)
+    if stage and verdict.symptom.applied and not has_program:
+        return f"it is {stage} that fails, which running kernels cannot show"
+    return None

@@ -1,0 +1,165 @@
+"""From a report's facts to values that are safe to build with. Nothing else of the reporter's passes this point."""
+
+import re
+from fnmatch import fnmatchcase
+
+from rocm_triage.data.errors import InputError
+from rocm_triage.data.tables.hardware import TARGET, find_product, known_targets, nicknames
+from rocm_triage.data.tables.images import Image, describe_image, images
+from rocm_triage.data.tables.releases import find_release, newest_release, version_key
+from rocm_triage.data.tables.wheels import release_published_as, therock_indexes, triton_releases
+from rocm_triage.data.types.environment import Environment, Fact, value_of
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import Wanted
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.settings import PlanSettings
+
+OWN_IMAGES = ("vllm", "sglang", "jax", "tensorflow")  # frameworks that come in images of their own
+_WITHOUT_TORCH = ("jax", "tensorflow")
+
+_RELEASE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?")
+_NIGHTLY = re.compile(r"([0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2})(?:a|rc)[0-9]{1,8}")
+_VERSION = re.compile(r"[0-9][0-9A-Za-z.+_-]{0,79}")
+_SHORT_VERSION = re.compile(r"[0-9]{1,2}(?:\.[0-9]{1,2})?")
+_VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,79}")
+_VARIABLE_VALUE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:,+-]{0,119}")
+_IMPORTS_TRITON = re.compile(r"^[ \t]{0,16}(?:import|from) triton\b", re.MULTILINE)
+_USES = re.compile(
+    r"(?:^[ \t]{0,16}|-c [\"']|; )(?:import|from) (\w{1,20})|-m (\w{1,20})|\b(vllm) (?:serve|bench)", re.M
+)
+_MOVING_TAG = re.compile(r"(?![^.]*[0-9]{4})[^.]*")  # has neither a version nor a date: latest, nightly, main
+
+
+def choose_gfx(environment: Environment, override: str | None) -> str | None:
+    if override is None:
+        return next((gfx for gfx in environment.gfx if re.fullmatch(TARGET, gfx)), None)
+    product = find_product(override)
+    by_nickname = {_squeezed(name): gfx for name, gfx in nicknames().items()}
+    gfx = (product.gfx if product else None) or by_nickname.get(_squeezed(override), override.lower())
+    if gfx not in known_targets():
+        raise InputError("the GPU is not in the table; give a target such as gfx1100, or a product such as MI300X")
+    return gfx
+
+
+def choose_rocm(environment: Environment, override: str | None) -> tuple[str | None, str | None]:
+    """The release, and the full version where it is one of TheRock's nightlies or candidates."""
+    if override is None:
+        release = _matching(_RELEASE, environment.rocm)
+        nightly = _matching(_NIGHTLY, environment.rocm_nightly)
+        nightly = None if nightly and release_published_as(nightly) else nightly
+        # A nightly that is merely mentioned beside the failing release is not the one to run.
+        return release, nightly if release and nightly and version_key(nightly) == version_key(release) else None
+    if found := _NIGHTLY.fullmatch(override):
+        return found[1], None if release_published_as(override) else override
+    if override == "latest" and (newest := newest_release()):
+        return newest.version, None
+    if _RELEASE.fullmatch(override) and (
+        find_release(override) or any(version_key(image.rocm) == version_key(override) for image in images())
+    ):
+        return override, None
+    raise InputError("the ROCm release is not in the table; give one such as 7.2.1, 7.13.0a20260514 or latest")
+
+
+def read_wanted(report: Report, verdict: Verdict, gfx: str, rocm: str, nightly: str | None) -> Wanted:
+    environment = verdict.environment
+    framework = _framework(verdict)
+    torch = safe_version(environment.torch)
+    own_version = safe_version(environment.framework_version) if value_of(environment.framework) == framework else None
+    text = "\n".join([report.body, *(comment.body for comment in report.reporter_comments)])
+    named = (index.url for index in therock_indexes(nightly, gfx) if index.url.rstrip("/") in text) if nightly else ()
+    return Wanted(
+        gfx,
+        rocm,
+        nightly,
+        nightly_index=next(iter(named), None),
+        os=_system(environment),
+        python=_first_parts(environment.python),
+        framework=framework,
+        framework_version=torch if framework == "pytorch" else own_version,
+        torch=torch,
+        own_wheel=torch if (rocm, nightly) == choose_rocm(environment, None) else None,
+        triton=_triton(verdict),
+    )
+
+
+def needs_framework(wanted: Wanted, verdict: Verdict) -> bool:
+    """Whether an environment without it can say nothing: torch is no part of it, or the reproducer calls it."""
+    return wanted.framework in _WITHOUT_TORCH or (wanted.framework in OWN_IMAGES and wanted.framework in _used(verdict))
+
+
+def own_image(environment: Environment, settings: PlanSettings) -> tuple[Image | None, str | None]:
+    """The reporter's image, or why it cannot be used."""
+    if not environment.image:
+        return None, None
+    name = environment.image.value.removeprefix("docker.io/")
+    image = describe_image(name) or describe_image(f"{name}:latest")
+    if image is None or not any(fnmatchcase(image.repository, pattern) for pattern in settings.allowed_images):
+        return None, "the reporter's image is not on the allowlist"
+    if _MOVING_TAG.fullmatch(image.name.rpartition(":")[2]):
+        return None, "the reporter's image has a moving tag, which may hold something else today"
+    return image, None
+
+
+def carried_variables(
+    environment: Environment, settings: PlanSettings, *, other_gpu: bool
+) -> tuple[dict[str, str], list[str]]:
+    """The variables to set, and the names of those left out. The reporter's override would break another GPU."""
+    named = {name: fact.value for name, fact in sorted(environment.variables.items()) if _VARIABLE_NAME.fullmatch(name)}
+    carried = {
+        name: value
+        for name, value in named.items()
+        if any(fnmatchcase(name, pattern) for pattern in settings.allowed_variables)
+        and _VARIABLE_VALUE.fullmatch(value)
+        and not (other_gpu and name == "HSA_OVERRIDE_GFX_VERSION")
+    }
+    return carried, [name for name in named if name not in carried]
+
+
+def safe_version(fact: Fact | None) -> str | None:
+    return _matching(_VERSION, fact)
+
+
+def _matching(pattern: re.Pattern[str], fact: Fact | None) -> str | None:
+    return fact.value if fact and pattern.fullmatch(fact.value) else None
+
+
+def _first_parts(fact: Fact | None) -> str | None:
+    found = _SHORT_VERSION.match(value_of(fact) or "")
+    return found[0] if found else None
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _system(environment: Environment) -> str | None:
+    name = value_of(environment.os)
+    if name == "ubuntu":
+        return f"ubuntu{_first_parts(environment.os_version) or ''}"
+    return name if name and name.isalpha() and name != "linux" else None
+
+
+def _framework(verdict: Verdict) -> str:
+    if verdict.reproducer and verdict.reproducer.language == "hip":
+        return "hip"
+    named = value_of(verdict.environment.framework)
+    used = _used(verdict)
+    if called := [name for name in OWN_IMAGES if name in used]:
+        return named if named in called else called[0]
+    # Whatever else the report is about, the suite needs torch.
+    return named if named in OWN_IMAGES else "pytorch"
+
+
+def _used(verdict: Verdict) -> set[str]:
+    """The packages that the reproducer imports or starts."""
+    return {"".join(groups) for groups in _USES.findall(verdict.reproducer.code if verdict.reproducer else "")}
+
+
+def _triton(verdict: Verdict) -> str | None:
+    """Set where Triton itself is the subject. A vendor's build of it comes with its torch, and is left alone."""
+    environment = verdict.environment
+    is_framework = value_of(environment.framework) == "triton"
+    if not is_framework and not (verdict.reproducer and _IMPORTS_TRITON.search(verdict.reproducer.code)):
+        return None
+    version = _matching(_RELEASE, environment.triton or (environment.framework_version if is_framework else None))
+    return next((each for each in triton_releases() if version_key(each) == version_key(version or "")), None)

@@ -1,0 +1,174 @@
+"""What a job's result says about a report, and no more than it says.
+
+Every verdict needs evidence of its own: none is what is left when nothing else matched. A run that has none for
+"it failed as reported", "ROCm failed in another way" or "it did its work" tells nothing, and says why.
+"""
+
+from dataclasses import dataclass
+
+from rocm_triage.data.signatures import find_signatures, is_warning, same_failure
+from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.runs import REPRODUCER, Comparison, Experiment, Failure, Outcome, Result
+from rocm_triage.data.types.triage import Signature
+from rocm_triage.repro.runners.job import FAILURES, CaseResult, JobResult, ReproducerResult
+from rocm_triage.repro.runs import obstacles, own_error
+
+_EXCERPT_LINES = 24
+_EXCERPT_WIDTH = 200
+_ENDINGS = {"pass": "exited with 0", "timeout": "did not end in time", "build-failed": "did not compile"}
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What one check showed. With neither a failure nor an obstacle, it did its work."""
+
+    log: str = ""
+    failure: Failure | None = None
+    matched: Signature | None = None
+    obstacle: str | None = None
+    clean: bool = False
+
+
+def judge(experiment: Experiment, job: JobResult, *, on_gpu: bool) -> Result:
+    gfx = experiment.wanted.gfx
+    if on_gpu and job.gfx != gfx:
+        return Result("runner-error", f"the job was meant for {gfx}, but found {job.gfx or 'no GPU'}")
+    # With no GPU, a bare segfault or the like is too easily caused by the missing device.
+    reported = [each for each in experiment.signatures if (on_gpu or not each.generic) and not is_warning(each.line)]
+    passed = [case.id for case in job.cases if case.status == "pass"]
+    program = _Seen()
+    if experiment.reproducer and job.reproducer:
+        program = _judge_reproducer(job.reproducer, experiment, reported, on_gpu)
+        passed += [] if program.failure or program.obstacle else [REPRODUCER]
+    elif experiment.reproducer and not job.image_digest:
+        program = _Seen(obstacle=obstacles.NO_SANDBOX)
+    seen = [program, *(_judge_case(case, experiment, reported) for case in job.cases if case.status in FAILURES)]
+    failed = sorted((each for each in seen if each.failure), key=lambda each: not each.matched)
+    first = failed[0] if failed else program
+    modes = sorted({case.mode for case in job.cases if case.status != "skipped"})
+    outcome = _outcome(first, REPRODUCER in passed, job, on_gpu)
+    return Result(
+        outcome,
+        detail="no check could run in this environment" if outcome == "runner-error" else "",
+        passed=tuple(passed),
+        failures=tuple(each.failure for each in failed if each.failure),
+        matched=first.matched,
+        skipped=sum(case.status == "skipped" for case in job.cases),
+        marginal=tuple(case.id for case in job.cases if case.status == "marginal"),
+        modes=tuple(modes),
+        passed_in={mode: tuple(c.id for c in job.cases if (c.mode, c.status) == (mode, "pass")) for mode in modes},
+        obstacle=program.obstacle,
+        clean=program.clean,
+        evidence=job.reproducer.evidence if job.reproducer else None,
+        excerpt=_excerpt(first.log, reported),
+        signatures=find_signatures(first.log) if first.failure or first.obstacle else (),
+        built=on_gpu or job.image_digest is not None,
+        image_digest=job.image_digest,
+        versions=job.versions,
+    )
+
+
+def compare(first: Result, other: Result) -> Comparison:
+    """Whether another release shows the failure that the first job found."""
+    telling = first.telling
+    again = next((each for each in other.failures if each.check in {failure.check for failure in telling}), None)
+    if again and again.reported and first.outcome == "reproduced":
+        return "fails"
+    if other.built and all(_is_gone(failure, first, other) for failure in telling):
+        return "passes"
+    if not again:
+        failed = telling[0].check == REPRODUCER and other.obstacle == obstacles.FAILED_WITHOUT_GPU
+        return "differs" if failed else "untested"
+    if first.outcome == "reproduced" or again.status != telling[0].status:
+        return "differs"
+    if again.status in {"wrong", "timeout"}:
+        return "fails"  # these have no error to compare
+    if again != other.failures[0] or not first.signatures:
+        return "fails" if again.reason == telling[0].reason else "differs"
+    return "fails" if same_failure(first.signatures, other.excerpt) else "differs"
+
+
+def _is_gone(failure: Failure, first: Result, other: Result) -> bool:
+    """The very work that failed was done, and went well."""
+    if failure.check != REPRODUCER:
+        modes = [failure.mode] if failure.mode else first.modes
+        return all(failure.check in other.passed_in.get(mode, ()) for mode in modes)
+    before, after = first.evidence, other.evidence
+    if not before or not after:
+        return False
+    got_past = set(before.failed_at) <= set(after.reached)
+    if failure.status == "build-failed":
+        return got_past
+    if not other.clean or not got_past or (before.gpu != "untouched" and after.gpu != "opened"):
+        return False
+    # A spare function or test does not matter once it has got past the failure. A branch not taken may: in a loop,
+    # the line that failed can run for every value but the one that it failed on.
+    return not after.shortfall or (bool(before.failed_at) and after.shortfall not in {"work-skipped", "stopped-early"})
+
+
+def _outcome(first: _Seen, reproducer_passed: bool, job: JobResult, on_gpu: bool) -> Outcome:
+    if first.failure:
+        return "reproduced" if first.matched else "other-failure"
+    if reproducer_passed:
+        return "not-reproduced" if on_gpu else "no-gpu-checks"
+    if any(case.status == "marginal" for case in job.cases):
+        return "inconclusive"
+    # The probes only look at the machine.
+    kernels = {case.mode for case in job.cases if case.status == "pass" and case.op != "probe"}
+    if "gpu" in kernels if on_gpu else kernels:
+        return "stack-ok" if on_gpu else "no-gpu-checks"
+    return "inconclusive" if job.reproducer else "runner-error"
+
+
+def _judge_case(case: CaseResult, experiment: Experiment, reported: list[Signature]) -> _Seen:
+    reason = case.reason or ""
+    log = case.log if reason in case.log else f"{case.log}\n{reason}"
+    matched = own_error.shown_by_case(case, log, reported, experiment)
+    return _Seen(log, Failure(case.id, case.op, case.status, reason[:300], bool(matched), case.mode), matched)
+
+
+def _judge_reproducer(ran: ReproducerResult, experiment: Experiment, reported: list[Signature], on_gpu: bool) -> _Seen:
+    printed = _without_code(ran.log, experiment)
+    met = [error for error in (ran.evidence.errors if ran.evidence else ()) if error not in " ".join(ran.log.split())]
+    shown = "\n".join([ran.log, *(f"[not printed] {error}" for error in met)])
+    # Only the end counts: a warning that the program survived is no obstacle.
+    ending = "\n".join([*printed.strip().split("\n")[-4:], *(ran.evidence.errors[-1:] if ran.evidence else ())])
+    if not on_gpu and ran.status != "build-failed" and obstacles.found_no_gpu("\n".join([printed, *met]), ran.evidence):
+        return _Seen(shown, obstacle=obstacles.NEEDS_GPU)
+    if obstacle := obstacles.withheld(ending, experiment):
+        return _Seen(shown, obstacle=obstacle)
+    matched = own_error.shown_by_reproducer(ran, printed, reported, experiment)
+    failure = Failure(REPRODUCER, None, ran.status, _ending_words(ran), bool(matched))
+    if matched:
+        return _Seen(shown, failure, matched)
+    if ran.status == "pass":
+        obstacle = obstacles.why_not_clean(printed, ran, experiment)
+        if obstacle or not ran.evidence:
+            return _Seen(shown, obstacle=obstacle)
+        return _Seen(shown, obstacle=obstacles.why_incomplete(ran.evidence, on_gpu), clean=True)
+    if obstacle := obstacles.why_not_the_stack(printed, ending, ran, experiment):
+        return _Seen(shown, obstacle=obstacle)
+    return _Seen(shown, failure) if on_gpu else _Seen(shown, obstacle=obstacles.FAILED_WITHOUT_GPU)
+
+
+def _ending_words(ran: ReproducerResult) -> str:
+    if ran.status == "timeout" and ran.evidence and ran.evidence.stalled:
+        return "stood still until its time ran out"
+    killer = obstacles.signal_of(ran.exit_code)
+    return _ENDINGS.get(ran.status) or (f"died of {killer.name}" if killer else f"exited with {ran.exit_code}")
+
+
+def _without_code(log: str, experiment: Experiment) -> str:
+    """Tracebacks and compilers quote source lines, and reporters paste the error into theirs as a comment."""
+    code = {line.strip() for line in experiment.reproducer.code.split("\n")} if experiment.reproducer else set()
+    return "\n".join(line for line in log.split("\n") if line.strip().lstrip("0123456789 |>") not in code)
+
+
+def _excerpt(log: str, signatures: list[Signature]) -> str:
+    """The lines that lead up to the telling error, or else the last ones."""
+    lines = [line.rstrip() for line in clean_text(log).split("\n") if line.strip()]
+    found = find_signatures(log)
+    telling = next((each for each in found if same_failure(signatures, each.line)), found[0] if found else None)
+    at = next((n for n, line in enumerate(lines) if telling and telling.line.strip()[:80] in line), len(lines))
+    end = min(len(lines), at + 5)
+    return "\n".join(line[:_EXCERPT_WIDTH] for line in lines[max(0, end - _EXCERPT_LINES) : end])

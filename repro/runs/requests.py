@@ -1,0 +1,126 @@
+"""Asking for a run, and taking the request back. These only record; `advance_runs` does the work."""
+
+import logging
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from datetime import datetime
+
+from sqlite_utils import Database
+
+from rocm_triage.data.errors import InputError
+from rocm_triage.data.store import transaction
+from rocm_triage.data.store.issues import load_report, save_report
+from rocm_triage.data.store.runs import add_run, load_run, load_runs, update_run
+from rocm_triage.data.tables.images import images
+from rocm_triage.data.times import now
+from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.runs import Experiment, Run, RunRequest
+from rocm_triage.data.types.triage import Verdict
+from rocm_triage.repro.planning.cases import named_cases
+from rocm_triage.repro.planning.plan import make_plan
+from rocm_triage.repro.planning.settings import PlanSettings
+from rocm_triage.repro.planning.wanted import choose_gfx, choose_rocm, safe_version
+from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.verification import request_verification
+
+__all__ = ["advance_runs", "cancel_run", "cancel_runs", "request_run", "request_verification", "void_approvals"]
+
+log = logging.getLogger(__name__)
+
+
+class _Refusal(Exception):
+    """A reason in our own words, which may be published. Another error's text may name the operator's files."""
+
+
+def request_run(
+    db: Database,
+    report: Report,
+    verdict: Verdict,
+    request: RunRequest,
+    settings: PlanSettings,
+    at: datetime | None = None,
+) -> Run:
+    """The same `source` always gives the same run. One that cannot start is stored as refused, with the reason."""
+    with transaction(db):
+        if known := load_run(db, request.key):
+            return known
+        if load_report(db, report.ref) is None:
+            save_report(db, report)
+        run = Run(request.key, report.ref, request, at or now())
+        try:
+            run = replace(run, experiment=_experiment(report, verdict, request, settings))
+            _refuse_twin(run, load_runs(db, report.ref))
+        except _Refusal as refusal:
+            run = replace(run, state="refused", detail=str(refusal), finished_at=now(), experiment=None)
+        except InputError as error:
+            log.error("run %s of %s cannot be planned: %s", run.key, run.ref, error)
+            detail = "the bot cannot read its own tables"
+            run = replace(run, state="refused", detail=detail, error=str(error), finished_at=now(), experiment=None)
+        add_run(db, run)
+        return run
+
+
+def cancel_runs(db: Database, ref: str, before: datetime, spared: Collection[str] = ()) -> None:
+    """Stop the runs requested up to that time. `spared` has the keys of later ones, which may share its second."""
+    _stop(db, ref, "a maintainer cancelled it", lambda run: run.requested_at <= before and run.key not in spared)
+
+
+def cancel_run(db: Database, run: Run) -> None:
+    _stop(db, run.ref, "it was interrupted", lambda each: each.key == run.key)
+
+
+def void_approvals(db: Database, ref: str, current_sha256: str | None) -> None:
+    """Stop the runs whose reproducer is no longer the one in the report."""
+    _stop(
+        db,
+        ref,
+        "the reproducer was edited or replaced after it was approved",
+        lambda run: run.request.approved_sha256 not in {None, current_sha256},
+    )
+
+
+def _stop(db: Database, ref: str, reason: str, chosen: Callable[[Run], bool]) -> None:
+    with transaction(db):
+        for run in load_runs(db, ref):
+            if run.active and not run.stop_reason and chosen(run):
+                update_run(db, replace(run, stop_reason=reason))
+
+
+def _experiment(report: Report, verdict: Verdict, request: RunRequest, settings: PlanSettings) -> Experiment:
+    approved = verdict.reproducer if request.approved_sha256 else None
+    if request.approved_sha256 and (approved is None or approved.sha256 != request.approved_sha256):
+        raise _Refusal("the approved reproducer is not the one now in the report; read it and approve it again")
+    _check_options(request, verdict)
+    plan = make_plan(report, verdict, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
+    if not plan.wanted or not plan.stack:
+        raise _Refusal(plan.reason)
+    return Experiment(
+        plan.wanted,
+        plan.stack,
+        plan.cases,
+        plan.differences,
+        plan.variables,
+        verdict.signatures,
+        verdict.symptom.label,
+        approved,
+        axis="triton" if plan.stack.triton else "rocm",
+        last_good=None if plan.stack.triton else safe_version(verdict.environment.rocm_working),
+        subjects=named_cases(report.title),
+    )
+
+
+def _check_options(request: RunRequest, verdict: Verdict) -> None:
+    images()  # a fault of this table is not the requester's; the others have been read for the verdict
+    try:
+        choose_gfx(verdict.environment, request.gpu)
+        choose_rocm(verdict.environment, request.rocm)
+    except InputError as error:
+        raise _Refusal(str(error)) from error
+
+
+def _refuse_twin(run: Run, earlier: list[Run]) -> None:
+    """An impatient second click must not take a second GPU."""
+    for other in earlier:
+        same = other.experiment == run.experiment and other.request.bisect == run.request.bisect
+        if same and other.active and not other.stop_reason:
+            raise _Refusal("the same run was already under way")

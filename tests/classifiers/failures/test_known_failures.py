@@ -1,0 +1,133 @@
+import json
+
+import pytest
+
+from rocm_triage.classifiers.environment import read_environment
+from rocm_triage.classifiers.failures.matching import match_failures
+from rocm_triage.data.errors import InputError
+from rocm_triage.data.signatures.phrases import Text
+from support.threads import machine, thread
+
+FAULT = "Memory access fault by GPU node-2 on address (nil)"
+ENTRY = """
+[failures.old-plugin]
+title = "an old plugin"
+explanation = "It cannot drive {gpu}."
+remedy = "Update it."
+checked = 2026-01-05
+when = [{ match = "plugin ... {too old|outdated}", rocm = ">=7" }]
+"""
+
+
+@pytest.fixture
+def user_table(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(tmp_path))
+    return (tmp_path / "known-failures.toml").write_text
+
+
+def ids(report, **facts):
+    return [finding.id for finding in match_failures(report, machine(**facts))]
+
+
+def test_an_override_seen_only_in_rocminfo_is_named_with_its_facts():
+    report = thread(f"{FAULT}\n```\n  Name:   gfx1030\n  Marketing Name:   AMD Instinct MI210\n```")
+    (finding,) = match_failures(report, read_environment(report))
+    assert (finding.id, finding.line) == ("wrong-override", FAULT)
+    assert "MI210 (`gfx90a`) is being treated as `gfx1030`" in finding.explanation
+
+
+def test_only_table_like_values_fill_placeholders():
+    (finding,) = match_failures(thread(FAULT), machine("gfx90a", shown_as="gfx1030", name="@all [x](y)"))
+    assert "your `gfx90a` GPU" in finding.explanation
+    assert "@" not in finding.explanation
+
+
+def test_a_change_to_the_system_comes_with_a_way_back():
+    (finding,) = match_failures(thread("Key was rejected by service"), machine())
+    assert "**To go back:**" in finding.remedy
+
+
+def test_other_peoples_errors_do_not_match_even_when_quoted():
+    assert ids(thread("It is slow.", ("other", FAULT), f"> {FAULT}\n\nI do not get that.")) == []
+    assert ids(thread("It is slow.", f"Thanks.\n\nOn Monday, somebody wrote:\n{FAULT}")) == []
+    assert ids(thread(f"<!-- for example: {FAULT} -->")) == []
+
+
+def test_the_reporters_own_log_matches_under_a_quote_mark():
+    assert ids(thread(f"> {FAULT}")) == ["memory-fault"]
+    assert ids(thread("It fails.", ("other", "How?"), f"> {FAULT}")) == ["memory-fault"]
+
+
+def test_questions_shrink_as_they_are_answered():
+    def questions(*comments):
+        return match_failures(thread("ROCk module is NOT loaded", *comments), machine())[0].questions
+
+    assert any("Secure Boot" in question for question in questions(("other", "SecureBoot disabled")))
+    assert not any("Secure Boot" in question for question in questions("SecureBoot disabled"))
+
+
+def test_two_findings_share_their_questions():
+    findings = match_failures(thread(f"{FAULT}\nMES failed to respond"), machine("gfx1100"))
+    questions = [question for finding in findings for question in finding.questions]
+    assert len(findings) == 2
+    assert len(questions) == len(set(questions)) == 3
+
+
+def test_an_expired_remedy_needs_a_named_release():
+    text = "No HIP GPUs are available"
+    assert ids(thread(text, year=2025), os="wsl") == ["wsl-torch-runtime"]
+    assert ids(thread(text, year=2027), os="wsl") == ["no-device"]
+    assert ids(thread(text, year=2027), os="wsl", rocm="6.4.2") == ["wsl-torch-runtime"]
+
+
+@pytest.mark.parametrize(("score", "expected"), [(95, ["render-group"]), (45, []), ("95", [])])
+def test_a_confident_diagnosis_of_rocm_cli_counts(score, expected):
+    output = json.dumps({"matched": [{"id": "fix-4-render-group", "score": score}, 3]}, indent=2)
+    assert ids(thread(f"```json\n{output}\n```")) == expected
+
+
+@pytest.mark.parametrize("text", ['{"matched": [{"id": "fix-4', '"matched": ' + "[" * 100_000], ids=["cut", "deep"])
+def test_damaged_diagnoses_are_ignored(text):
+    assert ids(thread(text)) == []
+
+
+def test_a_phrase_stays_on_one_line_and_starts_a_word():
+    assert Text("A  Ring of\nring gfx TIMEOUT").find(("ring ... timeout",)) == "ring gfx TIMEOUT"
+    assert Text("ring\ntimeout\nstring timeout\ntimeout ring").find(("ring ... timeout",)) is None
+
+
+def test_a_user_adds_an_entry_which_comes_first(user_table):
+    user_table(ENTRY)
+    report = thread("PCI rejects atomics\nThe plugin is outdated")
+    assert ids(report, rocm="10.1.0") == ["old-plugin", "pcie-atomics"]
+    assert ids(report) == ["pcie-atomics"]
+
+
+def test_a_user_changes_one_key_or_turns_an_entry_off(user_table):
+    user_table('[failures.pcie-atomics]\nremedy = "Ask the lab."\n[failures.memory-fault]\nenabled = false')
+    (finding,) = match_failures(thread(f"PCI rejects atomics\n{FAULT}"), machine())
+    assert (finding.id, finding.remedy) == ("pcie-atomics", "Ask the lab.")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("remedy =", "remdy =", "unknown key failures.old-plugin.remdy"),
+        ('remedy = "Update it."', "", "give a remedy, or the requests to ask"),
+        ('remedy = "Update it."', 'ask = "shoe-size"', "there is no 'shoe-size' under [requests]"),
+        ('remedy = "Update it."', 'remedy = "x"\nwarning = "y"', "warning and undo go together"),
+        ('">=7"', '"seven"', "Invalid specifier"),
+        ("{gpu}", "{body}", "{body} is not one of the placeholders"),
+        ("outdated}", "outdated", "unpaired brace"),
+        ("plugin ... {too old|outdated}", "@nothing", "there is no 'nothing' under [phrases]"),
+        ('match = "plugin ... {too old|outdated}",', "", "give either match or diagnosis"),
+        ("checked = 2026-01-05", "checked =", "line 6"),
+        ("[failures.old-plugin]", "failures = 3\n[x]", "failures"),
+    ],
+)
+def test_a_bad_entry_is_named(user_table, old, new, message):
+    user_table(ENTRY.replace(old, new))
+    with pytest.raises(InputError) as error:
+        ids(thread(""))
+    assert message in str(error.value)
+    assert "known-failures.toml" in str(error.value)

@@ -1,0 +1,36 @@
+"""What it takes for an issue of someone who seems to be an outsider to count as the project's own work."""
+
+import pytest
+
+from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.data.types.issues import Author, Report
+
+OWN_RUN, THEIR_RUN = (f"https://github.com/{repo}/actions/runs/12" for repo in ("Acme/libs", "fork/rocm"))
+
+
+def is_internal(title, body, labels=()):
+    report = Report("acme/rocm#1", title, body, Author("someone", "CONTRIBUTOR"), labels=labels)
+    return next(triage_reports([report])).internal
+
+
+@pytest.mark.parametrize(
+    "issue",
+    [
+        ("[CI] hipcc segfaults since 7.2", "The nightly job compiles for gfx942, and clang crashes."),
+        ("[infra] apt repository gives 404", "Installing fails on every runner."),
+        ("CI: tests fail with the new wheels", f"See {THEIR_RUN}"),
+        ("Tests fail", f"Broken in {THEIR_RUN} but fine in {OWN_RUN}"),
+        ("[CI] Our tests fail", f"The wheels from {OWN_RUN} crash."),
+        ("No wheels for gfx1151 since Monday", f"The release stopped at {OWN_RUN}"),
+        ("[Tracking] Hangs on gfx1151", "The machine freezes under load."),
+        ("Still crashes on 7.1", "The notes said that it will be fixed in a future release. It still crashes."),
+        ("The device name is empty", "The name is an empty string on the MI50.", ("Verified Issue",)),
+        ("Refactor the upload scripts", "The shared code of the build workflows should move to one module."),
+    ],
+)
+def test_nothing_that_an_outsider_can_type_makes_a_chore(issue):
+    assert not is_internal(*issue)
+
+
+def test_a_failing_job_of_the_projects_own_ci_is_a_chore():
+    assert is_internal("Smoke tests fail on gfx942", f"Seen in {OWN_RUN}")

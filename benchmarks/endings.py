@@ -11,11 +11,11 @@ from pathlib import Path
 
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
-from rocm_triage.classifiers.endings import Outcome, read_outcome
+from rocm_triage.classifiers.endings import ThreadEnding, read_ending
 from rocm_triage.classifiers.endings.claims import CLAIMS, true_claims
 from rocm_triage.classifiers.endings.cues import remarks
 from rocm_triage.classifiers.endings.model import BUNDLED, Example, bundled_model, fit_model
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 LABELS = Path(__file__).parents[1] / "data" / "training" / "outcome-labels.csv"
 KEPT_APART = 100
@@ -23,8 +23,8 @@ KEPT_APART = 100
 Labels = dict[str, tuple[str, bool]]
 
 
-def measure(reports: list[Report], labels: Labels) -> None:
-    pairs = [(true_claims(*labels[report.ref]), claims_made(read_outcome(report))) for report in reports]
+def measure(issues: list[Issue], labels: Labels) -> None:
+    pairs = [(true_claims(*labels[issue.ref]), claims_made(read_ending(issue))) for issue in issues]
     thresholds = bundled_model().thresholds
     print(f"{'claim':18}threshold  labelled  stated  right  precision")
     for claim in CLAIMS:
@@ -34,7 +34,7 @@ def measure(reports: list[Report], labels: Labels) -> None:
     print(f"\nunsure: {sum(not made for _, made in pairs)} of {len(pairs)}")
 
 
-def claims_made(outcome: Outcome) -> set[str]:
+def claims_made(outcome: ThreadEnding) -> set[str]:
     made = {
         "resolved": outcome.resolved is True,
         "unresolved": outcome.resolved is False,
@@ -51,16 +51,14 @@ def main() -> None:
     arguments = parser.parse_args()
     with LABELS.open(encoding="utf-8") as file:
         labels = {row["ref"]: (row["outcome"], row["confirmed"] == "yes") for row in csv.DictReader(file)}
-    reports = [
-        each for each in read_inputs(arguments.files, Config()) if isinstance(each, Report) and each.ref in labels
-    ]
-    if len(reports) < len(labels):
-        parser.error(f"the files lack {len(labels) - len(reports)} of the labelled threads")
-    reports.sort(key=lambda report: report.number or 0)
+    issues = [each for each in read_inputs(arguments.files, Config()) if isinstance(each, Issue) and each.ref in labels]
+    if len(issues) < len(labels):
+        parser.error(f"the files lack {len(labels) - len(issues)} of the labelled threads")
+    issues.sort(key=lambda issue: issue.number or 0)
     if arguments.write:
-        examples = [Example(each.title, remarks(each), *labels[each.ref]) for each in reports[:-KEPT_APART]]
+        examples = [Example(each.title, remarks(each), *labels[each.ref]) for each in issues[:-KEPT_APART]]
         fit_model([each for each in examples if each.thread]).save(BUNDLED)
-    measure(reports[-KEPT_APART:], labels)
+    measure(issues[-KEPT_APART:], labels)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ python benchmarks/environment_scaling.py
 import time
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 SIZE = 250_000
 FILLERS = [
@@ -33,9 +33,9 @@ FILLERS = [
 
 
 def seconds(filler: str, size: int) -> float:
-    report = Report("text", body=filler * (size // len(filler)))
+    issue = Issue("text", body=filler * (size // len(filler)))
     started = time.process_time()
-    read_environment(report)
+    read_environment(issue)
     return time.process_time() - started
 
 

@@ -20,10 +20,10 @@ def main(folder: Path) -> None:
     filed = {}
     for path in sorted(folder.glob("*-issues.jsonl.gz")):
         with gzip.open(path, "rt") as lines:
-            filed |= {(report := parse_issue(json.loads(line))).ref: replace(report, comments=()) for line in lines}
-    findings = {ref: match_failures(report, read_environment(report)) for ref, report in filed.items()}
+            filed |= {(issue := parse_issue(json.loads(line))).ref: replace(issue, comments=()) for line in lines}
+    findings = {ref: match_failures(issue, read_environment(issue)) for ref, issue in filed.items()}
 
-    recent = [ref for ref, report in filed.items() if report.created_at and report.created_at.year >= 2024]
+    recent = [ref for ref, issue in filed.items() if issue.created_at and issue.created_at.year >= 2024]
     for ref in recent:
         if findings[ref] and findings[ref][0].remedy:
             print(ref, findings[ref][0].id)

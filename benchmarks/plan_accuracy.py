@@ -1,9 +1,9 @@
-"""How often a labelled report gets a ready plan for its own GPU and ROCm release.
+"""How often a labelled issue gets a ready plan for its own GPU and ROCm release.
 
     python benchmarks/plan_accuracy.py CORPUS_FOLDER [--misses]
 
 The folder holds check-set.csv and the issues as *-issues.jsonl.gz. Only the opening post is read, as when an issue
-arrives. The reports that count are the run-time bugs on native Linux whose labels give both a GPU and a release.
+arrives. The issues that count are the run-time bugs on native Linux whose labels give both a GPU and a release.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.files.records import parse_issue
 from rocm_triage.repro.planning.plan import PlanSettings, make_plan
 from rocm_triage.repro.planning.stacks import same_release
@@ -24,11 +24,11 @@ def counts(row):
     return at_run_time and row["os"] not in {"windows", "wsl"} and row["gfx"] and row["rocm"]
 
 
-def read_reports(folder, refs):
+def read_issues(folder, refs):
     for path in sorted(folder.glob("*-issues.jsonl.gz")):
         with gzip.open(path, "rt", encoding="utf-8") as lines:
-            reports = (parse_issue(json.loads(line)) for line in lines)
-            yield from (replace(report, comments=()) for report in reports if report.ref in refs)
+            issues = (parse_issue(json.loads(line)) for line in lines)
+            yield from (replace(issue, comments=()) for issue in issues if issue.ref in refs)
 
 
 def main():
@@ -38,10 +38,10 @@ def main():
     options = parser.parse_args()
     with (options.corpus / "check-set.csv").open(newline="", encoding="utf-8") as file:
         labels = {row["ref"]: row for row in csv.DictReader(file) if counts(row)}
-    reports = list(read_reports(options.corpus, labels))
+    issues = list(read_issues(options.corpus, labels))
     ready = right = held = 0
-    for report, verdict in zip(reports, triage_reports(reports, related=False), strict=True):
-        plan, label = make_plan(report, verdict, PlanSettings()), labels[report.ref]
+    for issue, triage in zip(issues, triage_issues(issues, related=False), strict=True):
+        plan, label = make_plan(issue, triage, PlanSettings()), labels[issue.ref]
         is_right = plan.status == "ready" and plan.gfx in label["gfx"] and same_release(plan.rocm, label["rocm"])
         # Only a reporter's own image has no release on record.
         is_held = is_right and same_release(plan.stack.rocm or plan.rocm, label["rocm"])
@@ -49,7 +49,7 @@ def main():
         right += is_right
         held += is_held
         if options.misses and not is_held:
-            print(report.ref, label["gfx"], label["rocm"], "->", plan.gfx, plan.rocm, plan.reason or plan.stack.rocm)
+            print(issue.ref, label["gfx"], label["rocm"], "->", plan.gfx, plan.rocm, plan.reason or plan.stack.rocm)
     for what, count in (
         ("ready", ready),
         ("ready, for the labelled GPU and release", right),

@@ -13,12 +13,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from rocm_triage.classifiers.reading import read_reports
-from rocm_triage.classifiers.related.entries import index_reports, stored_vector
+from rocm_triage.classifiers.reading import read_issues
+from rocm_triage.classifiers.related.entries import index_issues, stored_vector
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import NEAREST, find_related, shortlist
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.issues import load_issue
 
 CANDIDATES = 150
 BY_HAND = {"same repository": 1.0}
@@ -49,7 +49,7 @@ def show_fit(index, readings, links):
         positions, values = shortlist(index, reading, CANDIDATES)
         if len(positions) == CANDIDATES:
             signals.append(np.column_stack(list(values.values())))
-            linked.append([index.refs[at] in links[reading.report.ref] for at in positions])
+            linked.append([index.refs[at] in links[reading.issue.ref] for at in positions])
     signals, linked, names, half = np.array(signals), np.array(linked), list(values), len(linked) // 2
     print("  weights:", dict(zip(names, fit(signals, linked, names).round(2).tolist(), strict=True)))
     older = fit(signals[:half], linked[:half], names)
@@ -63,15 +63,15 @@ def main():
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
     db = open_store(options.store, create=False)
-    index_reports(db)
+    index_issues(db)
     index = Index(db)
     with options.links.open(encoding="utf-8") as file:
         links = {row["ref"]: row["linked"].split(";") for row in csv.DictReader(file)}
-    reports = [replace(load_report(db, ref), comments=(), labels=()) for ref in links]
-    reports.sort(key=lambda report: report.created_at)
-    encoded = list(read_reports(reports, known_vector=lambda ref, text: stored_vector(db, ref, text)))
+    issues = [replace(load_issue(db, ref), comments=(), labels=()) for ref in links]
+    issues.sort(key=lambda issue: issue.created_at)
+    encoded = list(read_issues(issues, known_vector=lambda ref, text: stored_vector(db, ref, text)))
     for name, readings in [("with", encoded), ("without", [replace(each, vector=None) for each in encoded])]:
-        hits = [any(hit.ref in links[each.report.ref] for hit in find_related(index, each)) for each in readings]
+        hits = [any(hit.ref in links[each.issue.ref] for hit in find_related(index, each)) for each in readings]
         print(f"{name} the encoder: {np.mean(hits):.3f}")
         if options.fit:
             show_fit(index, readings, links)

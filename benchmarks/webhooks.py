@@ -2,7 +2,7 @@
 
     python benchmarks/webhooks.py [--issues FILE]
 
-Each webhook is for another issue: spam that is deleted already, an old issue, or a new report that needs labels and a
+Each webhook is for another issue: spam that is deleted already, an old issue, or a new issue that needs labels and a
 comment. Polling cannot find the first two kinds, so a lost event would show. FILE gives the old issues their texts.
 Exits 1 on a miss.
 """
@@ -24,11 +24,11 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.data.times import now
-from support.bot_setup import LABELS, REPO, crash_report
+from support.bot_setup import LABELS, REPO, crash_issue
 from support.fake_github import APP_BOT, FakeGitHub
 from support.serving import Server, signed_headers, write_config
 
-WEBHOOKS, OLD_ISSUES, NEW_REPORTS, CONNECTIONS = 2000, 150, 50, 32
+WEBHOOKS, OLD_ISSUES, NEW_ISSUES, CONNECTIONS = 2000, 150, 50, 32
 SAMPLES = Path(__file__).parents[1] / "data/samples/issues.json"
 
 
@@ -83,14 +83,14 @@ def measure(hub, server, texts):
     server.wait_for(lambda: "last_poll_timestamp_seconds{" in server.get("/metrics").text, "the first poll")
     old = [
         hub.open_issue(REPO, title, body, at=now() - timedelta(days=30))
-        for title, body in itertools.islice(itertools.cycle(texts), WEBHOOKS - NEW_REPORTS)
+        for title, body in itertools.islice(itertools.cycle(texts), WEBHOOKS - NEW_ISSUES)
     ]
     for ref in old[OLD_ISSUES:]:
         hub.delete_issue(ref)
     del hub.webhooks[len(old) :]
     time.sleep(5)  # for the rest of the server's start
     empty = max(rate(server, "/ping", hub.webhooks, 204) for _ in range(3))
-    new = [hub.open_issue(REPO, *crash_report()) for _ in range(NEW_REPORTS)]
+    new = [hub.open_issue(REPO, *crash_issue()) for _ in range(NEW_ISSUES)]
     burst = rate(server, "/webhook", hub.webhooks[:WEBHOOKS], 202)
     started = time.monotonic()
     while server.get("/healthz").json()["pending"]:
@@ -107,7 +107,7 @@ def measure(hub, server, texts):
     return [
         (burst / empty >= 1 / 3, f"acknowledged at {burst / empty:.2f} of the empty route's rate (at least 0.33)"),
         (lost == 0, f"{lost} of {WEBHOOKS:,} events lost"),
-        (answered == NEW_REPORTS, f"{answered} of {NEW_REPORTS} new reports have exactly one comment"),
+        (answered == NEW_ISSUES, f"{answered} of {NEW_ISSUES} new reports have exactly one comment"),
         (busiest <= 80 < len(times), f"{len(times)} writes, {busiest} of them in the busiest minute (at most 80)"),
         (len(idle) <= 2, f"an idle poll is {len(idle)} requests, answered {idle} (at most 2)"),
         (peak_mb < 1000, f"peak memory {peak_mb:.0f} MB (under 1,000)"),

@@ -20,8 +20,8 @@ from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.data import tables
 from rocm_triage.data.files.records import parse_issue
 from rocm_triage.data.store import open_store, transaction
-from rocm_triage.data.store.issues import save_report
-from rocm_triage.data.types.issues import Author, Report
+from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.types.issues import Author, Issue
 
 SAMPLES = tables.BUNDLED.parent / "samples" / "issues.json"
 WEEK = parse_week("2025-W48")
@@ -30,7 +30,7 @@ NEVER_CLOSED = 0.07  # as in ROCm/ROCm
 MOST_RATIO, MOST_MEGABYTES = 12, 500
 
 
-def make_issue(sample: Report, number: int, chance: random.Random) -> Report:
+def make_issue(sample: Issue, number: int, chance: random.Random) -> Issue:
     opened_at = WEEK.end - timedelta(seconds=chance.randrange(int(SPAN.total_seconds())))
     closed_at = None if chance.random() < NEVER_CLOSED else opened_at + timedelta(hours=chance.randrange(1, 1500))
     reporter = Author(f"reporter-{number}")
@@ -42,7 +42,7 @@ def make_issue(sample: Report, number: int, chance: random.Random) -> Report:
         )
         for turn, each in enumerate(sample.comments, 1)
     )
-    return Report(
+    return Issue(
         f"example/benchmark#{number}",
         f"{sample.title} ({number})",
         sample.body,
@@ -60,7 +60,7 @@ def make_store(path: Path, size: int) -> None:
     chance = random.Random(size)
     with open_store(path) as db, transaction(db):
         for number in range(1, size + 1):
-            save_report(db, make_issue(chance.choice(samples), number, chance))
+            save_issue(db, make_issue(chance.choice(samples), number, chance))
 
 
 def measure(store: Path) -> tuple[float, float]:

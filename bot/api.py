@@ -9,30 +9,30 @@ from typing import Any
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
-from rocm_triage.bot.core.triage_json import report_json
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.bot.core.triage_json import issue_json
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import parse_issue
-from rocm_triage.data.types.issues import Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.plan import make_plan
 
 __all__ = ["InputError", "TriageError", "plan", "triage"]
 
 
 def triage(title: str, body: str = "") -> dict[str, Any]:
-    """What `rocm-triage triage --json` prints for a report, with no store and so no related issues."""
-    report, verdict = _read(title, body)
-    return report_json(verdict, preview(report, verdict, Config()))
+    """What `rocm-triage triage --json` prints for an issue, with no store and so no related issues."""
+    issue, triage = _read(title, body)
+    return issue_json(triage, preview(issue, triage, Config()))
 
 
 def plan(title: str, body: str = "", *, gpu: str | None = None, rocm: str | None = None) -> dict[str, Any]:
-    """What `rocm-triage plan --json` prints for a report. `gpu` and `rocm` replace what the report says."""
-    report, verdict = _read(title, body)
-    return make_plan(report, verdict, Config().plan, gpu=gpu, rocm=rocm).as_json()
+    """What `rocm-triage plan --json` prints for an issue. `gpu` and `rocm` replace what the issue says."""
+    issue, triage = _read(title, body)
+    return make_plan(issue, triage, Config().plan, gpu=gpu, rocm=rocm).as_json()
 
 
-def _read(title: str, body: str) -> tuple[Report, Verdict]:
-    report = parse_issue({"title": title, "body": body}, "text")
-    [verdict] = triage_reports([report])
-    return report, verdict
+def _read(title: str, body: str) -> tuple[Issue, Triage]:
+    issue = parse_issue({"title": title, "body": body}, "text")
+    [triage] = triage_issues([issue])
+    return issue, triage

@@ -14,7 +14,7 @@ from rocm_triage.data.files.problems import refusal
 from rocm_triage.data.files.toml import mistakes_in, read_toml
 from rocm_triage.data.settings import Settings
 from rocm_triage.data.tables import FOLDER_VARIABLE
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.settings import FleetSettings
 
@@ -49,14 +49,14 @@ class Repository(Settings):
     def is_filtered(self) -> bool:
         return bool(self.only_labels or self.only_words)
 
-    def concerns_rocm(self, report: Report) -> bool:
+    def concerns_rocm(self, issue: Issue) -> bool:
         """With no filter, every issue does; otherwise one label or one word is enough."""
         if not self.is_filtered:
             return True
-        if {label.lower() for label in self.only_labels} & {label.lower() for label in report.labels}:
+        if {label.lower() for label in self.only_labels} & {label.lower() for label in issue.labels}:
             return True
         # PyTorch's collect_env names ROCm and HIP on every machine, with N/A for a value.
-        text = re.sub(r"(?m)^.*(?:N/A|None|Could not collect) ?$", "", f"{report.title}\n{report.body}")
+        text = re.sub(r"(?m)^.*(?:N/A|None|Could not collect) ?$", "", f"{issue.title}\n{issue.body}")
         return any(re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z])", text, re.I) for word in self.only_words)
 
 

@@ -1,4 +1,4 @@
-"""What is worked out about a report before any model sees it."""
+"""What is worked out about an issue before any model sees it."""
 
 import os
 from collections import deque
@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, load_encoder
 from rocm_triage.classifiers.models.features import Floats
-from rocm_triage.classifiers.text.digest import Digest, digest_report
+from rocm_triage.classifiers.text.digest import Digest, digest_issue
 from rocm_triage.classifiers.text.own_words import own_words
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Signature
 
 _WORKERS = min(4, os.cpu_count() or 1)
@@ -25,15 +25,15 @@ _LOOK_AHEAD = 8
 class Reading:
     """Of the opening post alone, so that labels stay put as a thread grows."""
 
-    report: Report
+    issue: Issue
     digest: Digest
     environment: Environment
     signatures: tuple[Signature, ...]
     vector: Floats | None  # None without an encoder
 
 
-def read_reports(
-    reports: Iterable[Report],
+def read_issues(
+    issues: Iterable[Issue],
     encoder: str = DEFAULT_ENCODER,
     known_vector: Callable[[str, str], Floats | None] | None = None,
 ) -> Iterator[Reading]:
@@ -45,13 +45,13 @@ def read_reports(
         return replace(reading, vector=encoding.result()) if encoding else reading
 
     with ThreadPoolExecutor(_WORKERS) as pool:
-        for report in reports:
-            digest = digest_report(report)
-            vector = known_vector(report.ref, digest.summary) if known_vector else None
+        for issue in issues:
+            digest = digest_issue(issue)
+            vector = known_vector(issue.ref, digest.summary) if known_vector else None
             encoding = pool.submit(embed, digest, encoder) if vector is None else None
-            environment = read_environment(replace(report, comments=()))
-            signatures = find_signatures(f"{report.title}\n{report.body}")
-            waiting.append((Reading(report, digest, environment, signatures, vector), encoding))
+            environment = read_environment(replace(issue, comments=()))
+            signatures = find_signatures(f"{issue.title}\n{issue.body}")
+            waiting.append((Reading(issue, digest, environment, signatures, vector), encoding))
             if len(waiting) > _LOOK_AHEAD:
                 yield oldest()
         while waiting:
@@ -60,9 +60,9 @@ def read_reports(
 
 def thread_signatures(reading: Reading) -> tuple[Signature, ...]:
     """The opening post's errors, then those of the reporter's replies. One that says only "it failed" comes last."""
-    if not reading.report.reporter_comments:
+    if not reading.issue.reporter_comments:
         return reading.signatures
-    replies = (block.text for comment, blocks in own_words(reading.report).posts if comment for block in blocks)
+    replies = (block.text for comment, blocks in own_words(reading.issue).posts if comment for block in blocks)
     known = {signature.text for signature in reading.signatures}
     later = [signature for signature in find_signatures("\n".join(replies)) if signature.text not in known]
     return tuple(sorted([*reading.signatures, *later], key=lambda signature: bool(WRAPPER.match(signature.text))))

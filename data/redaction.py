@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 BLOT = "[redacted]"
 
@@ -34,11 +34,11 @@ def redact(text: str) -> str:
     return "".join([*pieces, text[kept_from:]])
 
 
-def redact_report(report: Report) -> Report:
+def redact_issue(issue: Issue) -> Issue:
     """Before it is read, since a line that is cut short could keep a key and lose what marks it as one."""
-    own = set(report.reporter_comments)
-    comments = tuple(replace(each, body=redact(each.body)) if each in own else each for each in report.comments)
-    return replace(report, title=redact(report.title), body=redact(report.body), comments=comments)
+    own = set(issue.reporter_comments)
+    comments = tuple(replace(each, body=redact(each.body)) if each in own else each for each in issue.comments)
+    return replace(issue, title=redact(issue.title), body=redact(issue.body), comments=comments)
 
 
 def _named_values(text: str) -> list[tuple[int, int]]:

@@ -15,17 +15,17 @@ from typing import TypeVar
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.core.commands import SetOutcome, Triage, parse_commands
+from rocm_triage.bot.core.commands import LookHere, SetEnding, parse_commands
 from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.sync import comments_in, sync_repository
-from rocm_triage.classifiers.triage import index_reports
+from rocm_triage.classifiers.triage import index_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_issue
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
-from rocm_triage.data.store.issues import iter_reports
+from rocm_triage.data.store.issues import iter_issues
 from rocm_triage.data.store.runs import keys_with_work, load_runs
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import COMMENT_MARKER
@@ -108,18 +108,18 @@ def handle_issue(
 def refresh_store(bot: Bot, patience: Patience) -> None:
     for repository in bot.config.repositories:
         patience.retrying(partial(sync_repository, bot.db, bot.github, repository))
-    index_reports(bot.db)
+    index_issues(bot.db)
 
 
 def recall_corrections(bot: Bot, patience: Patience) -> None:
     """`/triage` was obeyed by runs whose stores are gone. Draft mode reads it again and writes nothing."""
     config = with_current_names(bot.config, bot.db).model_copy(update={"mode": "draft"})
     corrected = [
-        report.ref
-        for report in iter_reports(bot.db)
+        issue.ref
+        for issue in iter_issues(bot.db)
         if any(
-            isinstance(each, SetOutcome | Triage)
-            for comment in report.comments
+            isinstance(each, SetEnding | LookHere)
+            for comment in issue.comments
             for each in parse_commands(comment.body)
         )
     ]

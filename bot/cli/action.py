@@ -23,9 +23,9 @@ from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, out, warn
 from rocm_triage.bot.config import load_config
 from rocm_triage.bot.core.clicks import note_click
-from rocm_triage.bot.core.fleet import fleet_for
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.reconcile import Bot, Reconciled
+from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import GitHub, connect
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.markdown import code

@@ -16,20 +16,20 @@ from rocm_triage.bot.cli.repro import wait_for
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.render import Extras, render_comment
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.fleet import fleet_for
 from rocm_triage.bot.core.preview import preview
+from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.bot.weekly.render.pages import to_html
 from rocm_triage.bot.weekly.render.summary import judge_promise
 from rocm_triage.bot.weekly.render.words import ANSWERS
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import save_report
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run, RunRequest
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.plan import make_plan
 from rocm_triage.repro.runners.local import NO_TORCH
 from rocm_triage.repro.runners.settings import HostSettings
@@ -52,24 +52,24 @@ def command(
     db = _fresh_store(folder)
 
     out.rule("1. Import")
-    reports = {item.ref: item for item in read_inputs([str(SAMPLES)], config) if isinstance(item, Report)}
-    for report in reports.values():
-        save_report(db, report)
-    out.print(f"Stored {len(reports)} samples. They were written for this demo: no such issues exist.")
+    issues = {item.ref: item for item in read_inputs([str(SAMPLES)], config) if isinstance(item, Issue)}
+    for issue in issues.values():
+        save_issue(db, issue)
+    out.print(f"Stored {len(issues)} samples. They were written for this demo: no such issues exist.")
 
     out.rule("2. Triage")
-    verdicts = {verdict.ref: verdict for verdict in triage_reports(reports.values(), db)}
-    _show_triage(reports, verdicts, config)
+    triaged = {triage.ref: triage for triage in triage_issues(issues.values(), db)}
+    _show_triage(issues, triaged, config)
 
     out.rule("3. Plan")
-    report, verdict = reports[SHOWN_RUN], verdicts[SHOWN_RUN]
-    out.print(report.title)
-    show_plan(make_plan(report, verdict, config.plan))
+    issue, triage = issues[SHOWN_RUN], triaged[SHOWN_RUN]
+    out.print(issue.title)
+    show_plan(make_plan(issue, triage, config.plan))
 
     out.rule("4. Run the suite")
-    runs = _run_suite(db, report, verdict, config, folder)
-    comment = render_comment(report, verdict, Extras(runs=runs)).body
-    show_comment(comment, f"The final comment on {report.ref}")
+    runs = _run_suite(db, issue, triage, config, folder)
+    comment = render_comment(issue, triage, Extras(runs=runs)).body
+    show_comment(comment, f"The final comment on {issue.ref}")
     (folder / "comment.md").write_text(comment + "\n", encoding="utf-8")
 
     out.rule("5. Write the weekly report")
@@ -80,12 +80,12 @@ def command(
             raise TriageError(f"the suite's run ended as {run.outcome or run.state}; the comment above says why")
 
 
-def _run_suite(db: Database, report: Report, verdict: Verdict, config: Config, folder: Path) -> list[Run]:
+def _run_suite(db: Database, issue: Issue, triage: Triage, config: Config, folder: Path) -> list[Run]:
     if not find_spec("torch"):
         out.print(f"Skipped, because {NO_TORCH}.")
         return []
     out.print("No GPU is used and no image is built: it compiles the kernels and runs the CPU checks in this Python.")
-    run = request_run(db, report, verdict, RunRequest("demo", "the demo"), config.plan)
+    run = request_run(db, issue, triage, RunRequest("demo", "the demo"), config.plan)
     return [wait_for(db, fleet_for(config, folder / STORE_NAME), config.plan, run)]
 
 
@@ -96,13 +96,13 @@ def _fresh_store(folder: Path) -> Database:
     return open_store(folder / STORE_NAME)
 
 
-def _show_triage(reports: dict[str, Report], verdicts: dict[str, Verdict], config: Config) -> None:
-    previews = {ref: preview(report, verdicts[ref], config) for ref, report in reports.items()}
+def _show_triage(issues: dict[str, Issue], triaged: dict[str, Triage], config: Config) -> None:
+    previews = {ref: preview(issue, triaged[ref], config) for ref, issue in issues.items()}
     table = Table("#", "Title", "Labels", "Known failure", box=None, pad_edge=False)
-    for ref, report in reports.items():
-        labels = "(internal: left alone)" if verdicts[ref].internal else ", ".join(previews[ref].labels)
-        failures = ", ".join(finding.id for finding in verdicts[ref].findings)
-        table.add_row(*map(Text, (str(report.number), report.title, labels, failures)))
+    for ref, issue in issues.items():
+        labels = "(internal: left alone)" if triaged[ref].internal else ", ".join(previews[ref].labels)
+        failures = ", ".join(finding.id for finding in triaged[ref].findings)
+        table.add_row(*map(Text, (str(issue.number), issue.title, labels, failures)))
     out.print(table)
     if comment := previews[SHOWN_COMMENT].comment:
         show_comment(comment, f"The comment on {SHOWN_COMMENT}")

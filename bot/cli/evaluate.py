@@ -34,12 +34,12 @@ def command(
         raise InputError(f"--labels gives kind, area and symptom, but this model has the labels of {card.repo}")
     sources = Sources(files, db, config, card.repo)
     if card.repo:
-        examples = [each for each in labelled.own_examples(sources.reports, card.repo, card.fields) if each.is_measured]
+        examples = [each for each in labelled.own_examples(sources.issues, card.repo, card.fields) if each.is_measured]
     else:
         table = sources.label_table(labels, model)
-        examples = labelled.table_examples(sources.reports, table, sources.corrections, model)
+        examples = labelled.table_examples(sources.issues, table, sources.corrections, model)
     seen = set(map(issue_key, card.trained_on))
-    fresh = [each for each in examples if issue_key(each.report.ref) not in seen]
+    fresh = [each for each in examples if issue_key(each.issue.ref) not in seen]
     left_out = len(examples) - len(fresh)
     if not fresh:
         found = f"the model learned from all {left_out:,} labelled issues" if left_out else "no issue here has labels"

@@ -19,14 +19,14 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import load_config
-from rocm_triage.classifiers.triage import index_reports
+from rocm_triage.classifiers.triage import index_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store, transaction
-from rocm_triage.data.store.issues import load_report, save_report
+from rocm_triage.data.store.issues import load_issue, save_issue
 from rocm_triage.data.store.posts import save_post
 from rocm_triage.data.store.repositories import declare_public, load_trackers
 from rocm_triage.data.tables.trackers import Trackers, former_holder
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 BATCH = 200  # reports in one transaction: few enough that a running server is never kept waiting
 _NAME_TAKEN = (
@@ -64,14 +64,14 @@ def command(
         while batch:
             with transaction(store):
                 for item in batch:
-                    if not isinstance(item, Report):
+                    if not isinstance(item, Issue):
                         changed[save_post(store, item)] += 1
                     elif (not replace or item.ref.lower() in seen) and _replaces_another(store, item):
                         inputs.skip(InputError(_NAME_TAKEN.format(item.ref)))
                     elif problem := _why_ambiguous(store, trackers, item):
                         inputs.skip(InputError(problem))
                     else:
-                        changed[save_report(store, _under_present_name(trackers, item))] += 1
+                        changed[save_issue(store, _under_present_name(trackers, item))] += 1
                         seen.add(item.ref.lower())
                         repos.add(item.repo)
             progress.advance(task, len(batch))
@@ -80,7 +80,7 @@ def command(
             if not declare_public(store, name):
                 inputs.skip(InputError(f"{name} stays private in spite of --public, because GitHub says that it is"))
         progress.update(task, description="Indexing")
-        index_reports(store, lambda done, total: progress.update(task, completed=done, total=total))
+        index_issues(store, lambda done, total: progress.update(task, completed=done, total=total))
     if as_json:
         print_json({"changed": changed[True], "unchanged": changed[False]})
     else:
@@ -88,37 +88,37 @@ def command(
     inputs.raise_if_incomplete()
 
 
-def _under_present_name(trackers: Trackers, report: Report) -> Report:
-    holder = trackers.holder(report.repo or "")
-    return dataclasses.replace(report, ref=f"{holder.name}#{report.number}") if holder else report
+def _under_present_name(trackers: Trackers, issue: Issue) -> Issue:
+    holder = trackers.holder(issue.repo or "")
+    return dataclasses.replace(issue, ref=f"{holder.name}#{issue.number}") if holder else issue
 
 
-def _why_ambiguous(store: Database, trackers: Trackers, report: Report) -> str | None:
+def _why_ambiguous(store: Database, trackers: Trackers, issue: Issue) -> str | None:
     """A file gives a repository's name and not its number, so it cannot say which holder of that name it means."""
-    name = report.repo or ""
+    name = issue.repo or ""
     holders = trackers.holders(name)
     earlier = holders[0].name if len(holders) > 1 else former_holder(name)
     if not holders or not holders[-1].id or earlier in {None, holders[-1].name}:
         return None
-    stored, since = load_report(store, report.ref), holders[-1].since
-    if stored.may_be(report) if stored else since and report.created_at and report.created_at > since:
+    stored, since = load_issue(store, issue.ref), holders[-1].since
+    if stored.may_be(issue) if stored else since and issue.created_at and issue.created_at > since:
         return None
     return (
-        f"{report.ref} was left out, because two repositories have been called {name}; "
+        f"{issue.ref} was left out, because two repositories have been called {name}; "
         f"write {earlier} in the file if it means the earlier one, or let `sync` read the later one"
     )
 
 
-def _replaces_another(store: Database, report: Report) -> bool:
+def _replaces_another(store: Database, issue: Issue) -> bool:
     """A report with no URL is named after its file, and two files may have one name."""
-    old = None if report.repo else load_report(store, report.ref)
+    old = None if issue.repo else load_issue(store, issue.ref)
     if old is None:
         return False
-    if old.created_at and report.created_at and old.created_at != report.created_at:
+    if old.created_at and issue.created_at and old.created_at != issue.created_at:
         return True
-    same_title = "title" in report.omitted or report.title == old.title
-    same_body = "body" in report.omitted or report.body == old.body
-    if report.ref.rpartition("#")[2].isdecimal():  # with the same number, either part may have been edited
-        same_title = same_title or bool(old.body and report.body == old.body)
-        same_body = same_body or bool(old.title and report.title == old.title)
+    same_title = "title" in issue.omitted or issue.title == old.title
+    same_body = "body" in issue.omitted or issue.body == old.body
+    if issue.ref.rpartition("#")[2].isdecimal():  # with the same number, either part may have been edited
+        same_title = same_title or bool(old.body and issue.body == old.body)
+        same_body = same_body or bool(old.title and issue.title == old.title)
     return not (same_title and same_body)

@@ -15,8 +15,8 @@ from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files import read_stream
 from rocm_triage.data.files.decoding import open_binary
 from rocm_triage.data.files.problems import Problem
-from rocm_triage.data.store.issues import load_report
-from rocm_triage.data.types.issues import Post, Report, make_ref, parse_ref
+from rocm_triage.data.store.issues import load_issue
+from rocm_triage.data.types.issues import Issue, Post, make_ref, parse_ref
 
 if TYPE_CHECKING:
     from rocm_triage.bot.github.client import GitHub
@@ -29,7 +29,7 @@ class Inputs:
         self._names, self._config, self._db, self._repo = names, config, db, repo
         self._exit_code = 0
 
-    def __iter__(self) -> Iterator[Report | Post]:
+    def __iter__(self) -> Iterator[Issue | Post]:
         for name in self._names:
             try:
                 for item in self._read(name):
@@ -49,14 +49,14 @@ class Inputs:
         print_error(str(error))
         self._exit_code = max(self._exit_code, error.exit_code)
 
-    def _read(self, name: str) -> Iterator[Report | Post | Problem]:
+    def _read(self, name: str) -> Iterator[Issue | Post | Problem]:
         if name == "-":
             yield from read_stream(sys.stdin.buffer, "stdin", self._repo)
         elif (issue := parse_ref(name)) and not Path(name).exists():
             ref = make_ref(*issue)
-            if stored := self._db and load_report(self._db, ref):
+            if stored := self._db and load_issue(self._db, ref):
                 warn(f"{ref} is read from the store, not from GitHub; `rocm-triage import {ref}` refreshes it")
-            yield stored or replace(self._github.fetch_report(ref), ref=ref)  # under the name asked for, if it moved
+            yield stored or replace(self._github.fetch_thread(ref), ref=ref)  # under the name asked for, if it moved
         elif "://" in name:
             raise InputError(f"{name}: not the URL of an issue, such as https://github.com/ROCm/TheRock/issues/1234")
         else:

@@ -17,16 +17,16 @@ from rocm_triage.classifiers.labelling.evaluation import FieldScore
 from rocm_triage.classifiers.labelling.examples import BUNDLED_LABELS, Example, read_label_table
 from rocm_triage.classifiers.labelling.model import LabelModel
 from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER
-from rocm_triage.classifiers.reading import Reading, read_reports
+from rocm_triage.classifiers.reading import Reading, read_issues
 from rocm_triage.classifiers.related.entries import stored_vector
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import load_corrections
-from rocm_triage.data.store.issues import iter_reports
+from rocm_triage.data.store.issues import iter_issues
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.tables.trackers import Trackers, former_holder
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 FilesArgument = Annotated[
     list[str] | None, typer.Argument(metavar="[FILE]...", help="Issues, beside or instead of those in the store.")
@@ -55,23 +55,23 @@ class Sources:
 
         corrections = load_corrections(self._store) if self._store else []
         self.corrections = [replace(each, ref=unambiguous(each.ref)) for each in corrections]
-        stored = (replace(each, ref=unambiguous(each.ref)) for each in iter_reports(self._store)) if self._store else ()
+        stored = (replace(each, ref=unambiguous(each.ref)) for each in iter_issues(self._store)) if self._store else ()
         inputs = read_inputs(files or [], config, self._store, repo)
         found = chain(stored, inputs)
-        by_key = {issue_key(each.ref): replace(each, comments=()) for each in found if isinstance(each, Report)}
+        by_key = {issue_key(each.ref): replace(each, comments=()) for each in found if isinstance(each, Issue)}
         inputs.raise_if_incomplete()
-        self.reports = list(by_key.values())
+        self.issues = list(by_key.values())
 
     def label_table(self, path: Path | None, measured: LabelModel | None = None) -> dict[str, dict[str, str]]:
         table = read_label_table(path or BUNDLED_LABELS, measured)
-        if path and (absent := sorted(table.keys() - {issue_key(each.ref) for each in self.reports})):
+        if path and (absent := sorted(table.keys() - {issue_key(each.ref) for each in self.issues})):
             count = f"{len(absent):,} of its {len(table):,} issues"
             warn(f"{path}: {count} are in no file or store that was given, such as {absent[0].removesuffix('#')}")
         return table
 
     def read(self, examples: Sequence[Example], encoder: str) -> list[Reading]:
         known = partial(stored_vector, self._store) if self._store and encoder == DEFAULT_ENCODER else None
-        readings = read_reports((each.report for each in examples), encoder, known)
+        readings = read_issues((each.issue for each in examples), encoder, known)
         with progress_bar() as progress:
             return list(progress.track(readings, len(examples), description="Reading"))
 

@@ -16,13 +16,13 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.times import now
-from rocm_triage.data.types.endings import OUTCOMES
+from rocm_triage.data.types.endings import ENDINGS
 from rocm_triage.data.types.issues import make_ref, parse_ref
 
 
 def command(
     issue: Annotated[str, typer.Argument(metavar="ISSUE", help="An issue's URL, or owner/repo#123.")],
-    outcome: Annotated[str | None, typer.Argument(help=f"The right one: {', '.join(OUTCOMES)}.")] = None,
+    outcome: Annotated[str | None, typer.Argument(help=f"The right one: {', '.join(ENDINGS)}.")] = None,
     parent: Annotated[str | None, typer.Option("--of", help="The issue that a duplicate repeats.")] = None,
     author: Annotated[str | None, typer.Option("--by", help="Who corrects it; by default your account.")] = None,
     db: DbOption = DEFAULT_DB,
@@ -30,8 +30,8 @@ def command(
     config_path: ConfigOption = None,
 ) -> None:
     """Show how a complaint ended or, given an outcome, correct it in the store. Writes nothing to GitHub."""
-    if outcome is not None and outcome not in OUTCOMES:
-        raise InputError(f"{outcome!r} is not an outcome; use one of: {', '.join(OUTCOMES)}")
+    if outcome is not None and outcome not in ENDINGS:
+        raise InputError(f"{outcome!r} is not an outcome; use one of: {', '.join(ENDINGS)}")
     if parent and outcome != "duplicate":
         raise InputError("--of goes only with the outcome duplicate")
     config, at = load_config(config_path), now() + timedelta(seconds=1)

@@ -23,11 +23,11 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.cli.inputs import Inputs, read_inputs
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
-from rocm_triage.data.types.issues import Post, Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Issue, Post
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.plan import Plan, make_plan
 from rocm_triage.repro.runners.bundle import RUN_SCRIPT, write_bundle
 from rocm_triage.repro.runners.job import Job
@@ -54,18 +54,18 @@ def command(
     config = load_config(config_path)
     store = open_store(db, create=False) if db else None
     items = read_inputs(inputs, config, store, repo)
-    for report, verdict in read_verdicts([only_report(items, "--out")] if folder else items, config, store):
-        plan = make_plan(report, verdict, config.plan, gpu=gpu, rocm=rocm, insist=folder is not None)
+    for issue, triage in read_triage([only_issue(items, "--out")] if folder else items, config, store):
+        plan = make_plan(issue, triage, config.plan, gpu=gpu, rocm=rocm, insist=folder is not None)
         if as_json:
             print_json(plan.as_json())
         else:
             show_plan(plan)
         if folder:
-            _write(plan, verdict, folder)
+            _write(plan, triage, folder)
     items.raise_if_incomplete()
 
 
-def only_report(items: Inputs, taker: str) -> Report | Post:
+def only_issue(items: Inputs, taker: str) -> Issue | Post:
     found = list(islice(items, 2))
     items.raise_if_incomplete()
     if len(found) != 1:
@@ -73,11 +73,11 @@ def only_report(items: Inputs, taker: str) -> Report | Post:
     return found[0]
 
 
-def read_verdicts(
-    items: Iterable[Report | Post], config: Config, store: Database | None
-) -> Iterator[tuple[Report, Verdict]]:
-    reports, to_read = tee(Report(item.ref, body=item.text) if isinstance(item, Post) else item for item in items)
-    return zip(reports, triage_reports(to_read, store, model=config.model, related=False), strict=True)
+def read_triage(
+    items: Iterable[Issue | Post], config: Config, store: Database | None
+) -> Iterator[tuple[Issue, Triage]]:
+    issues, to_read = tee(Issue(item.ref, body=item.text) if isinstance(item, Post) else item for item in items)
+    return zip(issues, triage_issues(to_read, store, model=config.model, related=False), strict=True)
 
 
 def show_field(name: str, lines: Iterable[str]) -> None:
@@ -100,10 +100,10 @@ def show_plan(plan: Plan) -> None:
     out.print()
 
 
-def _write(plan: Plan, verdict: Verdict, folder: Path) -> None:
+def _write(plan: Plan, triage: Triage, folder: Path) -> None:
     if not plan.recipe or not plan.gfx:
         raise InputError(f"{plan.ref}: no bundle was written: {plan.reason}; --gpu and --rocm supply either")
-    write_bundle(Job("bundle", plan.recipe, plan.gfx, True, plan.cases, plan.variables, verdict.reproducer), folder)
+    write_bundle(Job("bundle", plan.recipe, plan.gfx, True, plan.cases, plan.variables, triage.reproducer), folder)
     err.print(f"Wrote the bundle. Run {folder / RUN_SCRIPT}, with --no-gpu on a machine without one.", soft_wrap=True)
-    if verdict.reproducer:
+    if triage.reproducer:
         warn(f"it also runs the reporter's own code, so read {folder}/reproducer.* first")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.core.fleet import fleet_for
 from rocm_triage.bot.core.labels import KINDS, Label, Vocabulary
+from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import GitHub, connect
 from rocm_triage.bot.github.credentials import App
 from rocm_triage.bot.github.errors import NotFound, Refused
@@ -53,11 +53,11 @@ def _github(config: Config, github: GitHub, action: str | None) -> Iterator[Chec
             yield from _labels(config, repository, github.repository_labels(repository.name))
         except Refused as error:
             yield _refused(repository.name, error)
-    if (reports := config.weekly.repository) and not config.repository(reports):
+    if (issues := config.weekly.repository) and not config.repository(issues):
         try:
-            yield from _repository(config, github, Repository(name=reports))
+            yield from _repository(config, github, Repository(name=issues))
         except Refused as error:
-            yield _refused(reports, error)
+            yield _refused(issues, error)
     if action:
         repo, _, ref = action.partition("@")
         try:

@@ -10,9 +10,9 @@ import typer
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, err, out, print_json, printable
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.core.fleet import fleet_for
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
+from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.repositories import look_up, with_current_names

@@ -22,10 +22,10 @@ from rocm_triage.bot.cli.common import (
     warn,
 )
 from rocm_triage.bot.cli.inputs import read_inputs
-from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_report, read_verdicts, show_field
+from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_issue, read_triage, show_field
 from rocm_triage.bot.comment.run_words import COMPARISONS, explain, follow_ups, headline, tally
 from rocm_triage.bot.config import load_config
-from rocm_triage.bot.core.fleet import terminal_fleet
+from rocm_triage.bot.core.runner_setup import terminal_fleet
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_run, load_runs
@@ -41,7 +41,7 @@ _LONGEST_PAUSE_S = 10.0
 
 
 def command(
-    issue: Annotated[str, typer.Argument(metavar="ISSUE", help="An issue URL, owner/repo#123, a file, or -.")],
+    name: Annotated[str, typer.Argument(metavar="ISSUE", help="An issue URL, owner/repo#123, a file, or -.")],
     gpu: GpuOption = None,
     rocm: RocmOption = None,
     bisect: Annotated[bool, typer.Option("--bisect", help="After a failure, find the first bad release.")] = False,
@@ -61,17 +61,17 @@ def command(
     """
     config = load_config(config_path)
     store = open_store(db)
-    item = only_report(read_inputs([issue], config, store, repo), "repro")
-    [(report, verdict)] = read_verdicts([item], config, store)
+    item = only_issue(read_inputs([name], config, store, repo), "repro")
+    [(issue, triage)] = read_triage([item], config, store)
     request = RunRequest(f"terminal:{uuid.uuid4()}", _REQUESTER, gpu, rocm, bisect, approve and approve.lower())
-    if verdict.reproducer and verdict.reproducer.sha256 != request.approved_sha256:
-        _offer(verdict.reproducer)
-    run = _unfinished(store, report.ref, request) or request_run(store, report, verdict, request, config.plan)
+    if triage.reproducer and triage.reproducer.sha256 != request.approved_sha256:
+        _offer(triage.reproducer)
+    run = _unfinished(store, issue.ref, request) or request_run(store, issue, triage, request, config.plan)
     if run.state == "refused":
         raise InputError(f"{run.ref}: {run.error or run.detail}")
     run = wait_for(store, terminal_fleet(config, db), config.plan, run)
     if as_json:
-        print_json(_as_json(run, verdict.reproducer))
+        print_json(_as_json(run, triage.reproducer))
     else:
         _show(run)
     raise typer.Exit(130 if run.stop_reason else 0 if run.outcome in _PASSED else 1)

@@ -6,7 +6,7 @@ import typer
 
 from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, print_json, printable
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import load_report, search_reports
+from rocm_triage.data.store.issues import load_issue, search_issues
 
 
 def command(
@@ -17,8 +17,8 @@ def command(
 ) -> None:
     """Find stored issues by their words, best match first."""
     store = open_store(db, create=False)
-    for report in filter(None, (load_report(store, ref) for ref in search_reports(store, " ".join(words), limit))):
+    for issue in filter(None, (load_issue(store, ref) for ref in search_issues(store, " ".join(words), limit))):
         if as_json:
-            print_json({"ref": report.ref, "state": report.state, "title": report.title})
+            print_json({"ref": issue.ref, "state": issue.state, "title": issue.title})
         else:
-            print(printable(f"{report.ref:<22} {report.state:<6} {report.title}"))
+            print(printable(f"{issue.ref:<22} {issue.state:<6} {issue.title}"))

@@ -29,7 +29,7 @@ def command(
     names: NamesArgument = None, since: SinceOption = None, db: DbOption = DEFAULT_DB, config: ConfigOption = None
 ) -> None:
     """Store the issues and comments of the configured repositories. Writes nothing to GitHub."""
-    from rocm_triage.classifiers.triage import index_reports
+    from rocm_triage.classifiers.triage import index_issues
 
     since = since and since.replace(tzinfo=UTC)
     if since and since > now():
@@ -58,7 +58,7 @@ def command(
             out.print(f"{repository.name}{renamed}: {counts} new or changed", soft_wrap=True)
         with progress_bar() as bar:
             task = bar.add_task("Indexing", total=None)
-            index_reports(store, lambda done, total: bar.update(task, completed=done, total=total))
+            index_issues(store, lambda done, total: bar.update(task, completed=done, total=total))
     raise typer.Exit(exit_code)
 
 

@@ -43,11 +43,11 @@ def command(
     old = _replaced_model([out, configured, None if repo else BUNDLED_MODEL], repo, force)
     sources = Sources(files, db, config, repo)
     if repo:
-        fields = labelled.own_fields(sources.reports, repo, label or [])
-        examples = labelled.own_examples(sources.reports, repo, fields)
+        fields = labelled.own_fields(sources.issues, repo, label or [])
+        examples = labelled.own_examples(sources.issues, repo, fields)
     else:
         table = sources.label_table(labels)
-        examples = labelled.table_examples(sources.reports, table, sources.corrections, old)
+        examples = labelled.table_examples(sources.issues, table, sources.corrections, old)
         examples += [] if labels else labelled.written_examples()
         fields = {field: sorted({each.labels[field] for each in examples}) for field in FIELDS}
     examples = in_training_order(examples)

@@ -7,7 +7,7 @@ from typing import cast
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli import triage_view as verdict_view
+from rocm_triage.bot.cli import triage_view as triage_view
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
     ConfigOption,
@@ -20,11 +20,11 @@ from rocm_triage.bot.cli.common import (
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config, load_config
 from rocm_triage.bot.core.preview import preview
-from rocm_triage.bot.core.triage_json import post_json, report_json
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.bot.core.triage_json import issue_json, post_json
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.store import open_store
-from rocm_triage.data.types.issues import Post, Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Issue, Post
+from rocm_triage.data.types.triage import Triage
 
 
 def command(
@@ -46,42 +46,42 @@ def command(
         if is_post:
             _show_posts(cast(Iterable[Post], group), as_json)
         else:
-            _show_reports(cast(Iterable[Report], group), config, store, db, as_json)
+            _show_issues(cast(Iterable[Issue], group), config, store, db, as_json)
     items.raise_if_incomplete()
 
 
-def _show_reports(
-    reports: Iterable[Report], config: Config, store: Database | None, db: Path | None, as_json: bool
+def _show_issues(
+    issues: Iterable[Issue], config: Config, store: Database | None, db: Path | None, as_json: bool
 ) -> None:
     fleet = None
     if config.runners:
-        from rocm_triage.bot.core.fleet import fleet_for
+        from rocm_triage.bot.core.runner_setup import fleet_for
 
         fleet = fleet_for(config, db)
-    for report, verdict in _verdicts(reports, config, store):
-        shown = preview(report, verdict, config, fleet)
+    for issue, triage in _triaged(issues, config, store):
+        shown = preview(issue, triage, config, fleet)
         if as_json:
-            print_json(report_json(verdict, shown))
+            print_json(issue_json(triage, shown))
         else:
-            verdict_view.show_report(report, verdict, shown)
+            triage_view.show_issue(issue, triage, shown)
 
 
-def _verdicts(reports: Iterable[Report], config: Config, store: Database | None) -> Iterator[tuple[Report, Verdict]]:
-    def own_model(report: Report) -> Path | None:
-        repository = config.repository(report.repo)
+def _triaged(issues: Iterable[Issue], config: Config, store: Database | None) -> Iterator[tuple[Issue, Triage]]:
+    def own_model(issue: Issue) -> Path | None:
+        repository = config.repository(issue.repo)
         return repository.model if repository else None
 
-    for model, group in groupby(reports, key=own_model):
+    for model, group in groupby(issues, key=own_model):
         again, to_read = tee(group)
-        yield from zip(again, triage_reports(to_read, store, model=config.model, own_model=model), strict=True)
+        yield from zip(again, triage_issues(to_read, store, model=config.model, own_model=model), strict=True)
 
 
 def _show_posts(posts: Iterable[Post], as_json: bool) -> None:
     from rocm_triage.classifiers.intent import triage_posts
 
     again, to_read = tee(posts)
-    for post, verdict in zip(again, triage_posts(to_read), strict=True):
+    for post, triage in zip(again, triage_posts(to_read), strict=True):
         if as_json:
-            print_json(post_json(verdict))
+            print_json(post_json(triage))
         else:
-            verdict_view.show_post(post, verdict)
+            triage_view.show_post(post, triage)

@@ -14,36 +14,36 @@ from rocm_triage.bot.core.preview import Preview
 from rocm_triage.bot.core.triage_json import SINGLE_FACTS
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Post, Report
-from rocm_triage.data.types.triage import Finding, Prediction, Signature, Verdict
+from rocm_triage.data.types.issues import Issue, Post
+from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
 
 if TYPE_CHECKING:
-    from rocm_triage.classifiers.intent import PostVerdict
+    from rocm_triage.classifiers.intent import PostTriage
 
 Row = tuple[str, str, str]  # name, value, and a remark that may be cut short
 _HTML_WRAPPER = re.compile(r"^(?:<sub>(.*)</sub>|<details><summary>(.*)</summary>|</details>)$", re.MULTILINE)
 
 
-def show_report(report: Report, verdict: Verdict, preview: Preview) -> None:
-    rows = [_predicted(name, getattr(verdict, name)) for name in ("kind", "area", "symptom")]
-    rows += [_predicted("own label", each) for each in verdict.own_labels]
-    rows += _reading(verdict.environment, verdict.signatures, verdict.findings)
-    if verdict.missing:
-        rows.append(("missing", ", ".join(fact.id for fact in verdict.missing), ""))
-    if verdict.reproducer:
-        rows.append(("reproducer", verdict.reproducer.language, f"sha256 {verdict.reproducer.sha256}"))
-    rows += [("related", each.ref, f"{each.score:.2f} {each.title}") for each in verdict.related]
-    _show_rows(report.ref, report.title, rows)
+def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
+    rows = [_predicted(name, getattr(triage, name)) for name in ("kind", "area", "symptom")]
+    rows += [_predicted("own label", each) for each in triage.own_labels]
+    rows += _reading(triage.environment, triage.signatures, triage.findings)
+    if triage.missing:
+        rows.append(("missing", ", ".join(fact.id for fact in triage.missing), ""))
+    if triage.reproducer:
+        rows.append(("reproducer", triage.reproducer.language, f"sha256 {triage.reproducer.sha256}"))
+    rows += [("related", each.ref, f"{each.score:.2f} {each.title}") for each in triage.related]
+    _show_rows(issue.ref, issue.title, rows)
     out.print(f"Labels: {printable(', '.join(preview.labels)) or 'none'}")
     if preview.comment:
         show_comment(preview.comment, "The comment that it would post")
     else:
-        out.print(f"No comment: {'a staff notice or a CI chore' if verdict.internal else 'nothing specific to say'}.")
+        out.print(f"No comment: {'a staff notice or a CI chore' if triage.internal else 'nothing specific to say'}.")
     out.print()
 
 
-def show_post(post: Post, verdict: "PostVerdict") -> None:
-    rows = [_predicted("intent", verdict.intent), *_reading(verdict.environment, verdict.signatures, verdict.findings)]
+def show_post(post: Post, triage: "PostTriage") -> None:
+    rows = [_predicted("intent", triage.intent), *_reading(triage.environment, triage.signatures, triage.findings)]
     _show_rows(post.ref, post.text, rows)
     out.print()
 

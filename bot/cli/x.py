@@ -32,7 +32,7 @@ from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.ledger import keep_ledger
-from rocm_triage.data.store.post_answers import Reply, load_promotion, opt_out, save_reply
+from rocm_triage.data.store.post_handling import Reply, load_promotion, opt_out, save_reply
 from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
 from rocm_triage.data.store.x_reading import Spending, month_spending
 from rocm_triage.data.times import now, to_text
@@ -185,10 +185,10 @@ def train(
     """Rebuild the model of intent from the posts written for the project."""
     from rocm_triage.bot.cli.inputs import read_inputs
     from rocm_triage.classifiers.intent import training
-    from rocm_triage.data.types.issues import Report
+    from rocm_triage.data.types.issues import Issue
 
     inputs = read_inputs([str(path) for path in issues or ()], Config())
-    titles = training.title_examples(each for each in inputs if isinstance(each, Report))
+    titles = training.title_examples(each for each in inputs if isinstance(each, Issue))
     inputs.raise_if_incomplete()
     posts = training.read_examples(training.TRAINING_POSTS)
     if folds > 1:

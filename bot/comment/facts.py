@@ -1,4 +1,4 @@
-"""What the bot read from a report, in words, and what the tables have to say about it."""
+"""What the bot read from an issue, in words, and what the tables have to say about it."""
 
 from rocm_triage.bot.markdown import code, plain
 from rocm_triage.data.tables.releases import newest_release

@@ -10,9 +10,9 @@ from rocm_triage.bot.comment.run_section import refusal, render_runs
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
 from rocm_triage.bot.markdown import code, issue_link, plain
 from rocm_triage.classifiers.text.citations import issue_key
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run
-from rocm_triage.data.types.triage import Finding, Verdict
+from rocm_triage.data.types.triage import Finding, Triage
 
 MOST_FINDINGS = 2
 MOST_REQUESTS = 4
@@ -51,21 +51,21 @@ class Draft:
     section: str = ""  # the part of `body` that is about runs
 
 
-def render_comment(report: Report, verdict: Verdict, extras: Extras) -> Draft:
-    is_bug = verdict.kind.label == "bug" and not verdict.internal
-    findings = verdict.findings[:MOST_FINDINGS] if is_bug else ()
-    conflicts = facts.target_conflicts(verdict.environment) if is_bug else []
+def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
+    is_bug = triage.kind.label == "bug" and not triage.internal
+    findings = triage.findings[:MOST_FINDINGS] if is_bug else ()
+    conflicts = facts.target_conflicts(triage.environment) if is_bug else []
     # Which GPUs are supported has nothing to do with a broken repository or build script.
-    on_gpu = is_bug and verdict.symptom.label in _GPU_SYMPTOMS and verdict.area.label not in {"install", "build-infra"}
-    support = facts.support_notes(verdict.environment) if on_gpu else []
-    requests = _requests(verdict) if is_bug and extras.may_ask else []
+    on_gpu = is_bug and triage.symptom.label in _GPU_SYMPTOMS and triage.area.label not in {"install", "build-infra"}
+    support = facts.support_notes(triage.environment) if on_gpu else []
+    requests = _requests(triage) if is_bug and extras.may_ask else []
     # A signature with several causes is worth showing only while it leads to a question.
     findings = tuple(each for each in findings if each.remedy or (requests and each.questions))
     settled, runs = _runs(extras)
-    supplied = supplied_result(report)
-    related = _related(verdict) if is_bug or not report.author.is_staff else ""  # staff know their own backlog
+    supplied = supplied_result(issue)
+    related = _related(triage) if is_bug or not issue.author.is_staff else ""  # staff know their own backlog
     content = [
-        *(_finding(each, report.ref, first=each is findings[0]) for each in findings),
+        *(_finding(each, issue.ref, first=each is findings[0]) for each in findings),
         runs,
         supplied,
         *conflicts,
@@ -75,13 +75,13 @@ def render_comment(report: Report, verdict: Verdict, extras: Extras) -> Draft:
         extras.notice or "",
     ]
     offer = extras.offer if is_bug else None
-    wants_suite = is_bug and extras.may_ask and not supplied and verdict.symptom.label in _GPU_SYMPTOMS
+    wants_suite = is_bug and extras.may_ask and not supplied and triage.symptom.label in _GPU_SYMPTOMS
     parts = [
         f"**Automated triage{_headline(findings, () if runs or conflicts or support else requests)}**",
         *content,
         invitation(extras.suite_url) if wants_suite and extras.suite_url else "",
-        render_offer(offer, verdict.reproducer, extras.round) if offer else "",
-        _footer(verdict, is_bug=is_bug, has_runs=bool(runs)),
+        render_offer(offer, triage.reproducer, extras.round) if offer else "",
+        _footer(triage, is_bug=is_bug, has_runs=bool(runs)),
     ]
     body = header(settled) + "\n" + "\n\n".join(filter(None, parts))
     return Draft(body, specific=any(content) or bool(offer and offer.on_gpu), section=runs)
@@ -106,9 +106,9 @@ def _finding(finding: Finding, ref: str, *, first: bool) -> str:
     return "\n\n".join(filter(None, [opening, quoted, explanation.strip(), finding.remedy]))
 
 
-def _requests(verdict: Verdict) -> list[str]:
-    questions = [question for finding in verdict.findings for question in finding.questions]
-    missing = [fact.request for fact in verdict.missing] if verdict.kind.applied else []
+def _requests(triage: Triage) -> list[str]:
+    questions = [question for finding in triage.findings for question in finding.questions]
+    missing = [fact.request for fact in triage.missing] if triage.kind.applied else []
     return list(dict.fromkeys(questions + missing))[:MOST_REQUESTS]
 
 
@@ -137,17 +137,17 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
     return settled, "\n\n".join(filter(None, [sealed(refusal(runs)), sealed(settled.markdown)]))
 
 
-def _related(verdict: Verdict) -> str:
+def _related(triage: Triage) -> str:
     lines = [
         f"- {issue_link(each.ref)} {plain(each.title, 120)} ({_ENDINGS.get(each.ending or '', 'closed')})"
-        for each in verdict.related
+        for each in triage.related
         if each.shown
     ]
     return "\n".join(["Earlier issues that look alike:", "", *lines]) if lines else ""
 
 
-def _footer(verdict: Verdict, *, is_bug: bool, has_runs: bool) -> str:
-    stated = facts.stated_facts(verdict.environment) if is_bug else []
+def _footer(triage: Triage, *, is_bug: bool, has_runs: bool) -> str:
+    stated = facts.stated_facts(triage.environment) if is_bug else []
     sentences = [
         f"Read from your report: {plain(', '.join(fact.value for fact in stated), 400)}." if stated else "",
         NOTHING_RUN if is_bug and not has_runs else "",

@@ -1,4 +1,4 @@
-"""A report's runs, as Markdown for the bot's comment."""
+"""An issue's runs, as Markdown for the bot's comment."""
 
 import re
 import shlex

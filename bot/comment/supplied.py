@@ -2,7 +2,7 @@
 
 from rocm_triage.bot.markdown import code
 from rocm_triage.classifiers.snippets.suite_block import FailedCase, SuiteBlock, has_suite_block, read_suite_block
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 MOST_FAILURES = 5
 _HEADING = "**Suite result (reporter-supplied, not checked):**"
@@ -23,10 +23,10 @@ def invitation(url: str) -> str:
     )
 
 
-def supplied_result(report: Report) -> str:
+def supplied_result(issue: Issue) -> str:
     """The reporter's newest block, or nothing."""
     # The rule between two posts keeps one's fence from closing a block that the other left open.
-    text = "\n\n---\n\n".join([report.body, *(comment.body for comment in report.reporter_comments)])
+    text = "\n\n---\n\n".join([issue.body, *(comment.body for comment in issue.reporter_comments)])
     block = read_suite_block(text)
     if not block:
         unreadable = f"{_HEADING} the newest block cannot be read. Please paste it whole, as the suite printed it."

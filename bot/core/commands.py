@@ -34,7 +34,7 @@ class CancelRuns:
 
 
 @dataclass(frozen=True)
-class Triage:
+class LookHere:
     """Look at this issue, however old it is."""
 
 
@@ -44,7 +44,7 @@ class Mute:
 
 
 @dataclass(frozen=True)
-class SetOutcome:
+class SetEnding:
     outcome: str
     duplicate_of: str | None = None  # a ref, or "#123" in the same repository
 
@@ -54,7 +54,7 @@ class NotUnderstood:
     message: str  # safe Markdown
 
 
-Command = StartRun | CancelRuns | Triage | Mute | SetOutcome | NotUnderstood
+Command = StartRun | CancelRuns | LookHere | Mute | SetEnding | NotUnderstood
 
 
 def parse_commands(body: str) -> list[Command]:
@@ -91,13 +91,13 @@ def _parse_repro(words: list[str]) -> Command:
 def _parse_triage(words: list[str]) -> Command:
     match [word.lower() for word in words]:
         case []:
-            return Triage()
+            return LookHere()
         case ["mute" | "unmute" as verb]:
             return Mute(verb == "mute")
         case ["outcome", outcome]:
-            return SetOutcome(outcome)
+            return SetEnding(outcome)
         case ["outcome", "duplicate", parent] if re.fullmatch(r"#[0-9]{1,10}", parent):
-            return SetOutcome("duplicate", parent)
+            return SetEnding("duplicate", parent)
         case ["outcome", "duplicate", _] if found := parse_ref(words[2]):
-            return SetOutcome("duplicate", make_ref(*found))
+            return SetEnding("duplicate", make_ref(*found))
     return NotUnderstood(f"{code(' '.join(words), 80)} was not understood. Use {_TRIAGE_USAGE}.")

@@ -15,15 +15,15 @@ from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.text import clean_text
-from rocm_triage.data.types.issues import Comment, Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Comment, Issue
+from rocm_triage.data.types.triage import Triage
 
-ActionKind = Literal["add-labels", "remove-label", "create-comment", "edit-comment", "delete-comment", "start-run"]
+WriteKind = Literal["add-labels", "remove-label", "create-comment", "edit-comment", "delete-comment", "start-run"]
 
 
 @dataclass(frozen=True)
-class Action:
-    kind: ActionKind
+class Write:
+    kind: WriteKind
     detail: str  # label names, one a line; the comment; or the run's key
     reason: str
     comment_id: int | None = None
@@ -39,7 +39,7 @@ class OwnComment:
 
 @dataclass(frozen=True)
 class Situation:
-    """All that `decide` needs beyond the report and its verdict."""
+    """All that `decide` needs beyond the issue and its verdict."""
 
     now: datetime
     judged_at: datetime  # the moment at which the issue's age counts
@@ -57,39 +57,39 @@ class Situation:
 
 @dataclass(frozen=True)
 class Decision:
-    actions: Sequence[Action] = ()
+    actions: Sequence[Write] = ()
     silence: str | None = None  # why no comment is written
     retry_at: datetime | None = None
 
 
-def decide(report: Report, verdict: Verdict, situation: Situation, config: Config) -> Decision:
+def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -> Decision:
     if situation.muted:
         return Decision(silence="the bot is muted here")
-    if report.locked:
+    if issue.locked:
         return Decision(silence="the issue is locked")
     existing = situation.own.comment if situation.own else None
-    unwelcome = None if situation.asked_at else reason_to_stay_out(report, verdict, config, situation.judged_at)
-    labels = [] if unwelcome else _label_actions(verdict, situation, config.repro.label)
-    extras = replace(situation.extras, may_ask=report.state == "open" and not _staff_have_asked(report, existing))
-    draft = render_comment(report, verdict, extras)
+    unwelcome = None if situation.asked_at else reason_to_stay_out(issue, triage, config, situation.judged_at)
+    labels = [] if unwelcome else _label_actions(triage, situation, config.repro.label)
+    extras = replace(situation.extras, may_ask=issue.state == "open" and not _staff_have_asked(issue, existing))
+    draft = render_comment(issue, triage, extras)
     body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
     if situation.own:
         edit = _edit(situation.own, draft, body, situation)
         return Decision(
-            [*labels, *edit, *withdrawals(report.comments, situation.own.comment, situation.labels.bot_login)]
+            [*labels, *edit, *withdrawals(issue.comments, situation.own.comment, situation.labels.bot_login)]
         )
     if silence := unwelcome or _reason_not_to_post(draft, situation):
         return Decision(labels, silence)
     if situation.comments_today >= config.manners.daily_comments:
         return Decision(labels, "the daily cap on comments is reached", situation.now + timedelta(hours=1))
-    return Decision([*labels, Action("create-comment", body, "there is something specific to say")])
+    return Decision([*labels, Write("create-comment", body, "there is something specific to say")])
 
 
-def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Action]:
+def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Write]:
     """Two instances can post in the same moment, and GitHub has no lock. The later one takes its comment back."""
     later = [each for each in comments if (each.id or 0) > (first.id or 0)] if is_as_stamped(first.body) else ()
     return [
-        Action("delete-comment", each.body, "another instance of the bot posted first", each.id)
+        Write("delete-comment", each.body, "another instance of the bot posted first", each.id)
         for each in later
         if each.author.login == bot_login and is_as_stamped(each.body)
     ]
@@ -100,18 +100,18 @@ def body_hash(body: str) -> str:
     return hashlib.sha256(clean_text(body).strip().encode()).hexdigest()
 
 
-def reason_to_stay_out(report: Report, verdict: Verdict, config: Config, now: datetime) -> str | None:
+def reason_to_stay_out(issue: Issue, triage: Triage, config: Config, now: datetime) -> str | None:
     """Why the bot should not start on an issue unless it is asked."""
-    if verdict.internal:
+    if triage.internal:
         return "a staff notice or a CI chore"
-    if report.state != "open":
+    if issue.state != "open":
         return "the issue is closed"
-    if report.created_at and now - report.created_at > timedelta(hours=config.manners.max_age_hours):
+    if issue.created_at and now - issue.created_at > timedelta(hours=config.manners.max_age_hours):
         return f"the issue is more than {config.manners.max_age_hours:g} hours old"
     return None
 
 
-def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> list[Action]:
+def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> list[Write]:
     comment = own.comment
     if own.foreign and not situation.asked_at:
         return []
@@ -124,7 +124,7 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     # A comment from before there were stamps gets one with its next change.
     if body_hash(comment.body) in {body_hash(body), None if read_stamp(comment.body) else body_hash(draft.body)}:
         return []
-    return [Action("edit-comment", body, "what it says has changed", comment.id)]
+    return [Write("edit-comment", body, "what it says has changed", comment.id)]
 
 
 def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:
@@ -133,23 +133,23 @@ def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:
     return None if draft.specific else "nothing specific to say"
 
 
-def _label_actions(verdict: Verdict, situation: Situation, trigger: str) -> list[Action]:
+def _label_actions(triage: Triage, situation: Situation, trigger: str) -> list[Write]:
     # A repository's own model may have learned the label that starts a run.
     earned = [
-        each for each in earned_labels(verdict) if (situation.vocabulary.name_of(each) or "").lower() != trigger.lower()
+        each for each in earned_labels(triage) if (situation.vocabulary.name_of(each) or "").lower() != trigger.lower()
     ]
     changes = label_changes(earned, situation.labels, situation.vocabulary)
-    actions = [Action("remove-label", name, reason) for name, reason in changes.remove.items()]
+    actions = [Write("remove-label", name, reason) for name, reason in changes.remove.items()]
     if changes.add:
         reasons = "\n".join(f"{name}: {reason}" for name, reason in changes.add.items())
-        actions.append(Action("add-labels", "\n".join(changes.add), reasons))
+        actions.append(Write("add-labels", "\n".join(changes.add), reasons))
     return actions
 
 
-def _staff_have_asked(report: Report, existing: Comment | None) -> bool:
+def _staff_have_asked(issue: Issue, existing: Comment | None) -> bool:
     """A person who questioned the reporter before the bot did is handling it."""
-    before = takewhile(lambda each: not existing or each.id != existing.id, report.comments)
+    before = takewhile(lambda each: not existing or each.id != existing.id, issue.comments)
     return any(
-        each.author.is_staff and each.author.login != report.author.login and not each.is_automated and "?" in each.body
+        each.author.is_staff and each.author.login != issue.author.login and not each.is_automated and "?" in each.body
         for each in before
     )

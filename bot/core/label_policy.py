@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 from rocm_triage.bot.core.labels import LEARNED, Label, Vocabulary
 from rocm_triage.data.store.corrections import Correction
-from rocm_triage.data.types.issues import Event, Report
+from rocm_triage.data.types.issues import Event, Issue
 
 
 @dataclass(frozen=True)
 class LabelHistory:
     """An issue's labels, with who did what. Names in `added` and `removed` are in lower case."""
 
-    report: Report
+    issue: Issue
     bot_login: str
     added: frozenset[str] = frozenset()  # by the bot, as far as its log knows
     removed: frozenset[str] = frozenset()
 
     def events(self, kind: str) -> list[Event]:
-        return [event for event in self.report.events if event.kind == kind and event.label]
+        return [event for event in self.issue.events if event.kind == kind and event.label]
 
     def by_bot(self, event: Event) -> bool:
         """Under a person's token the bot and that person are one account, and only the log tells them apart."""
@@ -34,7 +34,7 @@ class LabelHistory:
         return self.by_bot(event) if event else name.lower() in self.added
 
     def touched_by_others(self) -> set[str]:
-        present = {name.lower() for name in self.report.labels}
+        present = {name.lower() for name in self.issue.labels}
         return (
             {name for name in present if not self.is_bots(name)}
             | {_name(event) for event in self.events("unlabeled") if not self.by_bot(event)}
@@ -44,7 +44,7 @@ class LabelHistory:
 
     def ever_present(self) -> set[str]:
         history = self.events("labeled") + self.events("unlabeled")
-        return {name.lower() for name in self.report.labels} | self.added | set(map(_name, history))
+        return {name.lower() for name in self.issue.labels} | self.added | set(map(_name, history))
 
 
 @dataclass(frozen=True)
@@ -77,14 +77,14 @@ def corrections(history: LabelHistory, vocabulary: Vocabulary) -> list[Correctio
         right, replacement = _replacement(wrong, added, history, vocabulary)
         # A second GPU or component adds to the bot's label; a second kind, area or symptom disputes it.
         if event := (replacement or removal) if removal or wrong.family in {"kind", "area", "symptom"} else None:
-            found.append(Correction(history.report.ref, wrong.family, wrong.value, right, event.actor.login, event.at))
+            found.append(Correction(history.issue.ref, wrong.family, wrong.value, right, event.actor.login, event.at))
     return found
 
 
 def _replacement(
     wrong: Label, added: Event, history: LabelHistory, vocabulary: Vocabulary
 ) -> tuple[str | None, Event | None]:
-    for name in history.report.labels:
+    for name in history.issue.labels:
         label, event = vocabulary.meaning_of(name), history.last_added(name)
         if label and label.family == wrong.family and event and event.at >= added.at and not history.by_bot(event):
             return label.value, event
@@ -94,10 +94,10 @@ def _replacement(
 def _contradicted(
     earned: list[Label], history: LabelHistory, vocabulary: Vocabulary, theirs: set[str]
 ) -> dict[str, str]:
-    """The bot's own labels for which an edited report now gives another value. Mere doubt removes nothing."""
+    """The bot's own labels for which an edited issue now gives another value. Mere doubt removes nothing."""
     wanted = {(vocabulary.name_of(label) or "").lower() for label in earned}
     stale = {}
-    for name in history.report.labels:
+    for name in history.issue.labels:
         meaning = vocabulary.meaning_of(name)
         if meaning and meaning.family not in theirs and name.lower() not in wanted and history.is_bots(name):
             rivals = [label.name for label in earned if label.family == meaning.family]

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rocm_triage.data.types.environment import Environment, Fact
-from rocm_triage.data.types.triage import Prediction, Verdict
+from rocm_triage.data.types.triage import Prediction, Triage
 
 MAX_NAME_CHARACTERS = 50  # GitHub's limit
-MAX_PER_FAMILY = 3  # a report that names more is listing, not reporting
+MAX_PER_FAMILY = 3  # an issue that names more is listing, not reporting
 KINDS = ("bug", "feature", "question", "docs")
 LEARNED = "learned"  # the family of a repository's own labels, from its own model
 
@@ -73,22 +73,22 @@ class Vocabulary:
         return Label("rocm", release[1]) if release else None
 
 
-def earned_labels(verdict: Verdict) -> list[Label]:
+def earned_labels(triage: Triage) -> list[Label]:
     """Only what the bot is confident of."""
-    labels = [_predicted(LEARNED, each) for each in verdict.own_labels if each.applied]
-    kind = verdict.kind.label if verdict.kind.applied else None
+    labels = [_predicted(LEARNED, each) for each in triage.own_labels if each.applied]
+    kind = triage.kind.label if triage.kind.applied else None
     if kind == "other":
         return labels
     if kind:
-        labels.append(_predicted("kind", verdict.kind))
-    if verdict.area.applied and verdict.area.label != "general":
-        labels.append(_predicted("area", verdict.area))
+        labels.append(_predicted("kind", triage.kind))
+    if triage.area.applied and triage.area.label != "general":
+        labels.append(_predicted("area", triage.area))
     if kind != "bug":
         return labels
-    if verdict.symptom.applied and verdict.symptom.label != "none":
-        labels.append(_predicted("symptom", verdict.symptom))
+    if triage.symptom.applied and triage.symptom.label != "none":
+        labels.append(_predicted("symptom", triage.symptom))
     # The form makes people name a GPU even when a package fails to install.
-    return [*labels, *_fact_labels(verdict.environment, gpu_matters=verdict.symptom.label != "install-failure")]
+    return [*labels, *_fact_labels(triage.environment, gpu_matters=triage.symptom.label != "install-failure")]
 
 
 def _predicted(family: str, prediction: Prediction) -> Label:

@@ -13,8 +13,8 @@ from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.store.corrections import Correction
 from rocm_triage.data.store.standing import Mute
 from rocm_triage.data.times import to_text
-from rocm_triage.data.types.endings import OUTCOMES
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.endings import ENDINGS
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import RunRequest
 
 _ROLES = get_args(Role)
@@ -43,7 +43,7 @@ class Orders:
 
 
 def read_orders(
-    report: Report,
+    issue: Issue,
     clicks: Sequence[Click],
     accepted: Sequence[Mute],
     role_of: Callable[[str], str | None],
@@ -55,7 +55,7 @@ def read_orders(
     The `accepted` mutings were allowed when they were given, so they stand whatever became of their senders.
     """
     standing = [_Order(each.at, each.login, commands.Mute(each.muted), "", each.comment_id) for each in accepted]
-    given = [*standing, *_by_comment(report), *_by_label(report, config.repro.label), *map(_by_click, clicks)]
+    given = [*standing, *_by_comment(issue), *_by_label(issue, config.repro.label), *map(_by_click, clicks)]
     oldest = now - timedelta(hours=config.manners.max_age_hours)
     orders = Orders()
     for order in sorted(given, key=lambda each: (each.at, each.comment_id or 0)):
@@ -67,7 +67,7 @@ def read_orders(
             # Until that is known, silence is the safer reading.
             orders.muted |= order.command == commands.Mute(True)
         elif has_role(role, least):
-            _apply(order, orders, report, stale=order.at < oldest)
+            _apply(order, orders, issue, stale=order.at < oldest)
     return orders
 
 
@@ -79,19 +79,19 @@ def click_source(click: Click) -> str:
     return f"click:{click.comment_id}:{click.round}:{click.choice}"
 
 
-def mutings(report: Report) -> list[Mute]:
+def mutings(issue: Issue) -> list[Mute]:
     """Whoever wrote them."""
     return [
         Mute(order.command.muted, order.login, order.at, order.comment_id)
-        for order in _by_comment(report)
+        for order in _by_comment(issue)
         if isinstance(order.command, commands.Mute)
     ]
 
 
-def _apply(order: _Order, orders: Orders, report: Report, *, stale: bool) -> None:
+def _apply(order: _Order, orders: Orders, issue: Issue, *, stale: bool) -> None:
     orders.notice = None
-    if isinstance(order.command, commands.Triage):  # whatever its age, it says that this is no chore
-        orders.corrections.append(Correction(report.ref, "internal", "true", "false", order.login, order.at))
+    if isinstance(order.command, commands.LookHere):  # whatever its age, it says that this is no chore
+        orders.corrections.append(Correction(issue.ref, "internal", "true", "false", order.login, order.at))
     match order.command:
         case commands.Mute(muted):
             orders.muted, orders.mute = muted, Mute(muted, order.login, order.at, order.comment_id)
@@ -100,25 +100,25 @@ def _apply(order: _Order, orders: Orders, report: Report, *, stale: bool) -> Non
         case commands.CancelRuns():
             orders.cancelled_at = order.at
             orders.requests.clear()
-        case commands.SetOutcome(outcome, parent) if outcome in OUTCOMES:
-            parent = f"{report.repo}{parent}" if parent and parent.startswith("#") else parent
+        case commands.SetEnding(outcome, parent) if outcome in ENDINGS:
+            parent = f"{issue.repo}{parent}" if parent and parent.startswith("#") else parent
             right = f"{outcome} {parent}" if parent else outcome
-            orders.corrections.append(Correction(report.ref, "outcome", None, right, order.login, order.at))
+            orders.corrections.append(Correction(issue.ref, "outcome", None, right, order.login, order.at))
         case _ if stale or orders.muted:
             pass
-        case commands.SetOutcome(outcome):
-            orders.notice = f"{code(outcome, 40)} is not an outcome. Use one of: {', '.join(OUTCOMES)}."
+        case commands.SetEnding(outcome):
+            orders.notice = f"{code(outcome, 40)} is not an outcome. Use one of: {', '.join(ENDINGS)}."
         case commands.NotUnderstood(message):
             orders.notice = message
-        case commands.Triage():
+        case commands.LookHere():
             orders.asked_at = orders.triage_at = order.at
         case commands.StartRun(gpu, rocm, bisect, approve):
             orders.asked_at = order.at
             orders.requests.append((RunRequest(order.source, order.login, gpu, rocm, bisect, approve), order.at))
 
 
-def _by_comment(report: Report) -> Iterator[_Order]:
-    for comment in report.comments:
+def _by_comment(issue: Issue) -> Iterator[_Order]:
+    for comment in issue.comments:
         if comment.created_at and not comment.is_automated:
             for position, command in enumerate(commands.parse_commands(comment.body)):
                 # Anyone with write access can edit another's comment, so an edited one does not speak for its author.
@@ -128,10 +128,10 @@ def _by_comment(report: Report) -> Iterator[_Order]:
                 yield _Order(comment.created_at, comment.author.login, command, source, comment.id)
 
 
-def _by_label(report: Report, trigger: str) -> Iterator[_Order]:
-    for event in report.events:
+def _by_label(issue: Issue, trigger: str) -> Iterator[_Order]:
+    for event in issue.events:
         if event.kind == "labeled" and (event.label or "").lower() == trigger.lower():
-            source = f"label:{event.id or report.ref + to_text(event.at)}"
+            source = f"label:{event.id or issue.ref + to_text(event.at)}"
             yield _Order(event.at, event.actor.login, commands.StartRun(), source)
 
 

@@ -1,4 +1,4 @@
-"""The labels and comment that a report would get, worked out with no look at GitHub."""
+"""The labels and comment that an issue would get, worked out with no look at GitHub."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,8 +7,8 @@ from rocm_triage.bot.comment.offer import Offer
 from rocm_triage.bot.comment.render import Extras, render_comment
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
-from rocm_triage.data.types.issues import Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.plan import make_plan
 
 if TYPE_CHECKING:
@@ -21,23 +21,23 @@ class Preview:
     comment: str | None
 
 
-def preview(report: Report, verdict: Verdict, config: Config, fleet: "Fleet | None" = None) -> Preview:
+def preview(issue: Issue, triage: Triage, config: Config, fleet: "Fleet | None" = None) -> Preview:
     """As if the issue had just been opened: its age, its state and its present labels play no part."""
-    if verdict.internal:
+    if triage.internal:
         return Preview([], None)
-    repository = config.repository(report.repo)
+    repository = config.repository(issue.repo)
     vocabulary = Vocabulary(repository.labels if repository else {})
-    names = filter(None, map(vocabulary.name_of, earned_labels(verdict)))
-    offer = offer_for(report, verdict, config, fleet) if fleet else None
-    draft = render_comment(report, verdict, Extras(offer=offer, suite_url=config.repro.suite_url))
+    names = filter(None, map(vocabulary.name_of, earned_labels(triage)))
+    offer = offer_for(issue, triage, config, fleet) if fleet else None
+    draft = render_comment(issue, triage, Extras(offer=offer, suite_url=config.repro.suite_url))
     return Preview(list(dict.fromkeys(names)), draft.body if draft.specific else None)
 
 
-def offer_for(report: Report, verdict: Verdict, config: Config, fleet: "Fleet") -> Offer | None:
+def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> Offer | None:
     """A run is offered only where someone has set up runners, and one of them can take it."""
     if not config.runners:
         return None
-    plan = make_plan(report, verdict, config.plan)
+    plan = make_plan(issue, triage, config.plan)
     if plan.status != "ready" or not plan.gfx or not plan.rocm or not plan.stack:
         return None
     placement = fleet.choose(plan.gfx)

@@ -6,36 +6,36 @@ from typing import TYPE_CHECKING, Any
 
 from rocm_triage.bot.core.preview import Preview
 from rocm_triage.data.types.environment import Environment, Fact, value_of
-from rocm_triage.data.types.triage import Finding, Prediction, Signature, Verdict
+from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
 
 if TYPE_CHECKING:
-    from rocm_triage.classifiers.intent import PostVerdict
+    from rocm_triage.classifiers.intent import PostTriage
 
 _LISTS = {"gpus", "variables", "components", "container", "regression"}
 SINGLE_FACTS = tuple(each.name for each in fields(Environment) if each.name not in _LISTS)
 
 
-def report_json(verdict: Verdict, preview: Preview) -> dict[str, Any]:
-    reproducer = verdict.reproducer
+def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
+    reproducer = triage.reproducer
     return {
-        "ref": verdict.ref,
-        "kind": _prediction(verdict.kind),
-        "area": _prediction(verdict.area),
-        "symptom": _prediction(verdict.symptom),
-        "own_labels": [_prediction(each) for each in verdict.own_labels],
-        "internal": verdict.internal,
-        **_reading(verdict.environment, verdict.signatures, verdict.findings),
-        "missing": [fact.id for fact in verdict.missing],
+        "ref": triage.ref,
+        "kind": _prediction(triage.kind),
+        "area": _prediction(triage.area),
+        "symptom": _prediction(triage.symptom),
+        "own_labels": [_prediction(each) for each in triage.own_labels],
+        "internal": triage.internal,
+        **_reading(triage.environment, triage.signatures, triage.findings),
+        "missing": [fact.id for fact in triage.missing],
         "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,
-        "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in verdict.related],
+        "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in triage.related],
         "labels": preview.labels,
         "comment": preview.comment,
     }
 
 
-def post_json(verdict: "PostVerdict") -> dict[str, Any]:
-    reading = _reading(verdict.environment, verdict.signatures, verdict.findings)
-    return {"ref": verdict.ref, "intent": _prediction(verdict.intent), **reading}
+def post_json(triage: "PostTriage") -> dict[str, Any]:
+    reading = _reading(triage.environment, triage.signatures, triage.findings)
+    return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading}
 
 
 def _prediction(prediction: Prediction) -> dict[str, Any]:

@@ -25,7 +25,7 @@ from rocm_triage.data.files.records import (
     parse_issue,
 )
 from rocm_triage.data.times import from_text, to_text
-from rocm_triage.data.types.issues import Author, Comment, Report, make_ref, parse_ref
+from rocm_triage.data.types.issues import Author, Comment, Issue, make_ref, parse_ref
 
 EVENT_KINDS = frozenset({"closed", "reopened", "labeled", "unlabeled", "comment_deleted"})
 ACTIONS_LOGIN = "github-actions[bot]"
@@ -103,22 +103,22 @@ class GitHub:
         for page in self.pages(path, params):
             yield from page.data
 
-    def fetch_issue(self, ref: str) -> Report:
+    def fetch_issue(self, ref: str) -> Issue:
         """Without its thread, under the name that it has now."""
         return parse_issue(self._issue_record(ref), ref)
 
-    def fetch_report(self, ref: str) -> Report:
+    def fetch_thread(self, ref: str) -> Issue:
         """The issue with its whole thread and history, under the name that it has now."""
         record = self._issue_record(ref)
-        report = parse_issue(record, ref)
+        issue = parse_issue(record, ref)
         # Listed even when the issue counts none, since the count can lag.
-        comments = self.comments(report.ref)
+        comments = self.comments(issue.ref)
         # A list can come back short. It is believed the second time: the count includes hidden spam.
         if len(comments) < record.get("comments", 0):
-            comments = max(self.comments(report.ref), comments, key=len)
-        history = self.items(f"{_issue_path(report.ref)}/events")
+            comments = max(self.comments(issue.ref), comments, key=len)
+        history = self.items(f"{_issue_path(issue.ref)}/events")
         events = (parse_event(each) for each in history if each.get("event") in EVENT_KINDS)
-        return replace(report, comments=comments, events=tuple(sorted(events, key=lambda e: (e.at, e.id or 0))))
+        return replace(issue, comments=comments, events=tuple(sorted(events, key=lambda e: (e.at, e.id or 0))))
 
     def comments(self, ref: str) -> tuple[Comment, ...]:
         return tuple(map(parse_comment, self.items(f"{_issue_path(ref)}/comments")))
@@ -163,14 +163,14 @@ class GitHub:
             return False
         return True
 
-    def deleted_comments(self, report: Report) -> dict[datetime, set[str | None]]:
+    def deleted_comments(self, issue: Issue) -> dict[datetime, set[str | None]]:
         """Whose comments were deleted, and when. REST gives only who deleted them."""
-        owner, name = (report.repo or "").split("/")
-        variables = {"owner": owner, "name": name, "number": report.number}
-        answer = {} if self.anonymous else self._graphql(_DELETIONS_QUERY, variables, report.repo)
-        issue = (answer.get("repository") or {}).get("issue")
+        owner, name = (issue.repo or "").split("/")
+        variables = {"owner": owner, "name": name, "number": issue.number}
+        answer = {} if self.anonymous else self._graphql(_DELETIONS_QUERY, variables, issue.repo)
+        found = (answer.get("repository") or {}).get("issue")
         authors: dict[datetime, set[str | None]] = {}
-        for node in issue["timelineItems"]["nodes"] if issue else ():
+        for node in found["timelineItems"]["nodes"] if found else ():
             authors.setdefault(from_text(node["createdAt"]), set()).add(_login(node["deletedCommentAuthor"]))
         return authors
 

@@ -9,7 +9,7 @@ from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import Deleted, Refused
 from rocm_triage.bot.github.repositories import identify
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.store.issues import delete_report, load_report, save_report
+from rocm_triage.data.store.issues import delete_issue, load_issue, save_issue
 from rocm_triage.data.store.pending import enqueue
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import keys_with_work
@@ -28,7 +28,7 @@ def still_public(db: Database, github: GitHub, refs: Iterable[str], in_repo: str
         return visible[repo.lower()]
 
     def may_name(ref: str) -> bool:
-        stored = load_report(db, ref)
+        stored = load_issue(db, ref)
         if not stored or not stored.repo or not is_visible(stored.repo):
             return False
         try:
@@ -41,7 +41,7 @@ def still_public(db: Database, github: GitHub, refs: Iterable[str], in_repo: str
         if not fresh.may_be(stored) or not is_visible(fresh.repo or ""):
             return False
         if fresh.ref.lower() == ref.lower():
-            save_report(db, fresh)
+            save_issue(db, fresh)
         return True
 
     return set(filter(may_name, set(refs)))
@@ -51,4 +51,4 @@ def _forget(db: Database, ref: str) -> None:
     if keys_with_work(db, ref):  # its jobs must be stopped first
         enqueue(db, ref, "it was deleted")
     else:
-        delete_report(db, ref)
+        delete_issue(db, ref)

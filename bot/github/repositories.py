@@ -10,7 +10,7 @@ from rocm_triage.bot.github.errors import Gone, NotFound, Unavailable
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, is_pull_request, parse_issue
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.issues import load_report, move_report, stored_refs
+from rocm_triage.data.store.issues import load_issue, move_issue, stored_refs
 from rocm_triage.data.store.repositories import load_trackers, mark_hidden, save_repository
 from rocm_triage.data.tables.trackers import Trackers, former_holder
 
@@ -73,37 +73,40 @@ def _checked(record: Any, name: str) -> Record:
 
 def _settle(db: Database, github: GitHub, record: Record, known_as: str) -> None:
     github_id, name = record["id"], record["full_name"]
-    claimed = [each for each in {name.lower(), known_as.lower()} if _make_room(db, github, record, each)]
+    for each in (name.lower(), known_as.lower()):
+        _make_room(db, github, record, each)
     with transaction(db):
-        stored_as = {each.name for each in load_trackers(db).namings if each.id == github_id}
+        namings = load_trackers(db).namings
+        others = {each.name.lower() for each in namings if each.id not in {None, github_id}}
+        stored_as = {each.name.lower() for each in namings if each.id == github_id} | {known_as.lower()}
         # "Internal" repositories of an enterprise are private too.
         save_repository(db, known_as, github_id, name, public=record.get("private") is False)
-        for old_name in stored_as.union(claimed):
+        for old_name in stored_as - others:
             _move_issues(db, old_name, name)
 
 
-def _make_room(db: Database, github: GitHub, record: Record, name: str) -> bool:
-    """Move another repository's issues away from this name. True if any that stay are the record's own."""
+def _make_room(db: Database, github: GitHub, record: Record, name: str) -> None:
+    """Move another repository's issues away from this name."""
     holder = load_trackers(db).holder(name)
     if not (holder and holder.id and holder.name.lower() == name):
         if not _are_issues_of(db, github, record["full_name"], name):
             _move_issues(db, name, former_holder(name) or f"{name}.imported")
     elif holder.id != record["id"]:
         moved = _by_number(github, holder.id, holder.name)
+        if moved and moved["full_name"].lower() == name:  # it has the name by right: the record's had it before
+            return
         # Set aside first, since two repositories may have swapped names.
         with transaction(db):
             save_repository(db, holder.name, holder.id, f"{holder.name}.{holder.id}", public=False)
             _move_issues(db, name, f"{holder.name}.{holder.id}")
         if moved:
             _settle(db, github, moved, moved["full_name"])
-        return False
-    return True
 
 
 def _are_issues_of(db: Database, github: GitHub, repo: str, stored_name: str) -> bool:
     """Files give no repository's number, but two trackers hardly ever opened the same number on the same day."""
     for ref in stored_refs(db, stored_name)[::-1][:_SAMPLES]:
-        stored = load_report(db, ref)
+        stored = load_issue(db, ref)
         if not stored or not stored.created_at:
             continue
         try:
@@ -118,7 +121,7 @@ def _move_issues(db: Database, old_name: str, name: str) -> None:
     if old_name.lower() != name.lower():
         with transaction(db):
             for ref in stored_refs(db, old_name):
-                move_report(db, ref, f"{name}#{ref.rpartition('#')[2]}")
+                move_issue(db, ref, f"{name}#{ref.rpartition('#')[2]}")
 
 
 def _current(trackers: Trackers, repository: Repository, others: tuple[Repository, ...] = ()) -> Repository:

@@ -9,7 +9,7 @@ from sqlite_utils import Database
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.data.store.staff import load_check, save_check, seeming_outsiders
 from rocm_triage.data.times import now
-from rocm_triage.data.types.issues import Author, Report
+from rocm_triage.data.types.issues import Author, Issue
 
 MOST_LOOK_UPS = 200  # at a time, of the 1,000 requests that a workflow's token has in an hour
 _FRESH = timedelta(days=30)
@@ -22,12 +22,12 @@ def look_up_staff(db: Database, github: GitHub, repo: str) -> None:
     _look_up(db, github, repo, seeming_outsiders(db, repo, now() - _RECENT))
 
 
-def with_staff_marked(db: Database, github: GitHub, report: Report) -> Report:
+def with_staff_marked(db: Database, github: GitHub, issue: Issue) -> Issue:
     """The issue as credentials that see private members would give it."""
-    repo, authors = report.repo or "", (report.author, *(comment.author for comment in report.comments))
+    repo, authors = issue.repo or "", (issue.author, *(comment.author for comment in issue.comments))
     doubtful = {each.login for each in authors if not (each.is_staff or each.is_bot or each.login == Author().login)}
     _look_up(db, github, repo, sorted(doubtful))
-    return report.with_staff(lambda login: bool(load_check(db, repo, login, now() - _FRESH)))
+    return issue.with_staff(lambda login: bool(load_check(db, repo, login, now() - _FRESH)))
 
 
 def _look_up(db: Database, github: GitHub, repo: str, logins: Iterable[str]) -> None:

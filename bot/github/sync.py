@@ -20,17 +20,17 @@ from rocm_triage.data.files.records import Record, is_pull_request, issue_ref, p
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import begin_threads, finish_threads, load_cursor, save_cursor
 from rocm_triage.data.store.issues import (
-    delete_report,
+    delete_issue,
     extend_thread,
     is_stored,
-    load_report,
-    move_report,
+    load_issue,
+    move_issue,
     open_refs,
-    save_report,
+    save_issue,
 )
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.times import now, optional_time, to_text
-from rocm_triage.data.types.issues import Comment, Event, Report
+from rocm_triage.data.types.issues import Comment, Event, Issue
 
 SWEEP_EVERY = timedelta(days=1)
 MAX_VANISHED = 100  # looked into after one sweep
@@ -49,9 +49,9 @@ def sync_repository(
     """Gives its present name, and how many issues, comments and events changed. `since` replaces the cursors."""
     with noting_attempt(db, repository.name):
         repository = look_up(db, github, repository)
-        issues, comments = (Feed(db, github, repository, path, "sync") for path in ("issues", "issues/comments"))
+        issue_feed, comments = (Feed(db, github, repository, path, "sync") for path in ("issues", "issues/comments"))
         if since:
-            issues.start_at(since)
+            issue_feed.start_at(since)
             comments.start_at(since)
             save_cursor(db, _events_cursor(repository), {"since": to_text(since)})
         elif comments.since:
@@ -61,17 +61,17 @@ def sync_repository(
             begin_threads(db, repository.id, since)
         changed: Counter[str] = Counter()
         changed_refs: list[str] = []
-        for page in issues.pages():
-            reports = watched_issues(db, repository, page.records)
-            incomplete = _incomplete(db, reports, page.records, comments.since)
+        for page in issue_feed.pages():
+            issues = watched_issues(db, repository, page.records)
+            incomplete = _incomplete(db, issues, page.records, comments.since)
             fetched = sum(_refetch(db, github, ref) for ref in incomplete)
             with transaction(db):
-                changed["issues"] += fetched + sum(save_report(db, r) for r in reports if r.ref not in incomplete)
-                issues.mark_read(page)
-            changed_refs += [report.ref for report in reports]
+                changed["issues"] += fetched + sum(save_issue(db, r) for r in issues if r.ref not in incomplete)
+                issue_feed.mark_read(page)
+            changed_refs += [issue.ref for issue in issues]
             progress("issues", len(page.records))
         try:
-            for page in comments.pages(issues.settled_at):
+            for page in comments.pages(issue_feed.settled_at):
                 with transaction(db):
                     changed["comments"] += sum(extend_thread(db, ref, [c]) for ref, c in comments_in(page.records))
                     comments.mark_read(page)
@@ -80,7 +80,7 @@ def sync_repository(
             for ref in changed_refs:
                 _refetch(db, github, ref)
         finish_threads(db, repository.id)
-        for read, stored in _sync_events(db, github, repository, issues.settled_at or now()):
+        for read, stored in _sync_events(db, github, repository, issue_feed.settled_at or now()):
             changed["events"] += stored
             progress("events", read)
         with sweep(db, github, repository) as vanished:
@@ -98,14 +98,14 @@ def noting_attempt(db: Database, source: str) -> Iterator[None]:
     note_attempt(db, source)
 
 
-def is_watched(db: Database, repository: Repository, report: Report) -> bool:
+def is_watched(db: Database, repository: Repository, issue: Issue) -> bool:
     """An issue that once passed the filter is followed to its end."""
-    return repository.concerns_rocm(report) or is_stored(db, report.ref)
+    return repository.concerns_rocm(issue) or is_stored(db, issue.ref)
 
 
-def watched_issues(db: Database, repository: Repository, records: Iterable[Record]) -> list[Report]:
-    reports = _parsed(parse_issue, (record for record in records if not is_pull_request(record)))
-    return [report for _, report in reports if is_watched(db, repository, report)]
+def watched_issues(db: Database, repository: Repository, records: Iterable[Record]) -> list[Issue]:
+    issues = _parsed(parse_issue, (record for record in records if not is_pull_request(record)))
+    return [issue for _, issue in issues if is_watched(db, repository, issue)]
 
 
 def comments_in(records: Iterable[Record]) -> list[tuple[str, Comment]]:
@@ -137,37 +137,35 @@ def _parsed(parse: Callable[[Record], T], records: Iterable[Record]) -> Iterator
             log.warning("%s is skipped: %s", record.get("html_url") or record.get("url"), error)
 
 
-def _incomplete(
-    db: Database, reports: list[Report], records: list[Record], comments_since: datetime | None
-) -> set[str]:
+def _incomplete(db: Database, issues: list[Issue], records: list[Record], comments_since: datetime | None) -> set[str]:
     """Issues whose threads the list of comments cannot give: some comments are behind its cursor, or were deleted."""
     if not comments_since:
         return set()
     counts = {issue_ref(each): each["comments"] for each in records if isinstance(each.get("comments"), int)}
     found = set()
-    for report in reports:
-        stored, count = load_report(db, report.ref), counts.get(report.ref)
+    for issue in issues:
+        stored, count = load_issue(db, issue.ref), counts.get(issue.ref)
         held = len(stored.comments) if stored else 0
-        is_older = report.created_at and report.created_at < comments_since
+        is_older = issue.created_at and issue.created_at < comments_since
         if count is not None and (count < held or (count and not held and is_older)):
-            found.add(report.ref)
+            found.add(issue.ref)
     return found
 
 
 def _refetch(db: Database, github: GitHub, ref: str) -> bool:
     try:
-        report = github.fetch_report(ref)
-        expect_issues_of(db, github, report.repo or "")
+        issue = github.fetch_thread(ref)
+        expect_issues_of(db, github, issue.repo or "")
     except Deleted:
-        delete_report(db, ref)
+        delete_issue(db, ref)
         return True
     except (NotFound, Gone, InputError) as error:
         log.warning("%s", error)
         return False
     with transaction(db):
-        move_report(db, ref, report.ref)
-        note_transfer(db, ref, report.ref)
-        return save_report(db, report, whole_thread=True) or report.ref != ref
+        move_issue(db, ref, issue.ref)
+        note_transfer(db, ref, issue.ref)
+        return save_issue(db, issue, whole_thread=True) or issue.ref != ref
 
 
 def _events_cursor(repository: Repository) -> str:

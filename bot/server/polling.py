@@ -13,7 +13,7 @@ from rocm_triage.bot.github.feeds import OVERLAP, Feed
 from rocm_triage.bot.github.sync import comments_in, sweep, watched_issues
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
-from rocm_triage.data.store.issues import extend_thread, is_stored, save_report
+from rocm_triage.data.store.issues import extend_thread, is_stored, save_issue
 from rocm_triage.data.store.pending import enqueue
 from rocm_triage.data.times import from_text, to_text
 
@@ -23,11 +23,11 @@ def poll_repository(db: Database, github: GitHub, repository: Repository, max_ag
 
     The first poll looks back a further `max_age`, and of what it finds there queues only the issues that young.
     """
-    issues, comments = (Feed(db, github, repository, path, "poll") for path in ("issues", "issues/comments"))
+    issue_feed, comments = (Feed(db, github, repository, path, "poll") for path in ("issues", "issues/comments"))
     name = f"poll:{repository.id}"
     if not load_cursor(db, name):
         with transaction(db):
-            issues.start_at(since - max_age)
+            issue_feed.start_at(since - max_age)
             comments.start_at(since - OVERLAP)
             save_cursor(db, name, {"first_at": to_text(since)})
     first_at = from_text(load_cursor(db, name)["first_at"])
@@ -35,17 +35,17 @@ def poll_repository(db: Database, github: GitHub, repository: Repository, max_ag
     def is_news(created_at: datetime | None, updated_at: datetime | None) -> bool:
         return (updated_at or first_at) >= first_at or (created_at or first_at) >= first_at - max_age
 
-    for page in issues.pages():
-        reports = watched_issues(db, repository, page.records)
+    for page in issue_feed.pages():
+        issues = watched_issues(db, repository, page.records)
         with transaction(db):
-            for report in reports:
-                save_report(db, report)
-                if is_news(report.created_at, report.updated_at):
-                    enqueue(db, report.ref, "poll: the issue changed", since)
-            issues.mark_read(page)
+            for issue in issues:
+                save_issue(db, issue)
+                if is_news(issue.created_at, issue.updated_at):
+                    enqueue(db, issue.ref, "poll: the issue changed", since)
+            issue_feed.mark_read(page)
     # An emulator may have no list of all comments. A new one still shows as a change of its issue.
     with suppress(NotFound):
-        _poll_comments(db, repository, comments, issues.settled_at, since)
+        _poll_comments(db, repository, comments, issue_feed.settled_at, since)
     with sweep(db, github, repository) as vanished:
         for ref in vanished:
             enqueue(db, ref, "poll: no longer listed as open")

@@ -12,8 +12,8 @@ from pathlib import Path
 import uvicorn
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.fleet import fleet_for
 from rocm_triage.bot.core.reconcile import Bot
+from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import BadCredentials, RateLimited, Unavailable
 from rocm_triage.bot.server.app import build_app

@@ -18,7 +18,7 @@ from rocm_triage.data import times
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import is_store_fault, pending
 from rocm_triage.data.store.actions import logged_actions
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 OUTAGE_PAUSE = timedelta(seconds=30)
 STORE_PAUSE = timedelta(seconds=5)
@@ -140,13 +140,13 @@ class Worker:
     def _reconcile(self, ref: str, due_since: datetime) -> Reconciled:
         self.state.login = self.bot.github.login
         result = reconcile(self.bot, ref, due_since=due_since)
-        if self.bot.config.repository(Report(result.ref).repo):
+        if self.bot.config.repository(Issue(result.ref).repo):
             return result
         # It was transferred away, or else its repository has a name that is still unknown here.
         for repository in self.configured.repositories:
             with suppress(NotFound, InputError):  # its poll reports that
                 self.look_up(repository)
-        if self.bot.config.repository(Report(result.ref).repo):
+        if self.bot.config.repository(Issue(result.ref).repo):
             return reconcile(self.bot, result.ref, due_since=due_since)
         note_transfer(self.bot.db, ref, result.ref)
         return result

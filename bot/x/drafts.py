@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.x.reply_text import Answer, best_answer
-from rocm_triage.data.store.post_answers import Promotion, Reply, has_opted_out, load_promotion, load_replies
+from rocm_triage.bot.x.reply_text import ReplyText, best_reply
+from rocm_triage.data.store.post_handling import Promotion, Reply, has_opted_out, load_promotion, load_replies
 from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread, threads_with_text
 
 UNKNOWN_KIND = "unknown"  # of a reply that was found on X after the store was lost
@@ -22,7 +22,7 @@ class Draft:
     posts: tuple[StoredPost, ...]  # the thread's, oldest first
     post: StoredPost  # the one to reply to
     facts: PostFacts
-    answer: Answer
+    answer: ReplyText
     replies: tuple[Reply, ...]
     promotion: Promotion | None
 
@@ -44,7 +44,7 @@ def draft_for(config: Config, db: Database, thread: str) -> Draft | None:
     if not posts or not all(post.facts for post in posts) or any(has_opted_out(db, post.author_id) for post in posts):
         return None
     leading, promotion = leading_post(posts), load_promotion(db, thread)
-    if not leading.facts or not (answer := best_answer(config, db, leading.facts, promotion)):
+    if not leading.facts or not (answer := best_reply(config, db, leading.facts, promotion)):
         return None
     post = next((post for post in reversed(posts) if post.source == "mention"), leading)
     replies = tuple(load_replies(db, thread))
@@ -55,7 +55,7 @@ def draft_for(config: Config, db: Database, thread: str) -> Draft | None:
     return Draft(posts, post, leading.facts, answer, replies, promotion)
 
 
-def _may_be(reply: Reply, answer: Answer, promotion: Promotion | None) -> bool:
+def _may_be(reply: Reply, answer: ReplyText, promotion: Promotion | None) -> bool:
     """A reply of unknown kind may have said anything, but for news of an issue that was opened after it."""
     if reply.kind == UNKNOWN_KIND:
         return not (promotion and promotion.requested_at > reply.at)

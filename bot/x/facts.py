@@ -25,10 +25,10 @@ from rocm_triage.data.store.posts import (
     unread_threads,
 )
 from rocm_triage.data.types.environment import Fact
-from rocm_triage.data.types.issues import Post, Report, parse_ref
+from rocm_triage.data.types.issues import Issue, Post, parse_ref
 
 if TYPE_CHECKING:
-    from rocm_triage.classifiers.intent import PostVerdict
+    from rocm_triage.classifiers.intent import PostTriage
 
 THREADS_AT_ONCE = 50  # in the server, whose worker has other things to do
 ERASE_UNCHECKED_AFTER = timedelta(hours=23)
@@ -97,20 +97,20 @@ def _read_thread(db: Database, posts: list[StoredPost]) -> list[PostFacts]:
 
     texts = [post.text or "" for post in posts]
     whole = "\n\n".join(texts)
-    verdict = next(triage_posts([Post(posts[0].id, whole, created_at=posts[0].created_at)]))
-    intents = list(map(read_intent, texts)) if len(texts) > 1 else [verdict.intent]
-    facts = _facts(verdict, whole)
+    triage = next(triage_posts([Post(posts[0].id, whole, created_at=posts[0].created_at)]))
+    intents = list(map(read_intent, texts)) if len(texts) > 1 else [triage.intent]
+    facts = _facts(triage, whole)
     if any(intent.label in {"problem", "request"} for intent in intents):
-        facts = replace(facts, matching_issue=_matching_issue(db, verdict.ref, whole))
+        facts = replace(facts, matching_issue=_matching_issue(db, triage.ref, whole))
     return [replace(facts, intent=each.label, confidence=each.confidence, confident=each.applied) for each in intents]
 
 
-def _facts(verdict: "PostVerdict", text: str) -> PostFacts:
-    environment = verdict.environment
+def _facts(triage: "PostTriage", text: str) -> PostFacts:
+    environment = triage.environment
     variables = environment.variables.items()
-    solved = next((finding for finding in verdict.findings if finding.remedy), None)
+    solved = next((finding for finding in triage.findings if finding.remedy), None)
     return PostFacts(
-        verdict.intent.label,
+        triage.intent.label,
         gfx=environment.gfx,
         gpus=tuple(dict.fromkeys(gpu.name for gpu in environment.gpus if gpu.failing and gpu.name)),
         rocm=_stated(environment.rocm),
@@ -119,7 +119,7 @@ def _facts(verdict: "PostVerdict", text: str) -> PostFacts:
         framework=_stated(environment.framework),
         framework_version=_stated(environment.framework_version),
         variables=tuple(f"{name}={fact.value}" for name, fact in variables if _PLAIN_VALUE.fullmatch(fact.value)),
-        known_failures=tuple(finding.id for finding in verdict.findings),
+        known_failures=tuple(finding.id for finding in triage.findings),
         signature=error_message(text),
         diagnosis=solved.title if solved else None,
         remedy=solved.remedy if solved else None,
@@ -134,9 +134,9 @@ def _stated(fact: Fact | None) -> str | None:
 
 def _matching_issue(db: Database, ref: str, text: str) -> str | None:
     from rocm_triage.classifiers.intent.model import readable
-    from rocm_triage.classifiers.triage import triage_reports
+    from rocm_triage.classifiers.triage import triage_issues
 
     if not stored_refs(db):
         return None
-    verdict = next(triage_reports([Report(ref, title=readable(text)[:280], body=text)], db))
-    return next((each.ref for each in verdict.related if each.shown and parse_ref(each.ref)), None)
+    triage = next(triage_issues([Issue(ref, title=readable(text)[:280], body=text)], db))
+    return next((each.ref for each in triage.related if each.shown and parse_ref(each.ref)), None)

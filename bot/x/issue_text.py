@@ -39,7 +39,7 @@ def _where(facts: PostFacts) -> str:
 
 
 def _sections(facts: PostFacts, *, blank: bool = False) -> list[str]:
-    """With the headings of ROCm's own issue form. `blank` keeps the ones that every report needs, to be filled in."""
+    """With the headings of ROCm's own issue form. `blank` keeps the ones that every issue needs, to be filled in."""
     needed = {
         "GPU": ", ".join((*facts.gpus, *facts.gfx)),
         "ROCm Version": facts.rocm,

@@ -15,10 +15,10 @@ from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action
-from rocm_triage.data.store.issues import load_report, save_report
-from rocm_triage.data.store.post_answers import Promotion, due_promotions, load_promotion, save_promotion
+from rocm_triage.data.store.issues import load_issue, save_issue
+from rocm_triage.data.store.post_handling import Promotion, due_promotions, load_promotion, save_promotion
 from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread
-from rocm_triage.data.types.issues import Author, Report
+from rocm_triage.data.types.issues import Author, Issue
 
 if TYPE_CHECKING:
     from rocm_triage.bot.github.client import GitHub
@@ -80,7 +80,7 @@ def _create(db: Database, github: "GitHub", promotion: Promotion, at: datetime) 
     ref = github.find_own_issue(repo, marker(post.id), since) or github.create_issue(repo, title, body)
     with transaction(db):
         # Stored at once, so that the promotion follows the issue through a rename or a transfer.
-        if not load_report(db, ref):
-            save_report(db, Report(ref, title, body, Author(github.login), created_at=at))
+        if not load_issue(db, ref):
+            save_issue(db, Issue(ref, title, body, Author(github.login), created_at=at))
         save_promotion(db, replace(promotion, due_at=None, created=True, issue=ref))
         log_action(db, LoggedAction(post.ref, "x-promote", ref, REASON, False, at))

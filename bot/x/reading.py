@@ -16,7 +16,7 @@ from rocm_triage.bot.x.opt_outs import asks_to_stop
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_post
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.post_answers import opt_out
+from rocm_triage.data.store.post_handling import opt_out
 from rocm_triage.data.store.posts import Source, find_post, id_order, save_post, thread_of
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.store.x_reading import Cursor, load_cursor, save_cursor

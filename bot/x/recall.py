@@ -17,7 +17,7 @@ from rocm_triage.bot.x.reading import mentions_feed, readable_posts, referenced,
 from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE
 from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.post_answers import Reply, load_replies, opt_out, save_reply
+from rocm_triage.data.store.post_handling import Reply, load_replies, opt_out, save_reply
 from rocm_triage.data.store.posts import count_posts, id_order
 from rocm_triage.data.store.x_reading import Cursor, load_cursor, save_cursor, schedule, tasks_not_due
 

@@ -19,7 +19,7 @@ from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action
-from rocm_triage.data.store.post_answers import Reply, bot_replies_since, save_reply
+from rocm_triage.data.store.post_handling import Reply, bot_replies_since, save_reply
 from rocm_triage.data.store.posts import id_order, mentions_since
 
 MAX_UNANSWERED = 3

@@ -9,7 +9,7 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.markdown import issue_url
 from rocm_triage.bot.x.issue_text import new_issue_url
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
-from rocm_triage.data.store.post_answers import Promotion
+from rocm_triage.data.store.post_handling import Promotion
 from rocm_triage.data.store.posts import PostFacts
 from rocm_triage.data.store.repositories import may_show
 from rocm_triage.data.store.runs import load_runs
@@ -27,7 +27,7 @@ _INVITATIONS = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class ReplyText:
     kind: str  # result, tracked, remedy, issue or link
     text: str  # leaves room for OPT_OUT_NOTE
     reason: str
@@ -37,9 +37,9 @@ def repository_for_posts(config: Config) -> str | None:
     return (config.x and config.x.repository) or next((each.name for each in config.repositories), None)
 
 
-def best_answer(config: Config, db: Database, facts: PostFacts, promotion: Promotion | None) -> Answer | None:
+def best_reply(config: Config, db: Database, facts: PostFacts, promotion: Promotion | None) -> ReplyText | None:
     if promotion and promotion.issue:
-        return _result(db, promotion.issue) or Answer(
+        return _result(db, promotion.issue) or ReplyText(
             "tracked", f"Thanks. This is now tracked here: {_url(promotion.issue)}", f"promoted to {promotion.issue}"
         )
     if facts.intent not in _INVITATIONS:
@@ -50,12 +50,12 @@ def best_answer(config: Config, db: Database, facts: PostFacts, promotion: Promo
         text = (
             f"This may be the same as an existing issue. If so, your details would help: {_url(facts.matching_issue)}"
         )
-        return Answer("issue", text, f"resembles {facts.matching_issue}")
+        return ReplyText("issue", text, f"resembles {facts.matching_issue}")
     url = new_issue_url(repository_for_posts(config) or DEFAULT_REPOSITORY, facts)
-    return Answer("link", f"{_INVITATIONS[facts.intent]} {url}", f"a {facts.intent} with no known answer")
+    return ReplyText("link", f"{_INVITATIONS[facts.intent]} {url}", f"a {facts.intent} with no known answer")
 
 
-def _result(db: Database, ref: str) -> Answer | None:
+def _result(db: Database, ref: str) -> ReplyText | None:
     from rocm_triage.bot.comment.run_section import summarise_run
 
     telling = [run for run in load_runs(db, ref) if run.outcome not in {None, "no-hardware", "runner-error"}]
@@ -63,10 +63,10 @@ def _result(db: Database, ref: str) -> Answer | None:
         return None
     run = telling[-1]
     text = _first_that_fits(f"{summarise_run(run)} Details: {_url(ref)}") or f"Our run has a result: {_url(ref)}"
-    return Answer("result", text, f"a run for {ref} ended as {run.outcome}")
+    return ReplyText("result", text, f"a run for {ref} ended as {run.outcome}")
 
 
-def _remedy(facts: PostFacts) -> Answer | None:
+def _remedy(facts: PostFacts) -> ReplyText | None:
     """Whole or by a link: cutting a remedy short could drop its warning."""
     if not facts.remedy:
         return None
@@ -81,7 +81,7 @@ def _remedy(facts: PostFacts) -> Answer | None:
         choices += [f"{opening} This thread has the remedy: {link}"]
         choices += [f"This looks like a known failure. This thread has the remedy: {link}"]
     text = _first_that_fits(*(choice for choice in choices if not has_bare_domain(choice)))
-    return Answer("remedy", text, f"matches {facts.known_failures[0]}") if text else None
+    return ReplyText("remedy", text, f"matches {facts.known_failures[0]}") if text else None
 
 
 def _first_that_fits(*texts: str) -> str | None:

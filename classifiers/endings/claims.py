@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rocm_triage.data.types.endings import OUTCOMES, RESOLVED
+from rocm_triage.data.types.endings import ENDINGS, RESOLVED
 
 PRECISION = 0.92
 # How sure we must be that the true precision is no lower. Good news needs a margin, since nobody checks it.
@@ -14,7 +14,7 @@ CLAIMS: dict[str, str | None] = {
     "resolved": None,
     "unresolved": None,
     "confirmed": "resolved",
-    **{outcome: "resolved" if outcome in RESOLVED else "unresolved" for outcome in OUTCOMES},
+    **{outcome: "resolved" if outcome in RESOLVED else "unresolved" for outcome in ENDINGS},
 }
 
 Odds = Mapping[str, float]  # of each claim

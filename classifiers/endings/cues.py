@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from rocm_triage.classifiers.text.blocks import split_blocks
-from rocm_triage.data.types.issues import Comment, Report
+from rocm_triage.data.types.issues import Comment, Issue
 
 MOST_COMMENTS = 8
 _LONGEST = 1200  # characters kept from each end of a comment
@@ -72,11 +72,11 @@ class Remark:
     weight: float  # 1 for the last word before the closing, less for each one further from it
 
 
-def remarks(report: Report) -> list[Remark]:
+def remarks(issue: Issue) -> list[Remark]:
     """The comments round the closing, oldest first."""
-    comments = [comment for comment in report.comments if not comment.is_automated or "stale" in comment.body.lower()]
-    reporters = report.reporter_comments
-    last = _closing_position(comments, report)
+    comments = [comment for comment in issue.comments if not comment.is_automated or "stale" in comment.body.lower()]
+    reporters = issue.reporter_comments
+    last = _closing_position(comments, issue)
     nearest = sorted(range(len(comments)), key=lambda at: abs(at - last))[:MOST_COMMENTS]
     return [
         Remark(comments[at] in reporters, prose(comments[at].body), _DECAY ** abs(at - last)) for at in sorted(nearest)
@@ -117,9 +117,9 @@ def _cues(text: str) -> Iterator[str]:
             yield name
 
 
-def _closing_position(comments: list[Comment], report: Report) -> int:
+def _closing_position(comments: list[Comment], issue: Issue) -> int:
     """People go on writing under a closed issue, mostly about their own machines."""
-    if not report.closed_at:
+    if not issue.closed_at:
         return len(comments) - 1
-    soon_after = report.closed_at + timedelta(days=1)
+    soon_after = issue.closed_at + timedelta(days=1)
     return max(0, sum(not comment.created_at or comment.created_at <= soon_after for comment in comments) - 1)

@@ -33,7 +33,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class OutcomeModel:
+class EndingModel:
     space: Space
     outcome: Head
     confirmed: Head
@@ -54,14 +54,14 @@ class OutcomeModel:
 
 
 @cache
-def bundled_model() -> OutcomeModel:
+def bundled_model() -> EndingModel:
     arrays = load_arrays(BUNDLED)
     outcome, confirmed = (Head.from_arrays(arrays, name) for name in ("outcome", "confirmed"))
     thresholds = dict(zip(arrays["claims"].tolist(), arrays["thresholds"].tolist(), strict=True))
-    return OutcomeModel(Space.from_arrays(arrays), outcome, confirmed, thresholds)
+    return EndingModel(Space.from_arrays(arrays), outcome, confirmed, thresholds)
 
 
-def fit_model(examples: Sequence[Example]) -> OutcomeModel:
+def fit_model(examples: Sequence[Example]) -> EndingModel:
     """Its thresholds come from cross-validation: each thread is scored by a model that was fitted without it."""
     trials = []
     for fold in range(_FOLDS):
@@ -73,7 +73,7 @@ def fit_model(examples: Sequence[Example]) -> OutcomeModel:
     return replace(_fit(examples), thresholds=choose_thresholds(trials))
 
 
-def _fit(examples: Sequence[Example]) -> OutcomeModel:
+def _fit(examples: Sequence[Example]) -> EndingModel:
     from scipy.sparse import hstack
     from sklearn.svm import LinearSVC
 
@@ -87,7 +87,7 @@ def _fit(examples: Sequence[Example]) -> OutcomeModel:
     weights = (_MARGINS_TO_LOG_ODDS * fitted.coef_.T).astype(np.float32)
     bias = (_MARGINS_TO_LOG_ODDS * fitted.intercept_).astype(np.float32)
     confirmed = fit_head(matrix, [str(each.confirmed) for each in examples], _CONFIRMED_STRENGTH)
-    return OutcomeModel(space, Head(tuple(map(str, fitted.classes_)), weights, bias), confirmed)
+    return EndingModel(space, Head(tuple(map(str, fitted.classes_)), weights, bias), confirmed)
 
 
 def _document(title: str, thread: list[Remark]) -> Document:

@@ -1,4 +1,4 @@
-"""Reads the machine and the software out of a report."""
+"""Reads the machine and the software out of an issue."""
 
 from rocm_triage.classifiers.environment import versions
 from rocm_triage.classifiers.environment.containers import read_container, read_image
@@ -10,12 +10,12 @@ from rocm_triage.classifiers.environment.systems import read_system
 from rocm_triage.classifiers.environment.thread import Thread
 from rocm_triage.classifiers.environment.variables import imitated_targets, read_variables
 from rocm_triage.data.types.environment import Environment, Fact
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 
-def read_environment(report: Report) -> Environment:
+def read_environment(issue: Issue) -> Environment:
     """From the title and the opening post first, then from the reporter's own comments."""
-    thread = Thread(report)
+    thread = Thread(issue)
     rocm = read_rocm(thread)
     os, os_version = read_system(thread)
     torch = versions.read_package_version(thread, "pytorch")

@@ -48,7 +48,7 @@ def read_image(thread: Thread) -> Fact | None:
 
 
 def read_container(thread: Thread, image: Fact | None) -> Fact | None:
-    """The engine's name, or `container` where the report does not give it."""
+    """The engine's name, or `container` where the issue does not give it."""
     found = [mention for mention in thread.find(_ENGINE) if not mention.later and _runs_in(mention)]
     if mention := min(found, key=lambda mention: mention[0] == "container", default=None):
         return mention.fact(mention[0])

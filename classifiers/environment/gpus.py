@@ -1,4 +1,4 @@
-"""Decides which of the GPUs that a report names are the reporter's, and on which of them it fails."""
+"""Decides which of the GPUs that an issue names are the reporter's, and on which of them it fails."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -63,7 +63,7 @@ class _Sighting:
 
 
 def read_gpus(thread: Thread, imitated: list[str]) -> tuple[Gpu, ...]:
-    """The failing GPUs first. `imitated` are the targets that the report gives to HSA_OVERRIDE_GFX_VERSION."""
+    """The failing GPUs first. `imitated` are the targets that the issue gives to HSA_OVERRIDE_GFX_VERSION."""
     names = find_gpu_names(thread)
     sightings = [_sight(named, named.gfx) for named in _without_lists(names) if named.gfx]
     sightings = [seen for seen in sightings if seen.stance is not Stance.ASIDE]
@@ -234,7 +234,7 @@ def _without(targets: list[str], unwanted: Collection[str]) -> list[str]:
 
 
 def _is_idle_igpu(gfx: str, sightings: list[_Sighting]) -> bool:
-    """Of an iGPU beside a card. A bare gfx name in a list is another machine, as in a report from CI."""
+    """Of an iGPU beside a card. A bare gfx name in a list is another machine, as in an issue from CI."""
     is_in_machine = (
         seen.place is Place.DEVICE or not seen.named.is_target or _SAYS_IGPU.search(seen.named.mention.context)
         for seen in sightings

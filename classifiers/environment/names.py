@@ -1,4 +1,4 @@
-"""Finds any of a thousand names in a report, whatever their case and spacing."""
+"""Finds any of a thousand names in an issue, whatever their case and spacing."""
 
 import functools
 import re

@@ -10,7 +10,7 @@ from rocm_triage.data.tables import cached_table
 from rocm_triage.data.tables.releases import find_release, release_of_hip, releases, version_key
 
 _FIRST_NIGHTLY = (6, 4)
-_LAST_YEAR_OF_ROCM_3 = 2023  # in reports: the table starts at 4.0
+_LAST_YEAR_OF_ROCM_3 = 2023  # in issues: the table starts at 4.0
 _HIGHEST_MINOR = 20
 _DAYS_IN_USE = 730  # how far from its release a bare number is still taken for it
 

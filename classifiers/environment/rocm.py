@@ -1,4 +1,4 @@
-"""Decides on which ROCm release a report fails, and keeps the system's, the wheel's and the image's apart."""
+"""Decides on which ROCm release an issue fails, and keeps the system's, the wheel's and the image's apart."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -119,7 +119,7 @@ def _installed(versions: list[Version]) -> Version | None:
 
 
 def _choose(versions: list[Version], blamed: set[Version]) -> Version | None:
-    """The newest release in the most telling place, in the most exact words that the report has for it."""
+    """The newest release in the most telling place, in the most exact words that the issue has for it."""
     picked = _newest(filter(_was_picked, versions))
     typed = [version for version in versions if not _was_picked(version)]
     chosen = _stated(typed, blamed) or _shown(typed)

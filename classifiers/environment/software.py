@@ -1,4 +1,4 @@
-"""The framework or application that a report is about, and the ROCm components that it blames."""
+"""The framework or application that an issue is about, and the ROCm components that it blames."""
 
 from rocm_triage.classifiers.environment.names import Names
 from rocm_triage.classifiers.environment.stance import Stance, stance_of

@@ -73,7 +73,7 @@ class _Sighting:
         return self.mention[0] == "linux"
 
     def fact(self) -> Fact:
-        """A log's or a container's system only stands in for a host that the report does not name."""
+        """A log's or a container's system only stands in for a host that the issue does not name."""
         return self.mention.fact(self.os, inferred=self.place >= _Place.LOG)
 
 

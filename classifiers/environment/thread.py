@@ -11,7 +11,7 @@ from itertools import islice
 from rocm_triage.classifiers.text.blocks import split_blocks
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.environment import Fact
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 REACH = 240  # how much of a line is read, and kept, on each side of a match
 _MOST_MATCHES = 400  # of one pattern: a log that repeats a name more often says nothing new
@@ -70,13 +70,13 @@ class Passage:
 class Thread:
     """The title, the opening post and the reporter's own comments, in that order."""
 
-    def __init__(self, report: Report) -> None:
-        self.day = report.created_at.date() if report.created_at else None
-        self.repo = report.repo or ""
+    def __init__(self, issue: Issue) -> None:
+        self.day = issue.created_at.date() if issue.created_at else None
+        self.repo = issue.repo or ""
         self.passages = [Passage(0, "title")]
-        parts = [clean_text(report.title)]
+        parts = [clean_text(issue.title)]
         start = len(parts[0]) + 1
-        for number, post in enumerate([report.body, *(comment.body for comment in report.reporter_comments)]):
+        for number, post in enumerate([issue.body, *(comment.body for comment in issue.reporter_comments)]):
             for block in split_blocks(clean_text(post)):
                 if number and block.kind == "quote":
                     continue  # somebody else's words
@@ -142,7 +142,7 @@ def _field_named(label: str) -> str | None:
 
 
 class Mention:
-    """A match, with its line and its place in the report."""
+    """A match, with its line and its place in the issue."""
 
     def __init__(self, thread: Thread, match: re.Match[str]) -> None:
         self.thread = thread

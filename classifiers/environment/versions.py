@@ -90,7 +90,7 @@ def _best(mentions: Iterable[Mention]) -> Mention | None:
 def _version(
     thread: Thread, patterns: list[re.Pattern[str]], *, word: bool = True, majors: tuple[int, ...] = ()
 ) -> Fact | None:
-    """The best match of the patterns, which come in order of trust, in the fullest spelling that the report has."""
+    """The best match of the patterns, which come in order of trust, in the fullest spelling that the issue has."""
     mentions = [mention for each in patterns for mention in thread.find(each, word=word)]
     mentions = [m for m in mentions if not majors or int(m["version"].partition(".")[0]) in majors]
     best = _best(mentions)

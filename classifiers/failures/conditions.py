@@ -1,4 +1,4 @@
-"""The catalogue's conditions, requests and placeholders, applied to one report."""
+"""The catalogue's conditions, requests and placeholders, applied to one issue."""
 
 import functools
 import re

@@ -1,4 +1,4 @@
-"""Which entries of the catalogue a report matches, and what to tell its reporter."""
+"""Which entries of the catalogue an issue matches, and what to tell its reporter."""
 
 import json
 import re
@@ -6,9 +6,9 @@ from datetime import date
 
 from rocm_triage.classifiers.failures.conditions import checks, fill, open_requests
 from rocm_triage.classifiers.text.own_words import OwnWords, own_words
-from rocm_triage.data.tables.catalogue import Failure, load_catalogue
+from rocm_triage.data.tables.catalogue import KnownFailure, load_catalogue
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Finding
 
 MAX_REQUESTS = 4  # in one comment: questions and missing facts together
@@ -17,10 +17,10 @@ _HIGH_CONFIDENCE = 75  # rocm-cli's own threshold; it lists weaker guesses for h
 _DIAGNOSES = re.compile(r'"matched"\s*+:\s*+(?=\[)')
 
 
-def match_failures(report: Report, environment: Environment) -> tuple[Finding, ...]:
+def match_failures(issue: Issue, environment: Environment) -> tuple[Finding, ...]:
     """Entries with a remedy come first, in the catalogue's order. No question appears twice."""
-    words = own_words(report)
-    opened = report.created_at.date() if report.created_at else date.today()
+    words = own_words(issue)
+    opened = issue.created_at.date() if issue.created_at else date.today()
     diagnoses = _diagnoses(words.raw)
     failures = load_catalogue().failures
     lines = {
@@ -44,7 +44,7 @@ def match_failures(report: Report, environment: Environment) -> tuple[Finding, .
     return tuple(findings)
 
 
-def _matching_line(failure: Failure, words: OwnWords, environment: Environment, diagnoses: set[str]) -> str | None:
+def _matching_line(failure: KnownFailure, words: OwnWords, environment: Environment, diagnoses: set[str]) -> str | None:
     for case in failure.when:
         if not all(checks(case, words, environment)):
             continue
@@ -55,7 +55,7 @@ def _matching_line(failure: Failure, words: OwnWords, environment: Environment, 
     return None
 
 
-def _remedy(failure: Failure, environment: Environment) -> str | None:
+def _remedy(failure: KnownFailure, environment: Environment) -> str | None:
     if not failure.remedy:
         return None
     caution = f"\n\n**Before you do:** {failure.warning} **To go back:** {failure.undo}" if failure.warning else ""

@@ -1,4 +1,4 @@
-"""The facts that this kind of report needs and its thread lacks. The wording is in the catalogue."""
+"""The facts that this kind of issue needs and its thread lacks. The wording is in the catalogue."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from rocm_triage.classifiers.text.own_words import OwnWords, own_words
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Finding, MissingFact, Reproducer
 
 _RUN_TIME = {"crash", "hang", "wrong-result", "performance", "out-of-memory"}
@@ -31,7 +31,7 @@ _SHORTEST_LOG = 150
 
 
 def missing_facts(
-    report: Report,
+    issue: Issue,
     environment: Environment,
     kind: str,
     area: str,
@@ -42,14 +42,14 @@ def missing_facts(
     """Most needed first, and none that a finding's questions already ask."""
     if kind != "bug":
         return ()
-    words = own_words(report)
+    words = own_words(issue)
     needed = list(_facts_to_identify(area, symptom))
     if not any(finding.remedy for finding in findings):  # with a remedy to try, the rest can wait
         needed = [*_facts_of_failure(words, symptom, findings), *needed]
         needed += _facts_to_debug(words, area, symptom, reproducer)
     if symptom in _HAS_MESSAGE and _EXPLAINED.search(words.raw):
         needed = [key for key in needed if key not in {"error-output", "commands"}]
-    if report.author.is_staff:  # they know what their colleagues need
+    if issue.author.is_staff:  # they know what their colleagues need
         needed = [key for key in needed if key == "error-as-text"]
 
     catalogue = load_catalogue()

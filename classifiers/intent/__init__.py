@@ -11,7 +11,7 @@ from rocm_triage.classifiers.intent.model import load_intent_model, readable, wi
 from rocm_triage.classifiers.models.multilingual import load_encoder
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Post, Report
+from rocm_triage.data.types.issues import Issue, Post
 from rocm_triage.data.types.triage import Finding, Prediction, Signature
 
 # In a post, "my 6800" is a Radeon. Numbers that are also Ryzens, such as 7600, are left alone.
@@ -23,7 +23,7 @@ _model = cache(load_intent_model)
 
 
 @dataclass(frozen=True)
-class PostVerdict:
+class PostTriage:
     ref: str
     intent: Prediction
     environment: Environment
@@ -31,14 +31,12 @@ class PostVerdict:
     signatures: tuple[Signature, ...] = ()
 
 
-def triage_posts(posts: Iterable[Post]) -> Iterator[PostVerdict]:
+def triage_posts(posts: Iterable[Post]) -> Iterator[PostTriage]:
     for post in posts:
-        report = Report(
-            post.ref, body=_BARE_RADEON.sub(r"\1 RX ", without_names(post.text)), created_at=post.created_at
-        )
-        environment = read_environment(report)
-        findings = match_failures(report, environment)
-        yield PostVerdict(post.ref, read_intent(post.text), environment, findings, find_signatures(post.text))
+        issue = Issue(post.ref, body=_BARE_RADEON.sub(r"\1 RX ", without_names(post.text)), created_at=post.created_at)
+        environment = read_environment(issue)
+        findings = match_failures(issue, environment)
+        yield PostTriage(post.ref, read_intent(post.text), environment, findings, find_signatures(post.text))
 
 
 def read_intent(text: str) -> Prediction:

@@ -18,7 +18,7 @@ from rocm_triage.classifiers.models.multilingual import MultilingualEncoder, loa
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.store.posts import INTENTS
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 _FOLDER = Path(__file__).parents[2] / "data/training"
 TRAINING_POSTS = _FOLDER / "posts.jsonl"
@@ -61,13 +61,13 @@ def read_examples(path: Path) -> list[Example]:
     return examples
 
 
-def title_examples(reports: Iterable[Report]) -> list[Example]:
+def title_examples(issues: Iterable[Issue]) -> list[Example]:
     """A fixed sample of the labelled issues whose title is long enough to show its intent."""
     kinds = dict(line.split(",")[:2] for line in read_text(_FOLDER / "issue-labels.csv").splitlines())
     titles: dict[str, list[Example]] = {intent: [] for intent in _INTENT_OF_KIND.values()}
-    for report in sorted(reports, key=lambda report: zlib.crc32(report.ref.encode())):
-        title = _TAGS.sub("", report.title)
-        if (intent := _INTENT_OF_KIND.get(kinds.get(report.ref, ""))) and len(title.split()) >= 5:
+    for issue in sorted(issues, key=lambda issue: zlib.crc32(issue.ref.encode())):
+        title = _TAGS.sub("", issue.title)
+        if (intent := _INTENT_OF_KIND.get(kinds.get(issue.ref, ""))) and len(title.split()) >= 5:
             titles[intent].append(Example(title, intent, weight=TITLE_WEIGHT))
     return [example for examples in titles.values() for example in examples[:TITLES_PER_INTENT]]
 

@@ -1,1 +1,1 @@
-"""The model that labels a report, and how it is trained and measured."""
+"""The model that labels an issue, and how it is trained and measured."""

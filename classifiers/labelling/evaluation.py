@@ -8,7 +8,7 @@ from statistics import fmean
 from rocm_triage.classifiers.labelling.model import NO_LABEL
 from rocm_triage.data.types.triage import Prediction
 
-Trial = tuple[Mapping[str, str], Mapping[str, Prediction]]  # one report's right and predicted labels, by field
+Trial = tuple[Mapping[str, str], Mapping[str, Prediction]]  # one issue's right and predicted labels, by field
 
 
 @dataclass(frozen=True)

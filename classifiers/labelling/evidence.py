@@ -1,4 +1,4 @@
-"""The features of a report: bags of terms, and counts of cues."""
+"""The features of an issue: bags of terms, and counts of cues."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from rocm_triage.classifiers.models.features import (
     words,
 )
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 # How much each bag of terms counts.
 VIEWS = {
@@ -44,7 +44,7 @@ _LEAD_CHARACTERS = 300
 _TEMPLATE_CHARACTERS = 4_000
 _SHAPES = ((re.compile(r"\d+"), "0"), (re.compile("[a-z]+"), "a"), (re.compile("[A-Z]+"), "A"))
 _SENTENCE_END = re.compile(r"[.?!]\s|\n")
-# How a report is put, whatever it is about: "we should", "is it ?", "when i".
+# How an issue is put, whatever it is about: "we should", "is it ?", "when i".
 _FUNCTION_WORDS = frozenset(
     words(
         "i we you my our should would could can will need needs please not but when after if is are was be to add "
@@ -57,13 +57,13 @@ _TAGS = re.compile(r"(?:\[[^\]]*+\]\W*+)*+")
 @dataclass(frozen=True)
 class Evidence:
     document: Document
-    cues: Floats  # three measures, each for every place in the report and every group of cues
+    cues: Floats  # three measures, each for every place in the issue and every group of cues
     vector: Floats | None
     is_readable: bool
 
 
 def gather_evidence(reading: Reading, cues: Cues, *, own_labels: bool) -> Evidence:
-    document = _document(reading) | (_template(reading.report) if own_labels else {})
+    document = _document(reading) | (_template(reading.issue) if own_labels else {})
     return Evidence(document, _count_cues(reading, cues), reading.vector, reading.digest.is_readable)
 
 
@@ -106,16 +106,14 @@ def _count_cues(reading: Reading, cues: Cues) -> Floats:
     return np.concatenate([profile, amount, share], axis=None)
 
 
-def _template(report: Report) -> dict[str, Terms]:
-    start = report.body[:_TEMPLATE_CHARACTERS]
-    shape = f"^^{report.title[:300]}$$"
+def _template(issue: Issue) -> dict[str, Terms]:
+    start = issue.body[:_TEMPLATE_CHARACTERS]
+    shape = f"^^{issue.title[:300]}$$"
     for pattern, stand_in in _SHAPES:
         shape = pattern.sub(stand_in, shape)
     return {
         "lines": hash_terms(" ".join(words(line.strip()[:40])) for line in start.split("\n")),
-        "shape": hash_terms(
-            [*(shape[at : at + 3] for at in range(len(shape) - 2)), str(len(report.body).bit_length())]
-        ),
+        "shape": hash_terms([*(shape[at : at + 3] for at in range(len(shape) - 2)), str(len(issue.body).bit_length())]),
         "raw": word_terms(start),
     }
 

@@ -1,4 +1,4 @@
-"""Labelled reports to learn from and to measure on."""
+"""Labelled issues to learn from and to measure on."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,26 +6,26 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocm_triage.classifiers.labelling.model import DATA, FIELDS, NO_LABEL, LabelModel, load_model
-from rocm_triage.classifiers.reading import read_reports
+from rocm_triage.classifiers.reading import read_issues
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import Problem, refusal
 from rocm_triage.data.files.rows import checked_rows, plain_name
 from rocm_triage.data.store.corrections import Correction
-from rocm_triage.data.types.issues import Report, make_ref, parse_ref
+from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
 
 BUNDLED_LABELS = DATA / "training" / "issue-labels.csv"
 ONE_OF = "label"  # the only field of a model whose labels exclude each other
 MIN_EXAMPLES_OF_LABEL = 10
 
-_WRITTEN_REPORTS = DATA / "training" / "written-reports.csv"
+_WRITTEN_ISSUES = DATA / "training" / "written-reports.csv"
 _CORRECTION_WEIGHT = 3.0
 _MAX_OWN_LABELS = 60
 
 
 @dataclass(frozen=True)
 class Example:
-    report: Report
+    issue: Issue
     labels: Mapping[str, str]  # by field
     weight: float = 1.0
     written: bool = False  # made up for training
@@ -37,7 +37,7 @@ class Example:
 
     @property
     def calibration_weight(self) -> float:
-        """Written reports are easier than real ones, and would make the model too sure."""
+        """Written issues are easier than real ones, and would make the model too sure."""
         return 0.0 if self.written else 1.0
 
 
@@ -73,7 +73,7 @@ def read_label_table(path: Path, measured: LabelModel | None = None) -> dict[str
 
 
 def _issue_key(cell: str) -> str:
-    """A ref, a URL, or the name of a report that came from a file."""
+    """A ref, a URL, or the name of an issue that came from a file."""
     if issue := parse_ref(cell):
         return issue_key(make_ref(*issue))
     if not cell or cell.lstrip("#").isdecimal() or "://" in cell:
@@ -82,7 +82,7 @@ def _issue_key(cell: str) -> str:
 
 
 def table_examples(
-    reports: Iterable[Report],
+    issues: Iterable[Issue],
     table: Mapping[str, Mapping[str, str]],
     corrections: Sequence[Correction],
     model: LabelModel | None,
@@ -93,13 +93,13 @@ def table_examples(
         if correction.field in FIELDS:
             overruled.setdefault(issue_key(correction.ref), []).append(correction)
     examples = []
-    for report in reports:
-        key = issue_key(report.ref)
+    for issue in issues:
+        key = issue_key(issue.ref)
         labels = table.get(key)
         if labels is None and key in overruled and model:
-            (reading,) = read_reports([report], model.card.encoder)
+            (reading,) = read_issues([issue], model.card.encoder)
             labels = {field: prediction.label for field, prediction in model.predict(reading).items()}
-        if labels and (example := _corrected(Example(report, labels), overruled.get(key, []))):
+        if labels and (example := _corrected(Example(issue, labels), overruled.get(key, []))):
             examples.append(example)
     return examples
 
@@ -114,18 +114,18 @@ def _corrected(example: Example, corrections: Sequence[Correction]) -> Example |
 
 def written_examples() -> list[Example]:
     columns = (*FIELDS, "title", "body")
-    rows, problems = checked_rows(_WRITTEN_REPORTS, columns, columns, {})
+    rows, problems = checked_rows(_WRITTEN_ISSUES, columns, columns, {})
     if problems:
-        raise refusal(_WRITTEN_REPORTS, problems)
+        raise refusal(_WRITTEN_ISSUES, problems)
     return [
-        Example(Report(f"written {at}", row["title"], row["body"]), {f: row[f] for f in FIELDS}, written=True)
+        Example(Issue(f"written {at}", row["title"], row["body"]), {f: row[f] for f in FIELDS}, written=True)
         for at, row in enumerate(each.cells for each in rows)
     ]
 
 
-def own_fields(reports: Sequence[Report], repo: str, chosen: Sequence[str]) -> dict[str, list[str]]:
+def own_fields(issues: Sequence[Issue], repo: str, chosen: Sequence[str]) -> dict[str, list[str]]:
     """One field if the repository's labels exclude each other, else a yes-or-no field for each."""
-    worn = [_peoples_labels(report) for report in reports if _is_of(report, repo)]
+    worn = [_peoples_labels(issue) for issue in issues if _is_of(issue, repo)]
     counts = Counter(label for labels in worn for label in sorted(labels))
     common = [label for label, count in counts.most_common() if MIN_EXAMPLES_OF_LABEL <= count < len(worn)]
     if rare := [label for label in chosen if label not in common]:
@@ -142,28 +142,28 @@ def own_fields(reports: Sequence[Report], repo: str, chosen: Sequence[str]) -> d
     return {ONE_OF: [NO_LABEL, *names] if per_issue[0] else names}
 
 
-def own_examples(reports: Iterable[Report], repo: str, fields: Mapping[str, list[str]]) -> list[Example]:
+def own_examples(issues: Iterable[Issue], repo: str, fields: Mapping[str, list[str]]) -> list[Example]:
     """Issues that nobody has labelled say nothing. Those of other repositories help if they have one of the labels."""
     examples = []
-    for report in reports:
-        worn = _peoples_labels(report)
+    for issue in issues:
+        worn = _peoples_labels(issue)
         found = {field: sorted(worn.intersection(names)) or [NO_LABEL] for field, names in fields.items()}
         if not worn or any(len(names) > 1 or names[0] not in fields[field] for field, names in found.items()):
             continue
         labels = {field: names[0] for field, names in found.items()}
-        if _is_of(report, repo):
-            examples.append(Example(report, labels))
+        if _is_of(issue, repo):
+            examples.append(Example(issue, labels))
         elif any(labels.values()):
-            examples.append(Example(report, labels, borrowed_from=report.repo))
+            examples.append(Example(issue, labels, borrowed_from=issue.repo))
     return examples
 
 
-def _is_of(report: Report, repo: str) -> bool:
+def _is_of(issue: Issue, repo: str) -> bool:
     """A record that does not say which issue it is belongs to the repository in question."""
-    return (report.repo or repo).lower() == repo.lower()
+    return (issue.repo or repo).lower() == repo.lower()
 
 
-def _peoples_labels(report: Report) -> set[str]:
+def _peoples_labels(issue: Issue) -> set[str]:
     """A model that learned from a bot's labels would learn its own mistakes."""
-    by_bot = {event.label: event.actor.is_bot for event in report.events if event.kind == "labeled"}
-    return {label for label in report.labels if not by_bot.get(label)}
+    by_bot = {event.label: event.actor.is_bot for event in issue.events if event.kind == "labeled"}
+    return {label for label in issue.labels if not by_bot.get(label)}

@@ -117,7 +117,7 @@ def _fit_members(
 
 
 def _kernel(block: Any) -> Matrix:
-    """Terms that many reports hold are multiplied as a dense matrix, which is several times faster."""
+    """Terms that many issues hold are multiplied as a dense matrix, which is several times faster."""
     if isinstance(block, np.ndarray):
         return np.asarray(block @ block.T)
     common = block.getnnz(axis=0) > _COMMON_SHARE * block.shape[0]

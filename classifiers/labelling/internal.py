@@ -3,7 +3,7 @@
 import re
 
 from rocm_triage.classifiers.text.digest import Digest
-from rocm_triage.data.types.issues import POST_MARKER, REPORT_MARKER, Report
+from rocm_triage.data.types.issues import POST_MARKER, REPORT_MARKER, Issue
 from rocm_triage.data.types.triage import Prediction
 
 _NOTICE_LABELS = {"verified issue"}
@@ -22,23 +22,23 @@ _TESTS = re.compile(r"\btests?\b|\btest_", re.I)
 _RUN_OWNER = re.compile(r"/([\w-]++)/[\w.-]++/actions/runs/\d")
 
 
-def is_internal(report: Report, digest: Digest, kind: Prediction, area: Prediction) -> bool:
+def is_internal(issue: Issue, digest: Digest, kind: Prediction, area: Prediction) -> bool:
     """An internal issue gets no answer and waits for nobody, so whatever is in doubt is a complaint."""
-    if POST_MARKER in report.body:  # a user's complaint on X, whoever opened the issue for it
+    if POST_MARKER in issue.body:  # a user's complaint on X, whoever opened the issue for it
         return False
-    if report.author.is_bot or report.body.startswith(REPORT_MARKER):
+    if issue.author.is_bot or issue.body.startswith(REPORT_MARKER):
         return True
     impersonal = not _FIRST_PERSON.search(digest.prose)
-    marked = bool(_NOTICE_LABELS.intersection(map(str.lower, report.labels)))
+    marked = bool(_NOTICE_LABELS.intersection(map(str.lower, issue.labels)))
     promises = impersonal and bool(_NOTICE_TEXT.search(digest.prose))
     about_ci = bool(_CI_TAG.search(digest.title) or _CI_TITLE.search(digest.title))
     run_owners = {owner.lower() for owner in _RUN_OWNER.findall(digest.links)}
-    if report.author.is_staff:
+    if issue.author.is_staff:
         own_work = kind.label == "other" or (kind.label != "bug" and area.label == "build-infra")
         return bool(marked or promises or _NOTICE_TITLE.match(digest.title) or about_ci or run_owners or own_work)
     # This may be a private member, whom GitHub shows as an outsider. Anyone can choose a title or a tone, so it takes
     # something of the project's too: its label on a release note, or a failing job of its own CI and of nobody else's.
-    projects_run = run_owners == {(report.repo or "").partition("/")[0].lower()}
+    projects_run = run_owners == {(issue.repo or "").partition("/")[0].lower()}
     speaks_for_nobody = impersonal and not _OWN_TEAM.search(f"{digest.title} {digest.prose}")
     return (marked and promises) or (
         projects_run and speaks_for_nobody and bool(about_ci or _TESTS.search(digest.title))

@@ -28,7 +28,7 @@ _FORMAT = 1
 class Card:
     """The part of a model that is kept as JSON."""
 
-    fields: Mapping[str, list[str]]  # the labels of each; a report gets one from every field
+    fields: Mapping[str, list[str]]  # the labels of each; an issue gets one from every field
     repo: str | None  # whose own labels they are; None for kind, area and symptom
     encoder: str
     thresholds: Mapping[str, Mapping[str, float]]  # the confidence from which a label is applied, by variant and field

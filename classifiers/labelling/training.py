@@ -62,7 +62,7 @@ def in_training_order(examples: Sequence[Example]) -> list[Example]:
     """Those that are never measured, then the rest from oldest to newest; no more than fit in memory."""
     if (count := sum(each.is_measured for each in examples)) < MIN_EXAMPLES:
         raise InputError(f"only {count} labelled issues were found, and training needs {MIN_EXAMPLES}")
-    ordered = sorted(examples, key=lambda each: (each.is_measured, optional_text(each.report.created_at) or ""))
+    ordered = sorted(examples, key=lambda each: (each.is_measured, optional_text(each.issue.created_at) or ""))
     return ordered[-MAX_EXAMPLES:]
 
 
@@ -97,7 +97,7 @@ def train_model(
     model = fit(len(examples))
     thresholds = {variant: _thresholds(list(trials[variant].values())) for variant in model.variants}
     judged = {name: {at: _judged(each, thresholds[name]) for at, each in trials[name].items()} for name in thresholds}
-    refs = [issue_key(each.report.ref) for each in examples if not each.written]
+    refs = [issue_key(each.issue.ref) for each in examples if not each.written]
     score = overall_score(Training(model, judged).scores)
     return Training(replace(model, card=Card(fields, repo, encoder, thresholds, refs, score)), judged)
 
@@ -105,7 +105,7 @@ def train_model(
 def compare(old: LabelModel, training: Training, readings: Sequence[Reading]) -> Comparison:
     """On the validation issues that the old model never saw, where there are enough of them."""
     seen, new = set(map(issue_key, old.card.trained_on)), training.model.card
-    fresh = {at: trial for at, trial in training.best_trials.items() if issue_key(readings[at].report.ref) not in seen}
+    fresh = {at: trial for at, trial in training.best_trials.items() if issue_key(readings[at].issue.ref) not in seen}
     if len(fresh) < _MIN_TO_COMPARE or old.card.fields.keys() != new.fields.keys():
         return Comparison(old.card.validation_score, new.validation_score, None)
     old_trials = []

@@ -25,7 +25,7 @@ _MIXER = np.uint32(0x9E3779B1)
 
 
 def words(text: str) -> list[str]:
-    """In lower case, with every number as 0: versions and addresses do not recur in newer reports."""
+    """In lower case, with every number as 0: versions and addresses do not recur in newer issues."""
     return _WORD.findall(_NUMBER.sub("0", text.lower().replace("’", "'")))
 
 

@@ -1,1 +1,1 @@
-"""Finding the older issues that a report resembles."""
+"""Finding the older issues that an issue resembles."""

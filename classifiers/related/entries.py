@@ -1,4 +1,4 @@
-"""Keeps the store's index of reports up to date."""
+"""Keeps the store's index of issues up to date."""
 
 import hashlib
 import json
@@ -14,12 +14,12 @@ from sqlite_utils import Database
 
 from rocm_triage.classifiers.models.encoder import STEP, load_encoder
 from rocm_triage.classifiers.models.features import Floats, Terms, hash_terms
-from rocm_triage.classifiers.reading import Reading, read_reports
+from rocm_triage.classifiers.reading import Reading, read_issues
 from rocm_triage.classifiers.text.citations import cited_refs
-from rocm_triage.classifiers.text.digest import digest_report
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.classifiers.text.digest import digest_issue
+from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.similarity import Entry, load_vector, save_entries, stale_refs
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 BUCKETS = 2**20  # terms are hashed into this many, so that a plain array can weigh them
 
@@ -33,15 +33,15 @@ _TOKEN = re.compile(r"[^\W_]++(?:[._][^\W_]++)*+")
 log = logging.getLogger(__name__)
 
 
-def index_reports(db: Database, progress: Callable[[int, int], None] | None = None) -> int:
+def index_issues(db: Database, progress: Callable[[int, int], None] | None = None) -> int:
     """Index the new and changed reports, calling `progress(done, total)`. Gives how many there were."""
     refs = stale_refs(db, _VERSION, without_vector=True)
     if refs and load_encoder() is None:
         refs = stale_refs(db, _VERSION)
     if len(refs) > _BATCH and not progress:
         log.warning("indexing %d stored reports first; this happens once", len(refs))
-    reports = filter(None, (load_report(db, ref) for ref in refs))
-    entries = map(_entry, read_reports(reports, known_vector=partial(stored_vector, db)))
+    issues = filter(None, (load_issue(db, ref) for ref in refs))
+    entries = map(_entry, read_issues(issues, known_vector=partial(stored_vector, db)))
     done = 0
     while batch := list(islice(entries, _BATCH)):
         save_entries(db, batch)
@@ -71,22 +71,22 @@ def days(time: datetime | None) -> float | None:
 
 
 def _entry(reading: Reading) -> Entry:
-    report = reading.report
-    opened = days(report.created_at)
-    comments = [(at, each) for each in report.comments if not each.is_automated and (at := days(each.created_at))]
+    issue = reading.issue
+    opened = days(issue.created_at)
+    comments = [(at, each) for each in issue.comments if not each.is_automated and (at := days(each.created_at))]
     comments.sort(key=lambda pair: pair[0])
     cited: dict[str, float] = {}
-    for at, text in [(opened or 0.0, report.body), *((at, comment.body) for at, comment in comments)]:
+    for at, text in [(opened or 0.0, issue.body), *((at, comment.body) for at, comment in comments)]:
         cited = dict.fromkeys(sorted(cited_refs(text)), at) | cited
-    said = [digest_report(Report("", body=comment.body[:_COMMENT_CHARACTERS])) for _, comment in comments]
+    said = [digest_issue(Issue("", body=comment.body[:_COMMENT_CHARACTERS])) for _, comment in comments]
     thread = [tokens(f"{digest.prose}\n{digest.errors}") for digest in said]
     return Entry(
-        ref=report.ref,
+        ref=issue.ref,
         version=_VERSION,
         embedded_text=_fingerprint(reading.digest.summary),
         vector=None if reading.vector is None else np.round(reading.vector / STEP).astype(np.int8).tobytes(),
         opened=opened,
-        closed=days(report.closed_at or report.updated_at or report.created_at) if report.state == "closed" else None,
+        closed=days(issue.closed_at or issue.updated_at or issue.created_at) if issue.state == "closed" else None,
         comment_times=np.array([at for at, _ in comments], np.float64).tobytes(),
         citations=json.dumps(cited) if cited else "",
         thread_sizes=np.array([len(terms) for terms in thread], np.uint32).tobytes(),

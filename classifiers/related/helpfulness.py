@@ -8,9 +8,9 @@ import numpy as np
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.entries import tokens
 from rocm_triage.classifiers.related.index import Index
-from rocm_triage.classifiers.text.digest import digest_report
+from rocm_triage.classifiers.text.digest import digest_issue
 from rocm_triage.data.signatures import find_signatures
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 _MAX_AGE_DAYS = 550  # ROCm changes fast: beyond this only the same specific error is worth a look
 _MAX_WORDS = 0.55  # more than this is two copies of one tool's log
@@ -21,7 +21,7 @@ _MIN_CLOSENESS_WITHOUT_ENCODER = 0.92
 _MIN_LIKENESS_BESIDE_GENERIC_ERROR = 0.2
 
 
-def likely_to_help(index: Index, reading: Reading, other: Report, signals: Mapping[str, float]) -> bool:
+def likely_to_help(index: Index, reading: Reading, other: Issue, signals: Mapping[str, float]) -> bool:
     if not _close(signals) or not reading.digest.is_readable:
         return False
     return signals["signatures"] > 0 or (
@@ -39,11 +39,11 @@ def _close(signals: Mapping[str, float]) -> bool:
     return min(titles) >= _MIN_TITLES_WITHOUT_ENCODER and closeness >= _MIN_CLOSENESS_WITHOUT_ENCODER
 
 
-def _share_only_a_generic_error(index: Index, reading: Reading, other: Report) -> bool:
+def _share_only_a_generic_error(index: Index, reading: Reading, other: Issue) -> bool:
     theirs = find_signatures(f"{other.title}\n{other.body}")
     shared = {each.text for each in reading.signatures if each.generic} & {each.text for each in theirs}
     if not shared:
         return False
     error = tokens("\n".join(each.line for each in (*reading.signatures, *theirs) if each.text in shared))
-    rest = [np.setdiff1d(tokens(f"{d.title}\n{d.prose}"), error) for d in (reading.digest, digest_report(other))]
+    rest = [np.setdiff1d(tokens(f"{d.title}\n{d.prose}"), error) for d in (reading.digest, digest_issue(other))]
     return index.likeness(*rest) < _MIN_LIKENESS_BESIDE_GENERIC_ERROR

@@ -1,6 +1,6 @@
-"""The stored reports as arrays, and the signals that say how each relates to a new report.
+"""The stored issues as arrays, and the signals that say how each relates to a new issue.
 
-Every signal is taken as of the moment the new report was opened. Later comments, which may link the two, never count.
+Every signal is taken as of the moment the new issue was opened. Later comments, which may link the two, never count.
 """
 
 import json
@@ -23,8 +23,8 @@ from rocm_triage.data.store.similarity import load_columns, load_thread
 Array = NDArray[Any]
 
 _UNDATED_AGE = 365.0
-_CLOSE_ENOUGH_TO_FOLLOW = 0.4  # a report this like the new one vouches for the issues that its thread links
-# Which of the new report's bags is compared with which of a stored one's.
+_CLOSE_ENOUGH_TO_FOLLOW = 0.4  # an issue this like the new one vouches for the issues that its thread links
+# Which of the new issue's bags is compared with which of a stored one's.
 _WORDINGS = {"words": ("words", "words"), "our title": ("title", "words"), "its title": ("words", "title")}
 
 
@@ -91,17 +91,17 @@ class Index:
     def now_for(self, reading: Reading) -> float:
         """For a text with no date, just after the last thing in the store."""
         latest = np.nanmax(np.concatenate([self._opened, self._closed, self._comments.values, [0]]))
-        return days(reading.report.created_at) or float(latest) + 1
+        return days(reading.issue.created_at) or float(latest) + 1
 
     def earlier(self, reading: Reading) -> Array:
-        """The positions of the other reports that were there when this one was opened."""
+        """The positions of the other issues that were there when this one was opened."""
         allowed = ~(self._opened >= self.now_for(reading))
-        if (own := self._position.get(self.trackers.key(reading.report.ref))) is not None:
+        if (own := self._position.get(self.trackers.key(reading.issue.ref))) is not None:
             allowed[own] = False
         return np.flatnonzero(allowed)
 
     def signals(self, reading: Reading) -> dict[str, Array]:
-        """A value for every stored report."""
+        """A value for every stored issue."""
         now = self.now_for(reading)
         bags = bags_of(reading)
         signals = {name: self._bags[name].cosines(bags[name]) for name in ("hardware", "signatures")}
@@ -115,7 +115,7 @@ class Index:
         comments = self._comment_counts(now)
         quiet = age.copy()
         quiet[comments > 0] = now - self._comments.values[(self._comments.starts + comments - 1)[comments > 0]]
-        key = self.trackers.key(reading.report.ref)
+        key = self.trackers.key(reading.issue.ref)
         links = self._links[(self._links["at"] < now) & (self._links["source"] != self._position.get(key, -1))]
         vouched = np.zeros(len(age))
         np.maximum.at(vouched, links["target"], likeness[links["source"]] - _CLOSE_ENOUGH_TO_FOLLOW)
@@ -130,7 +130,7 @@ class Index:
         }
 
     def thread_signal(self, reading: Reading, positions: Array) -> Array:
-        """How like this report the closest comment on each of these is: others often add "me too" with their log."""
+        """How like this issue the closest comment on each of these is: others often add "me too" with their log."""
         bags = self._bags["words"]
         query = bags.query(bags_of(reading)["words"])
         counts = self._comment_counts(self.now_for(reading))

@@ -1,16 +1,16 @@
-"""Ranks the stored issues for a report, and decides which are worth showing."""
+"""Ranks the stored issues for an issue, and decides which are worth showing."""
 
 import math
 from collections.abc import Mapping
 
 import numpy as np
 
-from rocm_triage.classifiers.endings import stated_outcome
+from rocm_triage.classifiers.endings import stated_ending
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.helpfulness import likely_to_help
 from rocm_triage.classifiers.related.index import Array, Index
 from rocm_triage.classifiers.text.citations import cited_key, cited_refs
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.types.triage import Related
 
 NEAREST = 5
@@ -58,20 +58,20 @@ def find_related(index: Index, reading: Reading) -> tuple[Related, ...]:
         return ()
     positions, signals = shortlist(index, reading)
     sums = weigh(signals)
-    report = reading.report
-    known = {cited_key(index.trackers, ref, report.ref, report.created_at) for ref in cited_refs(report.body)}
+    issue = reading.issue
+    known = {cited_key(index.trackers, ref, issue.ref, issue.created_at) for ref in cited_refs(issue.body)}
     found: list[Related] = []
     for at in np.argsort(-sums, kind="stable")[:NEAREST]:
-        other = load_report(index.db, index.refs[positions[at]])
+        other = load_issue(index.db, index.refs[positions[at]])
         if other is None:
             continue
         shown = (
             sum(each.shown for each in found) < MAX_SHOWN
             and index.keys[positions[at]] not in known
-            and index.trackers.may_show(other.ref, report.repo)
+            and index.trackers.may_show(other.ref, issue.repo)
             and likely_to_help(index, reading, other, {name: float(values[at]) for name, values in signals.items()})
         )
-        ending = None if not shown else "open" if other.state == "open" else stated_outcome(index.db, other)
+        ending = None if not shown else "open" if other.state == "open" else stated_ending(index.db, other)
         score = round(1 / (1 + math.exp((_EVEN_SCORE - sums[at]) / 2)), 3)
         found.append(Related(other.ref, other.title, score, shown, ending))
     return tuple(found)

@@ -18,7 +18,7 @@ _WORKLOAD = re.compile(
     r"(?:roc|hip)[a-z]++(?:lt)?-(?:bench|test)|MIOpenDriver|ckProfiler|rocm-bandwidth-test|rocm-sdk|migraphx-driver"
 )
 _NEEDS_INPUT = re.compile(r"hipcc|(?:amd)?(?:clang|flang)(?:\+\+)?|llc|rocprof(?:v[23])?")
-# Mostly pasted to describe the machine, so these count only among the steps of a report about that tool.
+# Mostly pasted to describe the machine, so these count only among the steps of an issue about that tool.
 _PROBE = re.compile(r"rocminfo|clinfo|(?:rocm|amd)-smi|hipconfig|rocm_agent_enumerator|(?:amdgpu|offload)-arch")
 _HARMLESS = {"export", "unset", "set", "echo", "printf", "cat", "grep", "head", "tail", "mkdir", "cd", "tee", "chmod"}
 _CHANGES_THE_GPU = re.compile(r"set$|reset$|-r$|--(?:set|reset|gpureset|load)")

@@ -1,10 +1,10 @@
-"""What a report says, without its form's headings, its environment dumps and its links."""
+"""What an issue says, without its form's headings, its environment dumps and its links."""
 
 import re
 from dataclasses import dataclass
 
 from rocm_triage.classifiers.text.blocks import Block, split_blocks
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 # The subject is told at the start, and a log ends with its failure.
 _HEAD_CHARACTERS = 30_000
@@ -73,8 +73,8 @@ class Digest:
         return (foreign < 2 or english >= foreign) and len(found) + len(_WORD.findall(self.errors)) >= _MIN_WORDS
 
 
-def digest_report(report: Report) -> Digest:
-    body = report.body
+def digest_issue(issue: Issue) -> Digest:
+    body = issue.body
     if len(body) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
         body = f"{body[:_HEAD_CHARACTERS]}\n{body[-_TAIL_CHARACTERS:]}"
     blocks = split_blocks(_COMMENT.sub("", body))
@@ -87,7 +87,7 @@ def digest_report(report: Report) -> Digest:
         elif block.kind != "prose" and "rocminfo" not in block.heading:
             code += _lines(block)
     errors = dict.fromkeys(_tidy(line)[:200] for line in [line for line in code if _ERROR.search(line.lower())][:40])
-    title = report.title[:_LINE_CHARACTERS]
+    title = issue.title[:_LINE_CHARACTERS]
     return Digest(
         title=_tidy(_TITLE_PREFIX.sub("", title)),
         prose=_tidy_start(prose, _PROSE_CHARACTERS),

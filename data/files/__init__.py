@@ -1,4 +1,4 @@
-"""Reports and posts from files, in whichever form people have them."""
+"""Issues and posts from files, in whichever form people have them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,14 +15,14 @@ from rocm_triage.data.files.one_issue import parse_text
 from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records, with_usual_keys
 from rocm_triage.data.text import clean_text
-from rocm_triage.data.types.issues import Post, Report, make_ref, parse_ref
+from rocm_triage.data.types.issues import Issue, Post, make_ref, parse_ref
 
 MAX_PROBLEMS = 1000
 _JSON_START = re.compile(r'[\s\[]*+(?:\{\s*+["}]|\]\s*$)')
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 
 
-def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterator[Report | Post | Problem]:
+def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterator[Issue | Post | Problem]:
     """A bad record becomes a Problem and reading goes on. A file that cannot be read at all raises InputError.
 
     `repo` is the repository of issues that give a number and no URL.
@@ -50,7 +50,7 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
 
 def _items(
     found: Iterator[tuple[int, Any] | Problem], file_name: str, repo: str | None
-) -> Iterator[Report | Post | Problem]:
+) -> Iterator[Issue | Post | Problem]:
     last_line = index = 0  # a record with no number is named by its line, and its place on that line
     for each in found:
         if isinstance(each, Problem):
@@ -79,7 +79,7 @@ def _unwrapped(value: Any) -> list[Any]:
     return [value]
 
 
-def _item(record: Any, file_name: str, unnamed: str, repo: str | None) -> Report | Post | None:
+def _item(record: Any, file_name: str, unnamed: str, repo: str | None) -> Issue | Post | None:
     if not isinstance(record, Mapping):
         raise InputError("expected an object that holds an issue or a post")
     if isinstance(record.get("issue"), Mapping):
@@ -100,8 +100,8 @@ def _item(record: Any, file_name: str, unnamed: str, repo: str | None) -> Report
     return records.parse_issue(record, unnamed)
 
 
-def _from_webhook(payload: records.Record, file_name: str, unnamed: str, repo: str | None) -> Report | Post | None:
+def _from_webhook(payload: records.Record, file_name: str, unnamed: str, repo: str | None) -> Issue | Post | None:
     item = _item({"repository": payload.get("repository"), **payload["issue"]}, file_name, unnamed, repo)
-    if isinstance(item, Report) and payload.get("comment") and payload.get("action") != "deleted":
+    if isinstance(item, Issue) and payload.get("comment") and payload.get("action") != "deleted":
         return replace(item, comments=(*item.comments, records.parse_comment(payload["comment"])))
     return item

@@ -1,15 +1,15 @@
-"""A Markdown or text file that holds one report."""
+"""A Markdown or text file that holds one issue."""
 
 import re
 
 from rocm_triage.data.text import clean_text
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 MAX_TITLE_CHARACTERS = 256  # GitHub's limit
 _TITLE = re.compile(r"(?:#{1,2} +|title:\s)(.*)", re.IGNORECASE)
 
 
-def parse_text(text: str, ref: str) -> Report:
+def parse_text(text: str, ref: str) -> Issue:
     """The title is a top heading, or a short first line that stands alone."""
     text = clean_text(text).strip()
     first, _, rest = text.partition("\n")
@@ -17,7 +17,7 @@ def parse_text(text: str, ref: str) -> Report:
         rest = text.partition("\n--\n")[2]
     if len(first) <= MAX_TITLE_CHARACTERS:
         if marked := _TITLE.match(first):
-            return Report(ref, marked[1].strip(), rest.strip())
+            return Issue(ref, marked[1].strip(), rest.strip())
         if not first.startswith(("#", "```", "~~~", "<", "![")) and not rest.partition("\n")[0].strip():
-            return Report(ref, first.strip(), rest.strip())
-    return Report(ref, "", text)
+            return Issue(ref, first.strip(), rest.strip())
+    return Issue(ref, "", text)

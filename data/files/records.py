@@ -11,7 +11,7 @@ from typing import Any
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.times import from_text
-from rocm_triage.data.types.issues import Author, Comment, Event, Post, Report, make_ref, parse_ref
+from rocm_triage.data.types.issues import Author, Comment, Event, Issue, Post, make_ref, parse_ref
 
 MAX_TEXT_CHARACTERS = 2_000_000
 
@@ -41,7 +41,7 @@ def is_pull_request(record: Record) -> bool:
     return bool(record.get("pull_request") not in (None, False, "") or record.get("isPullRequest") or "/pull/" in url)
 
 
-def parse_issue(record: Record, fallback_ref: str | None = None) -> Report:
+def parse_issue(record: Record, fallback_ref: str | None = None) -> Issue:
     """`fallback_ref` names a record that does not say which issue it is."""
     if "title" not in record and "body" not in record:
         raise InputError("not an issue: it has neither a title nor a body")
@@ -51,7 +51,7 @@ def parse_issue(record: Record, fallback_ref: str | None = None) -> Report:
     state, closed_at = _state(record)
     # REST gives the number of comments under the key where exports give the comments.
     comments = _nodes(record.get("comments"))
-    return Report(
+    return Issue(
         ref=ref,
         title=_text(record, "title").strip(),
         body=_text(record, "body"),

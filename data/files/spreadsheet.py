@@ -41,7 +41,7 @@ _CUT_TO_15_DIGITS = re.compile(r"[0-9]{15}0{3,}")
 
 
 def looks_like_export(text: str) -> bool:
-    """For a file whose name does not say. A report's prose may hold "title, body" too, hence three columns."""
+    """For a file whose name does not say. An issue's prose may hold "title, body" too, hence three columns."""
     header = find_header(text, _COLUMNS)
     is_of_posts = header.line == 1 and {"id", "text"} <= header.columns.keys()
     return is_of_posts or (header.line <= 2 and len(header.columns) >= 3 and _has_texts(header.columns))

@@ -79,13 +79,13 @@ def is_warning(line: str) -> bool:
 
 
 def same_failure(reported: Sequence[Signature], log: str) -> Signature | None:
-    """The report's own signature, if the log shows it."""
+    """The issue's own signature, if the log shows it."""
     shown = {match_error(reported, error) for error in errors_in(log)}
     return next((own for own in reported if own in shown), None)
 
 
 def match_error(reported: Sequence[Signature], error: LoggedError) -> Signature | None:
-    """One that says only that something failed counts where the report has nothing more telling."""
+    """One that says only that something failed counts where the issue has nothing more telling."""
     telling = [signature for signature in reported if not WRAPPER.match(signature.text)]
     return next((own for own in telling or reported if _alike(own, error.signature)), None)
 

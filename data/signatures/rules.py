@@ -190,7 +190,7 @@ WRAPPER = re.compile(
     r"|error: (?:Process completed with exit|subprocess-exited|metadata-generation|Failed building wheel"
     r"|failed to solve|buildx failed|unable to execute command: (?:Abort|Segm))|CMake Error: -- Configuring"
 )
-# These have many causes, so sharing one does not make two reports duplicates.
+# These have many causes, so sharing one does not make two issues duplicates.
 GENERIC = re.compile(
     r"Memory access fault|HW Exception|amdgpu: (?:ring|\w+hub page|MES failed)|ROCk module|Driver not init|No HIP GPUs"
     r"|HSA_STATUS_ERROR(?:_OUT_OF_RESOURCES|_EXCEPTION|_MEMORY_\w+|_INVALID_ISA)?$|miopenStatus|nccl\w+Error|BUG: "

@@ -10,7 +10,7 @@ from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
 from rocm_triage.data.times import from_text, optional_text, optional_time, to_text
-from rocm_triage.data.types.issues import Author, Comment, Event, Report
+from rocm_triage.data.types.issues import Author, Comment, Event, Issue
 
 migrations = Migrations("reports")
 
@@ -38,15 +38,15 @@ def create_reports(db: Database) -> None:
     db.table("reports").enable_fts(["title", "body"], create_triggers=True)
 
 
-def save_report(db: Database, report: Report, *, whole_thread: bool = False) -> bool:
-    """Store a report unless a newer copy is there. True if anything changed.
+def save_issue(db: Database, issue: Issue, *, whole_thread: bool = False) -> bool:
+    """Store an issue unless a newer copy is there. True if anything changed.
 
     Most sources give an issue without its comments or history, so those are merged with the stored ones.
-    `whole_thread` says that the report was just fetched in full: it wins, and a comment that it lacks was deleted.
+    `whole_thread` says that the issue was just fetched in full: it wins, and a comment that it lacks was deleted.
     """
     with transaction(db):
-        old = load_report(db, report.ref)
-        new = _merged(old, report, whole_thread) if old else report
+        old = load_issue(db, issue.ref)
+        new = _merged(old, issue, whole_thread) if old else issue
         if new == old:
             return False
         if not old or _issue_row(new) != _issue_row(old):
@@ -59,22 +59,22 @@ def save_report(db: Database, report: Report, *, whole_thread: bool = False) -> 
 
 
 def extend_thread(db: Database, ref: str, comments: Iterable[Comment] = (), events: Iterable[Event] = ()) -> bool:
-    """Add to a stored report, or update what it has. True if anything changed; an unknown ref changes nothing."""
+    """Add to a stored issue, or update what it has. True if anything changed; an unknown ref changes nothing."""
     with transaction(db):
-        old = load_report(db, ref)
-        return old is not None and save_report(db, replace(old, comments=tuple(comments), events=tuple(events)))
+        old = load_issue(db, ref)
+        return old is not None and save_issue(db, replace(old, comments=tuple(comments), events=tuple(events)))
 
 
-def load_report(db: Database, ref: str) -> Report | None:
+def load_issue(db: Database, ref: str) -> Issue | None:
     rows = list(db.query("SELECT * FROM reports WHERE ref = ?", [ref]))
     return _report(db, rows[0]) if rows else None
 
 
-def iter_reports(db: Database, repo: str | None = None) -> Iterator[Report]:
+def iter_issues(db: Database, repo: str | None = None) -> Iterator[Issue]:
     """Oldest first, one thread in memory at a time."""
     for ref in stored_refs(db, repo):
-        if report := load_report(db, ref):
-            yield report
+        if issue := load_issue(db, ref):
+            yield issue
 
 
 def stored_refs(db: Database, repo: str | None = None) -> list[str]:
@@ -92,8 +92,8 @@ def is_stored(db: Database, ref: str) -> bool:
     return db.execute("SELECT 1 FROM reports WHERE ref = ?", [ref]).fetchone() is not None
 
 
-def search_reports(db: Database, words: str, limit: int = 20) -> list[str]:
-    """Refs of the reports that hold all the words, best match first."""
+def search_issues(db: Database, words: str, limit: int = 20) -> list[str]:
+    """Refs of the issues that hold all the words, best match first."""
     if not words.split():
         return []
     query = " ".join('"' + word.replace('"', '""') + '"' for word in words.split())
@@ -102,25 +102,25 @@ def search_reports(db: Database, words: str, limit: int = 20) -> list[str]:
     return [ref for (ref,) in db.execute(sql, [query, limit])]
 
 
-def delete_report(db: Database, ref: str) -> None:
+def delete_issue(db: Database, ref: str) -> None:
     db.execute("DELETE FROM reports WHERE ref = ?", [ref])
 
 
-def move_report(db: Database, old_ref: str, new_ref: str) -> None:
+def move_issue(db: Database, old_ref: str, new_ref: str) -> None:
     """Follow a transfer or a rename. The old row wins over a fresh copy, since runs and the bot's log hang on it."""
     with transaction(db):
         if not db.execute("SELECT 1 FROM reports WHERE ref = ?", [old_ref]).fetchone():
             return
-        copy = load_report(db, new_ref) if old_ref.lower() != new_ref.lower() else None
+        copy = load_issue(db, new_ref) if old_ref.lower() != new_ref.lower() else None
         if copy:
-            delete_report(db, new_ref)
-        db.execute("UPDATE reports SET ref = ?, repo = ? WHERE ref = ?", [new_ref, Report(new_ref).repo, old_ref])
+            delete_issue(db, new_ref)
+        db.execute("UPDATE reports SET ref = ?, repo = ? WHERE ref = ?", [new_ref, Issue(new_ref).repo, old_ref])
         db.execute("UPDATE actions SET ref = ? WHERE ref = ?", [new_ref, old_ref])
         if copy:
-            save_report(db, copy)
+            save_issue(db, copy)
 
 
-def _merged(old: Report, new: Report, whole_thread: bool) -> Report:
+def _merged(old: Issue, new: Issue, whole_thread: bool) -> Issue:
     changed_at = new.updated_at or new.closed_at
     stale = not whole_thread and old.updated_at and not (changed_at and changed_at >= old.updated_at)
     issue = old if stale else _completed(new, old)
@@ -136,7 +136,7 @@ def _merged(old: Report, new: Report, whole_thread: bool) -> Report:
     )
 
 
-def _completed(new: Report, old: Report) -> Report:
+def _completed(new: Issue, old: Issue) -> Issue:
     """What an export leaves out stays as it is stored."""
     kept = {name: getattr(old, name) for name in new.omitted}
     if old.author == Author():
@@ -174,8 +174,8 @@ def _merged_events(old: tuple[Event, ...], new: tuple[Event, ...]) -> tuple[Even
     return tuple(sorted(events.values(), key=lambda event: (event.at, event.id or 0)))
 
 
-def _write_issue(db: Database, report: Report) -> None:
-    row = _issue_row(report)
+def _write_issue(db: Database, issue: Issue) -> None:
+    row = _issue_row(issue)
     # An upsert, because REPLACE would delete the row and everything that refers to it.
     updates = ", ".join(f"{column} = excluded.{column}" for column in row if column != "ref")
     db.execute(f"{_insert('reports', row)} ON CONFLICT (ref) DO UPDATE SET {updates}", row)
@@ -192,7 +192,7 @@ def _insert(table: str, columns: Iterable[str]) -> str:
     return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(f':{name}' for name in names)})"
 
 
-def _written_row(written: Report | Comment) -> dict[str, Any]:
+def _written_row(written: Issue | Comment) -> dict[str, Any]:
     return {
         "author": written.author.login,
         "association": written.author.association,
@@ -203,17 +203,17 @@ def _written_row(written: Report | Comment) -> dict[str, Any]:
     }
 
 
-def _issue_row(report: Report) -> dict[str, Any]:
-    return _written_row(report) | {
-        "ref": report.ref,
-        "repo": report.repo,
-        "title": report.title,
-        "closed_at": optional_text(report.closed_at),
-        "state": report.state,
-        "state_reason": report.state_reason,
-        "locked": report.locked,
-        "labels": json.dumps(report.labels),
-        "assignees": json.dumps(report.assignees),
+def _issue_row(issue: Issue) -> dict[str, Any]:
+    return _written_row(issue) | {
+        "ref": issue.ref,
+        "repo": issue.repo,
+        "title": issue.title,
+        "closed_at": optional_text(issue.closed_at),
+        "state": issue.state,
+        "state_reason": issue.state_reason,
+        "locked": issue.locked,
+        "labels": json.dumps(issue.labels),
+        "assignees": json.dumps(issue.assignees),
     }
 
 
@@ -235,10 +235,10 @@ def _written_fields(row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _report(db: Database, row: dict[str, Any]) -> Report:
+def _report(db: Database, row: dict[str, Any]) -> Issue:
     comments = db.query("SELECT * FROM comments WHERE ref = ? ORDER BY rowid", [row["ref"]])
     events = db.query("SELECT * FROM events WHERE ref = ? ORDER BY rowid", [row["ref"]])
-    return Report(
+    return Issue(
         ref=row["ref"],
         title=row["title"],
         closed_at=optional_time(row["closed_at"]),

@@ -18,7 +18,7 @@ migrations = Migrations("pending")
 
 @migrations()
 def create_pending(db: Database) -> None:
-    # No foreign key: the event comes before the report is stored.
+    # No foreign key: the event comes before the issue is stored.
     db.executescript("""
         CREATE TABLE pending (
             ref TEXT PRIMARY KEY COLLATE NOCASE, reason TEXT NOT NULL, events INTEGER NOT NULL,
@@ -66,7 +66,7 @@ def owe_from_now(db: Database) -> None:
 
 
 def claim_next(db: Database, at: datetime) -> Pending | None:
-    """The attempt is counted first, so that a report which kills the process is set aside like any other."""
+    """The attempt is counted first, so that an issue which kills the process is set aside like any other."""
     due = _select(db, "WHERE due_at <= ? AND resting_until <= ? ORDER BY due_at, rowid LIMIT 1", *[to_text(at)] * 2)
     if not due:
         return None

@@ -82,7 +82,7 @@ def keys_with_work(db: Database, ref: str | None = None) -> list[str]:
 
 
 def active_refs(db: Database) -> list[str]:
-    """Reports with a run to advance, or a job to remove."""
+    """Issues with a run to advance, or a job to remove."""
     return [ref for (ref,) in db.execute("SELECT ref FROM runs WHERE has_work GROUP BY ref ORDER BY min(rowid)")]
 
 

@@ -1,4 +1,4 @@
-"""What finding related issues needs to know of each report, worked out once."""
+"""What finding related issues needs to know of each issue, worked out once."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -39,7 +39,7 @@ class Entry:
     """The blobs are arrays, which `classifiers.related` packs and unpacks. Times are in days since 1970."""
 
     ref: str
-    version: int  # of the code that made it; 0 once the report has changed
+    version: int  # of the code that made it; 0 once the issue has changed
     embedded_text: str  # a hash of it
     vector: bytes | None
     opened: float | None
@@ -55,7 +55,7 @@ class Entry:
 
 
 def stale_refs(db: Database, version: int, *, without_vector: bool = False) -> list[str]:
-    """The reports with no current entry, and if asked those whose entry has no vector."""
+    """The issues with no current entry, and if asked those whose entry has no vector."""
     sql = """SELECT ref FROM reports WHERE NOT EXISTS (
                  SELECT 1 FROM similarity INDEXED BY similarity_current
                  WHERE ref = reports.ref AND version = ? AND (vector IS NULL) <= ?)"""
@@ -66,7 +66,7 @@ def save_entries(db: Database, entries: Iterable[Entry]) -> None:
     with transaction(db):
         for entry in entries:
             row = asdict(entry)
-            # A report may have been deleted since it was read.
+            # An issue may have been deleted since it was read.
             if db.execute("SELECT 1 FROM reports WHERE ref = :ref", row).fetchone():
                 db.execute(
                     """REPLACE INTO similarity VALUES (:ref, :version, :embedded_text, :vector, :opened, :closed,

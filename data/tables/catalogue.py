@@ -65,7 +65,7 @@ Trait = Literal["foreign-override", "igpu-beside-card"]
 
 
 class Conditions(Settings):
-    """Each holds when any of its values does. None holds for something that the report does not say."""
+    """Each holds when any of its values does. None holds for something that the issue does not say."""
 
     text: Phrases = ()
     title: Phrases = ()
@@ -102,7 +102,7 @@ class Request(Settings):
     covers: Names = ()  # requests that its answer also answers
 
 
-class Failure(Settings):
+class KnownFailure(Settings):
     title: Message
     explanation: Message
     checked: date
@@ -130,7 +130,7 @@ class Failure(Settings):
 class Catalogue(Settings):
     phrases: dict[str, Phrases] = Field(default_factory=dict)
     requests: dict[str, Request] = Field(default_factory=dict)
-    failures: dict[str, Failure] = Field(default_factory=dict)  # the user's new ones first
+    failures: dict[str, KnownFailure] = Field(default_factory=dict)  # the user's new ones first
 
 
 @cached_table

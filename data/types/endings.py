@@ -1,6 +1,6 @@
 """The ways in which a complaint can end, as a thread can show them."""
 
-OUTCOMES = (
+ENDINGS = (
     "fixed",
     "workaround",
     "setup-corrected",

@@ -1,4 +1,4 @@
-"""The machine and software on which a report says that something fails."""
+"""The machine and software on which an issue says that something fails."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Environment:
     image: Fact | None = None
     container: Fact | None = None  # set when it runs in one, whether or not the image is named
     variables: Mapping[str, Fact] = field(default_factory=dict)  # those that are set, not merely mentioned
-    components: tuple[Fact, ...] = ()  # the ROCm libraries and tools that the report blames, in lower case
+    components: tuple[Fact, ...] = ()  # the ROCm libraries and tools that the issue blames, in lower case
     regression: Fact | None = None  # set when it used to work
 
     @property

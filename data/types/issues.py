@@ -57,7 +57,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Report:
+class Issue:
     """A GitHub issue, or a text that could become one."""
 
     ref: str  # owner/repo#123; for a text with no issue behind it, the name of its file
@@ -93,7 +93,7 @@ class Report:
             return ()
         return tuple(c for c in self.comments if c.author.login == self.author.login and not c.is_automated)
 
-    def with_staff(self, is_staff: Callable[[str], bool]) -> "Report":
+    def with_staff(self, is_staff: Callable[[str], bool]) -> "Issue":
         """With these logins marked as staff, whatever GitHub called them."""
 
         def placed(author: Author) -> Author:
@@ -102,7 +102,7 @@ class Report:
         comments = tuple(replace(each, author=placed(each.author)) for each in self.comments)
         return replace(self, author=placed(self.author), comments=comments)
 
-    def may_be(self, other: "Report") -> bool:
+    def may_be(self, other: "Issue") -> bool:
         """False if the two were opened on different days. An export may round a time, or give it in another zone."""
         return not (self.created_at and other.created_at) or abs(self.created_at - other.created_at) < timedelta(days=2)
 

@@ -48,7 +48,7 @@ class Wanted:
     gfx: str
     rocm: str  # as precisely as given: 6.4 or 6.4.1
     nightly: str | None = None
-    nightly_index: str | None = None  # the index of our table that the report names
+    nightly_index: str | None = None  # the index of our table that the issue names
     os: str | None = None  # as the image table spells it: ubuntu24.04
     python: str | None = None
     framework: str = "pytorch"  # pytorch, vllm, sglang, jax, tensorflow or hip
@@ -76,7 +76,7 @@ class Stack:
 
 @dataclass(frozen=True)
 class Experiment:
-    """The plan as it stood when the run was requested; later edits of the report do not change it."""
+    """The plan as it stood when the run was requested; later edits of the issue do not change it."""
 
     wanted: Wanted
     stack: Stack
@@ -88,7 +88,7 @@ class Experiment:
     reproducer: Reproducer | None = None  # only ever an approved one
     axis: Axis = "rocm"  # whose releases the follow-up and the bisection try
     last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
-    subjects: tuple[str, ...] = ()  # the operations that the report's title is about
+    subjects: tuple[str, ...] = ()  # the operations that the issue's title is about
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Failure:
     op: str | None  # the suite's operation; None for the reproducer
     status: str
     reason: str = ""
-    reported: bool = False  # it has the report's own signature
+    reported: bool = False  # it has the issue's own signature
     mode: str | None = None  # how the case ran
 
 
@@ -109,7 +109,7 @@ class Result:
     detail: str = ""  # why nothing was learned, in the runner's words: for the operator, never for the public
     passed: tuple[str, ...] = ()
     failures: tuple[Failure, ...] = ()  # most telling first
-    matched: Signature | None = None  # the report's signature that the first failure shows
+    matched: Signature | None = None  # the issue's signature that the first failure shows
     skipped: int = 0
     modes: tuple[str, ...] = ()  # how the cases ran: gpu, cpu, compile
     obstacle: str | None = None  # why the approved reproducer tells nothing

@@ -1,4 +1,4 @@
-"""Everything that the classifiers conclude about one report."""
+"""Everything that the classifiers conclude about one issue."""
 
 import hashlib
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ class Signature:
 
     text: str
     line: str  # untrusted
-    generic: bool = False  # has many causes, so sharing it does not make two reports duplicates
+    generic: bool = False  # has many causes, so sharing it does not make two issues duplicates
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A known failure that the report matches. All but `line` is trusted Markdown from the catalogue."""
+    """A known failure that the issue matches. All but `line` is trusted Markdown from the catalogue."""
 
     id: str
     title: str  # completes "This looks like ..."
@@ -62,7 +62,7 @@ class Related:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Triage:
     ref: str
     kind: Prediction
     area: Prediction

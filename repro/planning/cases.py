@@ -1,10 +1,10 @@
-"""Which of the suite's operations could show a report's fault."""
+"""Which of the suite's operations could show an issue's fault."""
 
 import re
 
 from rocm_triage.data.types.environment import value_of
-from rocm_triage.data.types.issues import Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.triage import Triage
 
 # Whatever is reported, these show whether the stack works at all: the runtime, a compiled kernel and a library.
 ALWAYS = ("probe", "copy", "vector-add", "gemm")
@@ -41,18 +41,18 @@ _SERVING = ("paged-attention", "flash-attention", "rmsnorm", "rope")
 _BY_FRAMEWORK = {"vllm": _SERVING, "sglang": _SERVING, "comfyui": ("conv", "sdpa"), "triton": ("triton-gemm",)}
 
 
-def choose_cases(report: Report, verdict: Verdict) -> tuple[str, ...]:
-    environment = verdict.environment
+def choose_cases(issue: Issue, triage: Triage) -> tuple[str, ...]:
+    environment = triage.environment
     # Not the whole post: a pasted package list names every library.
     clues = [
-        report.title,
-        *(signature.line for signature in verdict.signatures),
+        issue.title,
+        *(signature.line for signature in triage.signatures),
         *(component.value for component in environment.components),
-        verdict.reproducer.code if verdict.reproducer else "",
+        triage.reproducer.code if triage.reproducer else "",
     ]
     named = named_cases("\n".join(clues))
     usual = _BY_FRAMEWORK.get(value_of(environment.framework) or "", ())
-    return tuple(dict.fromkeys([*ALWAYS, *named, *usual, *_BY_SYMPTOM.get(verdict.symptom.label, ())]))
+    return tuple(dict.fromkeys([*ALWAYS, *named, *usual, *_BY_SYMPTOM.get(triage.symptom.label, ())]))
 
 
 def named_cases(text: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""A report in, the closest real environment out."""
+"""An issue in, the closest real environment out."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,9 +8,9 @@ from typing import Any, Literal
 from rocm_triage.data.tables.images import Image, covers
 from rocm_triage.data.tables.releases import find_release
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Stack, Wanted
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.cases import choose_cases
 from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, list_differences, missing_software
 from rocm_triage.repro.planning.settings import PlanSettings
@@ -81,8 +81,8 @@ class Plan:
 
 
 def make_plan(
-    report: Report,
-    verdict: Verdict,
+    issue: Issue,
+    triage: Triage,
     settings: PlanSettings,
     *,
     gpu: str | None = None,
@@ -90,37 +90,37 @@ def make_plan(
     insist: bool = False,
 ) -> Plan:
     """`gpu` and `rocm` replace the reported ones. With either, or `insist`, a person has overruled the labels."""
-    environment = verdict.environment
+    environment = triage.environment
     gfx = choose_gfx(environment, gpu)
     release, nightly = choose_rocm(environment, rocm)
-    if not (insist or gpu or rocm) and (reason := _nothing_to_run(verdict)):
-        return Plan(report.ref, "not-applicable", gfx, release, reason)
+    if not (insist or gpu or rocm) and (reason := _nothing_to_run(triage)):
+        return Plan(issue.ref, "not-applicable", gfx, release, reason)
     if not gfx or not release:
         ask = tuple(name for name, known in (("gpu", gfx), ("rocm", release)) if not known)
         reason = f"the report does not give {' or '.join(_ASK[name] for name in ask)}"
-        return Plan(report.ref, "incomplete", gfx, release, reason, ask)
+        return Plan(issue.ref, "incomplete", gfx, release, reason, ask)
 
-    wanted = read_wanted(report, verdict, gfx, release, nightly)
+    wanted = read_wanted(issue, triage, gfx, release, nightly)
     own, unusable = own_image(environment, settings)
     if own and not _holds(own, wanted, environment):
         own, unusable = None, "the reporter's image holds another build of ROCm"
     other_gpu = bool(environment.gfx) and gfx not in environment.gfx
     if own and other_gpu and not covers(own.gpus, gfx):
         own, unusable = None, "the reporter's image was built for another GPU"
-    needed = needs_framework(wanted, verdict)
+    needed = needs_framework(wanted, triage)
     if own and needed and own.framework not in {wanted.framework, ""}:
         own, unusable = None, f"the reporter's image does not come with {framework_name(wanted.framework)}"
     stack = closest_stack(wanted, own, needs_framework=needed)
     if not stack:
         what = f"image with {framework_name(wanted.framework)}" if needed else "image or wheel"
         reason = f"no {what} that the suite can run in is known for ROCm {release} on {gfx}"
-        return Plan(report.ref, "not-applicable", gfx, release, reason)
+        return Plan(issue.ref, "not-applicable", gfx, release, reason)
     if own and stack.image != own.name:
         own, unusable = None, "the suite cannot run in the reporter's image"
 
-    cases = choose_cases(report, verdict)
+    cases = choose_cases(issue, triage)
     variables, left_out = carried_variables(environment, settings, other_gpu=other_gpu)
-    unreleased = not (own or rocm or nightly) and _predates(report, release)
+    unreleased = not (own or rocm or nightly) and _predates(issue, release)
     differences = [f"the report is older than ROCm {release}, so it probably means a nightly"] if unreleased else []
     differences += list_differences(environment, wanted, stack, own_image=own is not None)
     differences += [unusable] if unusable else []
@@ -130,7 +130,7 @@ def make_plan(
         missing_software(environment, wanted, stack)
     )
     return Plan(
-        report.ref,
+        issue.ref,
         "ready",
         gfx,
         release,
@@ -150,21 +150,21 @@ def _holds(image: Image, wanted: Wanted, environment: Environment) -> bool:
     return not wanted.nightly and (same_release(image.rocm, wanted.rocm) or wanted.rocm.startswith(f"{image.rocm}."))
 
 
-def _predates(report: Report, rocm: str) -> bool:
+def _predates(issue: Issue, rocm: str) -> bool:
     """Nightlies carry the number of the release to come. Repositories open a few days before the announcement."""
     release = find_release(rocm)
-    written = report.created_at
+    written = issue.created_at
     if not release or release.stream == "classic":
         return False
     return bool(release.date and written and written.date() < release.date - timedelta(days=7))
 
 
-def _nothing_to_run(verdict: Verdict) -> str | None:
-    """An unsure label gives way to an error message or a program in the report."""
-    has_program = verdict.reproducer is not None and verdict.reproducer.language != "shell"
-    if verdict.kind.label != "bug" and (verdict.kind.applied or not (verdict.signatures or has_program)):
+def _nothing_to_run(triage: Triage) -> str | None:
+    """An unsure label gives way to an error message or a program in the issue."""
+    has_program = triage.reproducer is not None and triage.reproducer.language != "shell"
+    if triage.kind.label != "bug" and (triage.kind.applied or not (triage.signatures or has_program)):
         return "this is not a report of a failure"
-    stage = _BEFORE_RUN_TIME.get(verdict.symptom.label)
-    if stage and verdict.symptom.applied and not has_program:
+    stage = _BEFORE_RUN_TIME.get(triage.symptom.label)
+    if stage and triage.symptom.applied and not has_program:
         return f"it is {stage} that fails, which running kernels cannot show"
     return None

@@ -40,7 +40,7 @@ def rocm_releases() -> list[str]:
 
 
 def same_release(held: str, asked: str) -> bool:
-    """A report's 6.4 is met by 6.4.0 or 6.4.1, but its 6.4.1 is not met by a wheel for 6.4."""
+    """An issue's 6.4 is met by 6.4.0 or 6.4.1, but its 6.4.1 is not met by a wheel for 6.4."""
     parts = asked.count(".") + 1
     return "." in held and version_key(held)[:parts] == version_key(asked)[:parts]
 
@@ -193,11 +193,11 @@ def _newest_first(version: str) -> list[int]:
 
 
 def _reported_torch(wanted: Wanted, build: str) -> str | None:
-    """The reporter's wheel where it was built for this ROCm; its series where the report leaves that open."""
+    """The reporter's wheel where it was built for this ROCm; its series where the issue leaves that open."""
     torch = wanted.own_wheel
     if torch and "+" in torch:
         return torch if torch.endswith(f"+rocm{build}") else None
-    # A nightly's version pins its torch closely; beside a release, the report may mean a torch from elsewhere.
+    # A nightly's version pins its torch closely; beside a release, the issue may mean a torch from elsewhere.
     return "{}.{}".format(*version_key(torch)) if torch and build == wanted.nightly else None
 
 

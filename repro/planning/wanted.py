@@ -1,4 +1,4 @@
-"""From a report's facts to values that are safe to build with. Nothing else of the reporter's passes this point."""
+"""From an issue's facts to values that are safe to build with. Nothing else of the reporter's passes this point."""
 
 import re
 from fnmatch import fnmatchcase
@@ -9,9 +9,9 @@ from rocm_triage.data.tables.images import Image, describe_image, images
 from rocm_triage.data.tables.releases import find_release, newest_release, version_key
 from rocm_triage.data.tables.wheels import release_published_as, therock_indexes, triton_releases
 from rocm_triage.data.types.environment import Environment, Fact, value_of
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Wanted
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.settings import PlanSettings
 
 OWN_IMAGES = ("vllm", "sglang", "jax", "tensorflow")  # frameworks that come in images of their own
@@ -60,12 +60,12 @@ def choose_rocm(environment: Environment, override: str | None) -> tuple[str | N
     raise InputError("the ROCm release is not in the table; give one such as 7.2.1, 7.13.0a20260514 or latest")
 
 
-def read_wanted(report: Report, verdict: Verdict, gfx: str, rocm: str, nightly: str | None) -> Wanted:
-    environment = verdict.environment
-    framework = _framework(verdict)
+def read_wanted(issue: Issue, triage: Triage, gfx: str, rocm: str, nightly: str | None) -> Wanted:
+    environment = triage.environment
+    framework = _framework(triage)
     torch = safe_version(environment.torch)
     own_version = safe_version(environment.framework_version) if value_of(environment.framework) == framework else None
-    text = "\n".join([report.body, *(comment.body for comment in report.reporter_comments)])
+    text = "\n".join([issue.body, *(comment.body for comment in issue.reporter_comments)])
     named = (index.url for index in therock_indexes(nightly, gfx) if index.url.rstrip("/") in text) if nightly else ()
     return Wanted(
         gfx,
@@ -78,13 +78,13 @@ def read_wanted(report: Report, verdict: Verdict, gfx: str, rocm: str, nightly: 
         framework_version=torch if framework == "pytorch" else own_version,
         torch=torch,
         own_wheel=torch if (rocm, nightly) == choose_rocm(environment, None) else None,
-        triton=_triton(verdict),
+        triton=_triton(triage),
     )
 
 
-def needs_framework(wanted: Wanted, verdict: Verdict) -> bool:
+def needs_framework(wanted: Wanted, triage: Triage) -> bool:
     """Whether an environment without it can say nothing: torch is no part of it, or the reproducer calls it."""
-    return wanted.framework in _WITHOUT_TORCH or (wanted.framework in OWN_IMAGES and wanted.framework in _used(verdict))
+    return wanted.framework in _WITHOUT_TORCH or (wanted.framework in OWN_IMAGES and wanted.framework in _used(triage))
 
 
 def own_image(environment: Environment, settings: PlanSettings) -> tuple[Image | None, str | None]:
@@ -139,27 +139,27 @@ def _system(environment: Environment) -> str | None:
     return name if name and name.isalpha() and name != "linux" else None
 
 
-def _framework(verdict: Verdict) -> str:
-    if verdict.reproducer and verdict.reproducer.language == "hip":
+def _framework(triage: Triage) -> str:
+    if triage.reproducer and triage.reproducer.language == "hip":
         return "hip"
-    named = value_of(verdict.environment.framework)
-    used = _used(verdict)
+    named = value_of(triage.environment.framework)
+    used = _used(triage)
     if called := [name for name in OWN_IMAGES if name in used]:
         return named if named in called else called[0]
-    # Whatever else the report is about, the suite needs torch.
+    # Whatever else the issue is about, the suite needs torch.
     return named if named in OWN_IMAGES else "pytorch"
 
 
-def _used(verdict: Verdict) -> set[str]:
+def _used(triage: Triage) -> set[str]:
     """The packages that the reproducer imports or starts."""
-    return {"".join(groups) for groups in _USES.findall(verdict.reproducer.code if verdict.reproducer else "")}
+    return {"".join(groups) for groups in _USES.findall(triage.reproducer.code if triage.reproducer else "")}
 
 
-def _triton(verdict: Verdict) -> str | None:
+def _triton(triage: Triage) -> str | None:
     """Set where Triton itself is the subject. A vendor's build of it comes with its torch, and is left alone."""
-    environment = verdict.environment
+    environment = triage.environment
     is_framework = value_of(environment.framework) == "triton"
-    if not is_framework and not (verdict.reproducer and _IMPORTS_TRITON.search(verdict.reproducer.code)):
+    if not is_framework and not (triage.reproducer and _IMPORTS_TRITON.search(triage.reproducer.code)):
         return None
     version = _matching(_RELEASE, environment.triton or (environment.framework_version if is_framework else None))
     return next((each for each in triton_releases() if version_key(each) == version_key(version or "")), None)

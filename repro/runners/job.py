@@ -68,7 +68,7 @@ class JobResult:
 
 
 class RunnerError(TriageError):
-    """The runner failed, so nothing was learned about the report."""
+    """The runner failed, so nothing was learned about the issue."""
 
     def __init__(self, message: str, *, temporary: bool = False) -> None:
         super().__init__(message)

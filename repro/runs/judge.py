@@ -1,4 +1,4 @@
-"""What a job's result says about a report, and no more than it says.
+"""What a job's result says about an issue, and no more than it says.
 
 Every verdict needs evidence of its own: none is what is left when nothing else matched. A run that has none for
 "it failed as reported", "ROCm failed in another way" or "it did its work" tells nothing, and says why.

@@ -50,7 +50,7 @@ _WITHHELD = {
 }
 _NO_FILE = re.compile(r"FileNotFoundError|No such file|NO_SUCHFILE|(?:does not|doesn't) exist", re.IGNORECASE)
 _FILE_NAME = re.compile(r"[\w-]{1,80}\.[A-Za-z]\w{0,11}")
-# These count against a run only where the report does not complain of the same thing.
+# These count against a run only where the issue does not complain of the same thing.
 _SET_UP = {
     "it needs a file that is not there": _NO_FILE,
     "it is not a complete program": re.compile(r"^(?:Syntax|Indentation|Name)Error\b", re.MULTILINE),
@@ -74,7 +74,7 @@ def found_no_gpu(log: str, evidence: Evidence | None) -> bool:
 
 
 def withheld(ending: str, experiment: Experiment) -> str | None:
-    """What rules out even the report's own error."""
+    """What rules out even the issue's own error."""
     code = experiment.reproducer.code if experiment.reproducer else ""
     missing = (name for line in ending.split("\n") if _NO_FILE.search(line) for name in _FILE_NAME.findall(line))
     if any(re.search(rf"{re.escape(name)}['\"]", code) and not name.endswith((".so", ".h")) for name in missing):
@@ -106,7 +106,7 @@ def why_incomplete(evidence: Evidence, on_gpu: bool) -> str | None:
 
 
 def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, experiment: Experiment) -> str | None:
-    """Of one that failed without the report's error. None only where something shows that ROCm is involved."""
+    """Of one that failed without the issue's error. None only where something shows that ROCm is involved."""
     if ran.status == "build-failed":
         return "it does not compile as it stands"
     if ran.status == "timeout":

@@ -1,4 +1,4 @@
-"""Whether a run showed the report's own error. That the same words occur in its log is not enough."""
+"""Whether a run showed the issue's own error. That the same words occur in its log is not enough."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def shown_by_reproducer(
         return _ended_by(reported, errors)
     if ran.status == "fail" or (ran.status == "pass" and ran.evidence and ran.evidence.errors):
         found = _ended_by(reported, [*errors, *met] if ran.status == "pass" else errors)
-        # An exit code may be for anything: where the report has graver errors, one of those must recur.
+        # An exit code may be for anything: where the issue has graver errors, one of those must recur.
         grave = [each for each in reported if not WRAPPER.match(each.text) and _is_grave(each)]
         return found if not grave or _any_of(grave, errors) else None
     return _told_by_the_program(reported, errors, experiment)
@@ -52,7 +52,7 @@ def _any_of(reported: Sequence[Signature], errors: Sequence[LoggedError]) -> Sig
 
 
 def _ended_by(reported: Sequence[Signature], errors: Sequence[LoggedError]) -> Signature | None:
-    """Looks no further back than the last fatal error that the report does not have."""
+    """Looks no further back than the last fatal error that the issue does not have."""
     known = {each.text for each in reported}
     start = 0
     for at, error in enumerate(errors):
@@ -66,7 +66,7 @@ def _ended_by(reported: Sequence[Signature], errors: Sequence[LoggedError]) -> S
 def _told_by_the_program(
     reported: Sequence[Signature], errors: Sequence[LoggedError], experiment: Experiment
 ) -> Signature | None:
-    """Nothing was seen to fail, so all of the report's errors must recur, and one must be more than a remark."""
+    """Nothing was seen to fail, so all of the issue's errors must recur, and one must be more than a remark."""
     if not all(any(match_error([each], error) for error in errors) for each in reported):
         return None
     code = experiment.reproducer.code if experiment.reproducer else ""

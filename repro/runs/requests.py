@@ -9,13 +9,13 @@ from sqlite_utils import Database
 
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.issues import load_report, save_report
+from rocm_triage.data.store.issues import load_issue, save_issue
 from rocm_triage.data.store.runs import add_run, load_run, load_runs, update_run
 from rocm_triage.data.tables.images import images
 from rocm_triage.data.times import now
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Experiment, Run, RunRequest
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.cases import named_cases
 from rocm_triage.repro.planning.plan import make_plan
 from rocm_triage.repro.planning.settings import PlanSettings
@@ -34,8 +34,8 @@ class _Refusal(Exception):
 
 def request_run(
     db: Database,
-    report: Report,
-    verdict: Verdict,
+    issue: Issue,
+    triage: Triage,
     request: RunRequest,
     settings: PlanSettings,
     at: datetime | None = None,
@@ -44,12 +44,12 @@ def request_run(
     with transaction(db):
         if known := load_run(db, request.key):
             return known
-        if load_report(db, report.ref) is None:
-            save_report(db, report)
-        run = Run(request.key, report.ref, request, at or now())
+        if load_issue(db, issue.ref) is None:
+            save_issue(db, issue)
+        run = Run(request.key, issue.ref, request, at or now())
         try:
-            run = replace(run, experiment=_experiment(report, verdict, request, settings))
-            _refuse_twin(run, load_runs(db, report.ref))
+            run = replace(run, experiment=_experiment(issue, triage, request, settings))
+            _refuse_twin(run, load_runs(db, issue.ref))
         except _Refusal as refusal:
             run = replace(run, state="refused", detail=str(refusal), finished_at=now(), experiment=None)
         except InputError as error:
@@ -70,7 +70,7 @@ def cancel_run(db: Database, run: Run) -> None:
 
 
 def void_approvals(db: Database, ref: str, current_sha256: str | None) -> None:
-    """Stop the runs whose reproducer is no longer the one in the report."""
+    """Stop the runs whose reproducer is no longer the one in the issue."""
     _stop(
         db,
         ref,
@@ -86,12 +86,12 @@ def _stop(db: Database, ref: str, reason: str, chosen: Callable[[Run], bool]) ->
                 update_run(db, replace(run, stop_reason=reason))
 
 
-def _experiment(report: Report, verdict: Verdict, request: RunRequest, settings: PlanSettings) -> Experiment:
-    approved = verdict.reproducer if request.approved_sha256 else None
+def _experiment(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSettings) -> Experiment:
+    approved = triage.reproducer if request.approved_sha256 else None
     if request.approved_sha256 and (approved is None or approved.sha256 != request.approved_sha256):
         raise _Refusal("the approved reproducer is not the one now in the report; read it and approve it again")
-    _check_options(request, verdict)
-    plan = make_plan(report, verdict, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
+    _check_options(request, triage)
+    plan = make_plan(issue, triage, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
     if not plan.wanted or not plan.stack:
         raise _Refusal(plan.reason)
     return Experiment(
@@ -100,20 +100,20 @@ def _experiment(report: Report, verdict: Verdict, request: RunRequest, settings:
         plan.cases,
         plan.differences,
         plan.variables,
-        verdict.signatures,
-        verdict.symptom.label,
+        triage.signatures,
+        triage.symptom.label,
         approved,
         axis="triton" if plan.stack.triton else "rocm",
-        last_good=None if plan.stack.triton else safe_version(verdict.environment.rocm_working),
-        subjects=named_cases(report.title),
+        last_good=None if plan.stack.triton else safe_version(triage.environment.rocm_working),
+        subjects=named_cases(issue.title),
     )
 
 
-def _check_options(request: RunRequest, verdict: Verdict) -> None:
+def _check_options(request: RunRequest, triage: Triage) -> None:
     images()  # a fault of this table is not the requester's; the others have been read for the verdict
     try:
-        choose_gfx(verdict.environment, request.gpu)
-        choose_rocm(verdict.environment, request.rocm)
+        choose_gfx(triage.environment, request.gpu)
+        choose_rocm(triage.environment, request.rocm)
     except InputError as error:
         raise _Refusal(str(error)) from error
 

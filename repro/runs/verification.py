@@ -9,9 +9,9 @@ from rocm_triage.data.store import transaction
 from rocm_triage.data.store.runs import add_run, load_run, load_runs, refs_awaiting_verification
 from rocm_triage.data.tables.releases import find_release
 from rocm_triage.data.times import now
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run, Verification
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runs.bisection import newest_after
 
@@ -20,18 +20,18 @@ _BETWEEN_ATTEMPTS = timedelta(days=1)
 _REPEAT = "repeat:"
 
 
-def request_verification(db: Database, report: Report, verdict: Verdict, settings: PlanSettings) -> Run | None:
+def request_verification(db: Database, issue: Issue, triage: Triage, settings: PlanSettings) -> Run | None:
     """Record a run on the newest release not yet seen to fail. None while there is nothing new to try."""
-    if report.state != "closed" or not settings.verify_fixes:
+    if issue.state != "closed" or not settings.verify_fixes:
         return None
     with transaction(db):
-        runs = load_runs(db, report.ref)
-        if any(run.active for run in runs) or not refs_awaiting_verification(db, report.ref):
+        runs = load_runs(db, issue.ref)
+        if any(run.active for run in runs) or not refs_awaiting_verification(db, issue.ref):
             return None
         seen = next(run for run in reversed(runs) if run.is_baseline)
         approved = seen.request.approved_sha256
         # An edit voids the approval, however long ago it was given.
-        if not seen.experiment or approved not in {None, verdict.reproducer.sha256 if verdict.reproducer else None}:
+        if not seen.experiment or approved not in {None, triage.reproducer.sha256 if triage.reproducer else None}:
             return None
         newest = newest_after(seen.experiment, seen.steps[0].release)
         if not newest:
@@ -47,10 +47,10 @@ def request_verification(db: Database, report: Report, verdict: Verdict, setting
             seen.request, source=f"verify:{seen.key}:{release}:{len(attempts)}", bisect=False, automatic=False
         )
         published = find_release(release) if seen.experiment.axis == "rocm" else None
-        predates = published and published.date and report.closed_at and published.date < report.closed_at.date()
+        predates = published and published.date and issue.closed_at and published.date < issue.closed_at.date()
         run = Run(
             request.key,
-            report.ref,
+            issue.ref,
             request,
             now(),
             experiment=replace(seen.experiment, stack=stack, differences=()),

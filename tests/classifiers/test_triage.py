@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rocm_triage.classifiers.models.encoder import ENCODER_VARIABLE, load_encoder
-from rocm_triage.classifiers.text.digest import digest_report
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.classifiers.text.digest import digest_issue
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.types.issues import Author, Comment, Report
+from rocm_triage.data.types.issues import Author, Comment, Issue
 
 STAFF = Author("maintainer", "MEMBER")
 CASES = [
@@ -35,7 +35,7 @@ CASES = [
         ("feature", "hardware-support", "none"),
     ),
 ]
-REPORTS = [Report(f"a/b#{at}", title, body) for at, (title, body, _) in enumerate(CASES, 1)]
+ISSUES = [Issue(f"a/b#{at}", title, body) for at, (title, body, _) in enumerate(CASES, 1)]
 
 
 @pytest.fixture(autouse=True)
@@ -51,28 +51,28 @@ def either_way(request, monkeypatch):
             pytest.skip("the encoder cannot be downloaded")
 
 
-def triage(report):
-    return next(triage_reports([report]))
+def triage(issue):
+    return next(triage_issues([issue]))
 
 
-def labels_of(verdict):
-    return verdict.kind, verdict.area, verdict.symptom
+def labels_of(triage):
+    return triage.kind, triage.area, triage.symptom
 
 
 def test_plain_reports_get_their_labels(either_way):
-    found = [labels_of(verdict) for verdict in triage_reports(REPORTS)]
+    found = [labels_of(triage) for triage in triage_issues(ISSUES)]
     assert [tuple(each.label for each in labels) for labels in found] == [expected for _, _, expected in CASES]
     assert sum(each.applied for labels in found for each in labels) >= 10
 
 
 def test_a_verdict_does_not_depend_on_its_neighbours(either_way):
-    assert list(triage_reports(REPORTS * 4)) == [triage(report) for report in REPORTS] * 4
+    assert list(triage_issues(ISSUES * 4)) == [triage(issue) for issue in ISSUES] * 4
 
 
 def test_labels_ignore_the_thread_the_author_and_the_repository():
-    report = REPORTS[0]
-    changed = replace(report, ref="c/d#9", author=STAFF, labels=("docs",), comments=(Comment("dkms hangs", STAFF),))
-    assert labels_of(triage(changed)) == labels_of(triage(report))
+    issue = ISSUES[0]
+    changed = replace(issue, ref="c/d#9", author=STAFF, labels=("docs",), comments=(Comment("dkms hangs", STAFF),))
+    assert labels_of(triage(changed)) == labels_of(triage(issue))
 
 
 @pytest.mark.parametrize(
@@ -88,18 +88,18 @@ def test_labels_ignore_the_thread_the_author_and_the_repository():
     ],
 )
 def test_abstains_on_what_it_cannot_read(title, body):
-    assert not any(each.applied for each in labels_of(triage(Report("a/b#1", title, body))))
+    assert not any(each.applied for each in labels_of(triage(Issue("a/b#1", title, body))))
 
 
 @pytest.mark.parametrize("filler", [" ", "`", "7", "a/", "<!--", "![", "[", "<img ", "\n", "# a\n"])
 def test_a_huge_report_is_cut_to_size(filler):
-    digest = digest_report(Report("a/b#1", filler * 2_000, filler * 250_000))
+    digest = digest_issue(Issue("a/b#1", filler * 2_000, filler * 250_000))
     assert len(digest.prose + digest.code + digest.errors + digest.form) < 10_000
 
 
 @given(st.text(max_size=80), st.text(max_size=400))
 def test_only_a_bug_has_a_symptom(title, body):
-    kind, _, symptom = labels_of(triage(Report("a/b#1", title, body)))
+    kind, _, symptom = labels_of(triage(Issue("a/b#1", title, body)))
     assert kind.label == "bug" or symptom.label == "none"
 
 
@@ -109,31 +109,31 @@ def test_the_digest_drops_the_form_and_keeps_the_failure():
         "```\nloading\n2025-01-02T03:04:05.6Z /home/me/src/run.py: error: no kernel at 0x7f00\n```\n"
         "### Operating System\n\nUbuntu\n\n### ROCm Component\n\nrocFFT\n\n### Steps to Reproduce\n\n_No response_"
     )
-    digest = digest_report(Report("a/b#1", "[Issue]: FFT dies", body))
+    digest = digest_issue(Issue("a/b#1", "[Issue]: FFT dies", body))
     assert (digest.title, digest.prose, digest.component) == ("FFT dies", "It dies, , see", "rocFFT")
     assert digest.errors.endswith("run.py: error: no kernel at")
 
 
 @pytest.mark.parametrize(
-    ("report", "internal"),
+    ("issue", "internal"),
     [
-        (Report("a/b#1", "Nightly failed", "See the log.", Author("ci[bot]", is_bot=True)), True),
-        (Report("a/b#1", "rocFFT may crash", "Large plans may crash.", STAFF, labels=("Verified Issue",)), True),
-        (Report("a/b#1", "FFT crash", "This will be fixed in a future release.", labels=("Verified Issue",)), True),
-        (Report("a/b#1", "[CI] Windows runners are out of disk", "Three machines are affected.", STAFF), True),
-        (Report("a/b#1", "rocblas tests fail", "https://github.com/a/b/actions/runs/12", STAFF), True),
-        (Report("a/b#1", "Refactor the upload scripts", "We should move the shared code to one module.", STAFF), True),
-        (replace(REPORTS[0], body="<!-- rocm-triage weekly 2025-W45 -->\nHangs on gfx1151."), True),
-        (Report("a/b#1", "Crash on gfx1151", "<!-- rocm-triage:post 77 -->", Author("a[bot]", is_bot=True)), False),
-        (replace(REPORTS[0], author=STAFF), False),
-        (replace(REPORTS[0], labels=("Verified Issue",)), False),
-        (Report("a/b#1", "No new wheels", "I cannot update since https://github.com/a/b/actions/runs/12 fails"), False),
-        (Report("a/b#1", "ComfyUI workflow crashes", "The sampler ends in a segfault.", STAFF), False),
-        (Report("a/b#1", "Still crashes", "You told me it will be fixed in a future release, and it is not."), False),
+        (Issue("a/b#1", "Nightly failed", "See the log.", Author("ci[bot]", is_bot=True)), True),
+        (Issue("a/b#1", "rocFFT may crash", "Large plans may crash.", STAFF, labels=("Verified Issue",)), True),
+        (Issue("a/b#1", "FFT crash", "This will be fixed in a future release.", labels=("Verified Issue",)), True),
+        (Issue("a/b#1", "[CI] Windows runners are out of disk", "Three machines are affected.", STAFF), True),
+        (Issue("a/b#1", "rocblas tests fail", "https://github.com/a/b/actions/runs/12", STAFF), True),
+        (Issue("a/b#1", "Refactor the upload scripts", "We should move the shared code to one module.", STAFF), True),
+        (replace(ISSUES[0], body="<!-- rocm-triage weekly 2025-W45 -->\nHangs on gfx1151."), True),
+        (Issue("a/b#1", "Crash on gfx1151", "<!-- rocm-triage:post 77 -->", Author("a[bot]", is_bot=True)), False),
+        (replace(ISSUES[0], author=STAFF), False),
+        (replace(ISSUES[0], labels=("Verified Issue",)), False),
+        (Issue("a/b#1", "No new wheels", "I cannot update since https://github.com/a/b/actions/runs/12 fails"), False),
+        (Issue("a/b#1", "ComfyUI workflow crashes", "The sampler ends in a segfault.", STAFF), False),
+        (Issue("a/b#1", "Still crashes", "You told me it will be fixed in a future release, and it is not."), False),
     ],
 )
-def test_notices_and_chores_are_internal_and_complaints_are_not(report, internal):
-    assert triage(report).internal is internal
+def test_notices_and_chores_are_internal_and_complaints_are_not(issue, internal):
+    assert triage(issue).internal is internal
 
 
 @pytest.mark.parametrize(("content", "message"), [(None, "no such model"), (b"text", "not a model file")])
@@ -142,12 +142,12 @@ def test_a_bad_model_file_is_named(tmp_path, content, message):
     if content:
         path.write_bytes(content)
     with pytest.raises(InputError, match=message):
-        list(triage_reports(REPORTS, model=path))
+        list(triage_issues(ISSUES, model=path))
 
 
 def test_triage_imports_no_training_library():
     code = (
-        "import sys; from rocm_triage.classifiers.triage import triage_reports, Report;"
-        "list(triage_reports([Report('a', 'It crashes')])); print({'sklearn', 'scipy', 'torch'} & set(sys.modules))"
+        "import sys; from rocm_triage.classifiers.triage import triage_issues, Issue;"
+        "list(triage_issues([Issue('a', 'It crashes')])); print({'sklearn', 'scipy', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

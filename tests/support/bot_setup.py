@@ -10,7 +10,7 @@ LABELS = ["bug", "enhancement", "question", "gfx90a", "gfx942", "gfx1100", "area
 SNIPPET = 'import torch\n\na = torch.randn(64, 64, device="cuda")\nprint((a @ a).sum())'
 
 
-def crash_report(gpu="Instinct MI210", rocm="6.4.1", snippet=SNIPPET):
+def crash_issue(gpu="Instinct MI210", rocm="6.4.1", snippet=SNIPPET):
     """Title and body of a run-time bug with a GPU, a release and a reproducer."""
     return (
         "[Issue]: PyTorch crashes with a memory access fault in matmul",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.fleet import fleet_for
+from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.runners.job import Job, Recipe
 from support import stand_in

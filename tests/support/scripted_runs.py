@@ -1,18 +1,18 @@
-"""Reports, verdicts and a runner that does as it is told, for tests of planning and of runs."""
+"""Issues, verdicts and a runner that does as it is told, for tests of planning and of runs."""
 
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store.runs import load_run
 from rocm_triage.data.types.environment import Environment, Fact, Gpu
 from rocm_triage.data.types.evidence import Evidence
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import RunRequest
-from rocm_triage.data.types.triage import Prediction, Reproducer, Verdict
+from rocm_triage.data.types.triage import Prediction, Reproducer, Triage
 from rocm_triage.repro.planning.plan import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import CaseResult, JobResult, JobStatus, ReproducerResult
 from rocm_triage.repro.runs.requests import advance_runs, request_run
 
-REPORT = Report("acme/widgets#7", "It crashes")
+ISSUE = Issue("acme/widgets#7", "It crashes")
 ERROR = "RuntimeError: HIP error: invalid device function"
 OTHER_ERROR = "RuntimeError: miopenStatusInternalError"
 SPECIFIC = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.fdot2"  # unlike those two, it has few causes
@@ -20,7 +20,7 @@ PROGRAM = Reproducer("python", "import torch\ntorch.ones(4, device='cuda').sum()
 DIGEST = "sha256:" + "ab" * 32
 
 
-def verdict(gfx="gfx1100", *, error=ERROR, reproducer=PROGRAM, kind="bug", symptom="crash", variables=None, **facts):
+def triage(gfx="gfx1100", *, error=ERROR, reproducer=PROGRAM, kind="bug", symptom="crash", variables=None, **facts):
     """Each keyword is a fact of the environment; None leaves it out."""
     facts = {"rocm": "7.1.1", "os": "ubuntu", **facts}
     environment = Environment(
@@ -29,7 +29,7 @@ def verdict(gfx="gfx1100", *, error=ERROR, reproducer=PROGRAM, kind="bug", sympt
         **{name: Fact(value, "") for name, value in facts.items() if value},
     )
     labels = (Prediction(label, 0.99, True) for label in (kind, "runtime", symptom))
-    return Verdict(REPORT.ref, *labels, environment, find_signatures(error), reproducer=reproducer)
+    return Triage(ISSUE.ref, *labels, environment, find_signatures(error), reproducer=reproducer)
 
 
 def result(job, error=None, *, status="fail", exit_code=1, failing=None, **seen):
@@ -81,11 +81,11 @@ class ScriptedRunner:
         self.jobs.pop(key, None)
 
 
-def start(db, found=None, *, source="click", approve=True, report=REPORT, **options):
-    found = found or verdict()
+def start(db, found=None, *, source="click", approve=True, issue=ISSUE, **options):
+    found = found or triage()
     approved = found.reproducer.sha256 if approve and found.reproducer else None
     request = RunRequest(source, "maintainer", **{"approved_sha256": approved, **options})
-    return request_run(db, report, found, request, PlanSettings())
+    return request_run(db, issue, found, request, PlanSettings())
 
 
 def advance(db, runner, run, passes=2, **settings):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from rocm_triage.data.types.environment import Environment, Fact, Gpu
-from rocm_triage.data.types.issues import Author, Comment, Report
+from rocm_triage.data.types.issues import Author, Comment, Issue
 
 REPORTER = Author("reporter")
 
@@ -12,7 +12,7 @@ def thread(body, *comments, title="", author=REPORTER, year=2025):
     """A comment is a text, which is the reporter's, or a (login, text) pair."""
     pairs = [(author.login, comment) if isinstance(comment, str) else comment for comment in comments]
     replies = tuple(Comment(text, Author(login), id=number) for number, (login, text) in enumerate(pairs, 1))
-    return Report("o/r#1", title, body, author, datetime(year, 3, 1, tzinfo=UTC), comments=replies)
+    return Issue("o/r#1", title, body, author, datetime(year, 3, 1, tzinfo=UTC), comments=replies)
 
 
 def machine(gfx=None, *, shown_as=None, name=None, igpu=False, variables=None, **facts):

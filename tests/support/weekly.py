@@ -6,8 +6,8 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.issues import save_report
-from rocm_triage.data.types.issues import Author, Comment, Event, Report
+from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.types.issues import Author, Comment, Event, Issue
 
 WEEK = parse_week("2025-W45")
 REPO = "acme/rocm"
@@ -51,7 +51,7 @@ def add(db, number, opened=0, closed=None, *, says=(), events=(), outcome=None, 
         ),
         "events": tuple(Event(kind, day(at), STAFF, *label) for at, kind, *label in events),
     }
-    save_report(db, Report(ref(number), author=reporter, **defaults | fields))
+    save_issue(db, Issue(ref(number), author=reporter, **defaults | fields))
     if outcome:
         correct(db, number, outcome, closed)
 

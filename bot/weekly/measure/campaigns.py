@@ -7,7 +7,7 @@ from rocm_triage.bot.weekly.read.endings import Endings, Standing
 from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.weeks import Week
 from rocm_triage.bot.weekly.settings import Campaign
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.weekly import refs_ever_labelled
 
 
@@ -42,9 +42,9 @@ def follow_campaign(campaign: Campaign, week: Week, archive: Archive, endings: E
     members = {each: dict.fromkeys(filter(None, stored.values())) for each in week.trend}
     label = (campaign.label or "").lower()
     for ref in refs_ever_labelled(archive.db, label) if label else ():
-        if ref in archive.histories and (report := load_report(archive.db, ref)):
+        if ref in archive.histories and (issue := load_issue(archive.db, ref)):
             for each in week.trend:
-                if label in map(str.lower, labels_before(report, each.end)):
+                if label in map(str.lower, labels_before(issue, each.end)):
                     members[each][ref] = None
 
     def at_end_of(each: Week) -> CampaignWeek:

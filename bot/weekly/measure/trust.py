@@ -12,6 +12,7 @@ from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.repositories import find_repository
 from rocm_triage.data.store.runs import runs_between
 from rocm_triage.data.store.sources import source_days
+from rocm_triage.data.types.runs import Run
 
 _SKIPPED = {"no-hardware", "runner-error"}
 
@@ -53,8 +54,8 @@ def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) 
         outcomes_corrected=tuple(each.ref for each in corrections if each.field == "outcome"),
         filed_by_staff=refs_of(row for row in new if row.complaint and not row.expects_reply),
         unsure=refs_of(row for row in new if not row.facts.sure),
-        runs_on_gpu=tuple(run.ref for run in done if any(step.on_gpu for step in run.steps)),
-        runs_without_gpu=tuple(run.ref for run in done if not any(step.on_gpu for step in run.steps)),
+        runs_on_gpu=tuple(run.ref for run in done if not _had_no_gpu(run)),
+        runs_without_gpu=tuple(run.ref for run in done if _had_no_gpu(run)),
         runs_skipped=tuple(run.ref for run in runs if run.outcome in _SKIPPED),
         thread_missing=refs_of(row for row in rows if row.complaint and row.is_open and not row.turns),
         closing_date_unknown=tuple(
@@ -64,6 +65,10 @@ def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) 
         sources=_sources(archive, week, config),
         public_only=archive.is_partial,
     )
+
+
+def _had_no_gpu(run: Run) -> bool:
+    return run.outcome == "no-gpu-checks" or any(not step.on_gpu for step in run.steps)
 
 
 def _sources(archive: Archive, week: Week, config: Config) -> tuple[Source, ...]:

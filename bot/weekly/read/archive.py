@@ -10,13 +10,13 @@ from sqlite_utils import Database
 from rocm_triage.bot.weekly.read.history import History, read_history
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.store.cursors import threads_since
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.repositories import find_repository
 from rocm_triage.data.store.sources import days_reached
 from rocm_triage.data.store.staff import load_staff
 from rocm_triage.data.store.weekly import Outline, outlines
 from rocm_triage.data.tables.trackers import Trackers
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 # So many issues in a row with no comment mean an export that left them out.
 _GAP = 20
@@ -68,25 +68,25 @@ class Archive:
         """The stored spelling of a ref."""
         return self._refs.get(issue_key(ref))
 
-    def thread(self, ref: str, before: datetime) -> Report:
+    def thread(self, ref: str, before: datetime) -> Issue:
         """Without what happened later, and with the staff marked as such. Texts and assignees have no history."""
         # Another process may have deleted it since the outlines were read.
-        report = load_report(self.db, ref) or Report(ref)
+        issue = load_issue(self.db, ref) or Issue(ref)
         history = self.histories[ref]
         closing = history.closing_before(before)
-        comments = (each for each in report.comments if (each.created_at or history.opened_at) < before)
+        comments = (each for each in issue.comments if (each.created_at or history.opened_at) < before)
         past = replace(
-            report,
+            issue,
             state="closed" if closing else "open",
             closed_at=closing.at if closing and closing.dated else None,
-            state_reason=report.state_reason if closing and closing is history.changes[-1] else None,
-            labels=labels_before(report, before),
+            state_reason=issue.state_reason if closing and closing is history.changes[-1] else None,
+            labels=labels_before(issue, before),
             comments=tuple(comments),
-            events=tuple(event for event in report.events if event.at < before),
+            events=tuple(event for event in issue.events if event.at < before),
         )
         # Whoever was given an issue answers for the project in that thread, and in no other.
-        here = self._named_staff | ({login.lower() for login in report.assignees} - {report.author.login.lower()})
-        return past.with_staff(lambda login: login.lower() in here or self._staff.includes(login, report.repo or ""))
+        here = self._named_staff | ({login.lower() for login in issue.assignees} - {issue.author.login.lower()})
+        return past.with_staff(lambda login: login.lower() in here or self._staff.includes(login, issue.repo or ""))
 
     def _add_repository(self, issues: list[Outline], read_since: datetime | None) -> None:
         self.without_thread.update(_without_thread(issues, read_since))
@@ -105,9 +105,9 @@ class Archive:
                     self.with_events.add(name)
 
 
-def labels_before(report: Report, moment: datetime) -> tuple[str, ...]:
-    labels = dict.fromkeys(report.labels)
-    for event in reversed(report.events):
+def labels_before(issue: Issue, moment: datetime) -> tuple[str, ...]:
+    labels = dict.fromkeys(issue.labels)
+    for event in reversed(issue.events):
         if event.at >= moment and event.label:
             if event.kind == "labeled":
                 labels.pop(event.label, None)

@@ -5,10 +5,10 @@ from datetime import datetime
 from typing import Literal
 
 from rocm_triage.bot.weekly.read.archive import Archive
-from rocm_triage.classifiers.endings import Outcome, read_outcome
+from rocm_triage.classifiers.endings import ThreadEnding, read_ending
 from rocm_triage.data.store.corrections import Correction, load_corrections
 from rocm_triage.data.store.runs import verified_fixes
-from rocm_triage.data.types.endings import OUTCOMES, RESOLVED
+from rocm_triage.data.types.endings import ENDINGS, RESOLVED
 
 VERIFIED = "verified-fixed"
 Standing = Literal["fixed", "resolved", "closed", "unsure", "unread"]
@@ -38,7 +38,7 @@ class Ending:
 class Endings:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._outcomes: dict[tuple[object, ...], Outcome] = {}
+        self._outcomes: dict[tuple[object, ...], ThreadEnding] = {}
         self._verified = verified_fixes(archive.db)
         self._corrections = {each.ref.lower(): each for each in load_corrections(archive.db, "outcome")}
 
@@ -66,7 +66,7 @@ class Endings:
         thread = self._archive.thread(ref, moment)
         # A campaign asks about each of its issues for every week, and most threads have not changed in between.
         key = (ref, thread.closed_at, thread.state_reason, thread.labels, len(thread.comments))
-        outcome = self._outcomes[key] = self._outcomes.get(key) or read_outcome(thread)
+        outcome = self._outcomes[key] = self._outcomes.get(key) or read_ending(thread)
         if outcome.label == "unknown" and ref in self._archive.without_thread:
             return Ending("unknown", "no-thread", None, likely=outcome.likely)
         return Ending(
@@ -76,7 +76,7 @@ class Endings:
     def _correction(self, ref: str, moment: datetime) -> Correction | None:
         """It mends the reading of past weeks too, but says nothing of an earlier or a later closing."""
         correction = self._corrections.get(ref.lower())
-        if not correction or (correction.right or "").partition(" ")[0] not in OUTCOMES:
+        if not correction or (correction.right or "").partition(" ")[0] not in ENDINGS:
             return None
         first, last = sorted((moment, correction.at))
         return None if any(first < each.at < last for each in self._archive.histories[ref].reopenings) else correction

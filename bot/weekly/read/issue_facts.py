@@ -12,8 +12,8 @@ from sqlite_utils import Database
 from rocm_triage.data import tables
 from rocm_triage.data.store.weekly import FactsKey, load_facts, save_facts
 from rocm_triage.data.types.environment import value_of
-from rocm_triage.data.types.issues import Report
-from rocm_triage.data.types.triage import Verdict
+from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.triage import Triage
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,31 +42,31 @@ class FactReader:
         self._db, self._model = db, model
         self._classifiers = _fingerprint(model)
 
-    def read(self, reports: Sequence[Report]) -> list[Facts]:
-        keys = [self._key(report) for report in reports]
+    def read(self, issues: Sequence[Issue]) -> list[Facts]:
+        keys = [self._key(issue) for issue in issues]
         known = {key: document for key in keys if (document := load_facts(self._db, key))}
-        if unread := {key: report for key, report in zip(keys, reports, strict=True) if key not in known}:
-            from rocm_triage.classifiers.triage import triage_reports
+        if unread := {key: issue for key, issue in zip(keys, issues, strict=True) if key not in known}:
+            from rocm_triage.classifiers.triage import triage_issues
 
-            verdicts = triage_reports(unread.values(), self._db, model=self._model, related=False)
-            fresh = {key: asdict(_facts(verdict)) for key, verdict in zip(unread, verdicts, strict=True)}
+            triaged = triage_issues(unread.values(), self._db, model=self._model, related=False)
+            fresh = {key: asdict(_facts(triage)) for key, triage in zip(unread, triaged, strict=True)}
             save_facts(self._db, fresh.items())
             known |= fresh
         return [Facts(**{name: _frozen(value) for name, value in known[key].items()}) for key in keys]
 
-    def _key(self, report: Report) -> FactsKey:
-        said = [comment.body for comment in report.reporter_comments]
-        inputs = (self._classifiers, report.title, report.body, report.author, report.labels, said)
-        return FactsKey(report.ref, len(said), hashlib.sha256(ascii(inputs).encode()).hexdigest()[:32])
+    def _key(self, issue: Issue) -> FactsKey:
+        said = [comment.body for comment in issue.reporter_comments]
+        inputs = (self._classifiers, issue.title, issue.body, issue.author, issue.labels, said)
+        return FactsKey(issue.ref, len(said), hashlib.sha256(ascii(inputs).encode()).hexdigest()[:32])
 
 
-def _facts(verdict: Verdict) -> Facts:
-    environment = verdict.environment
+def _facts(triage: Triage) -> Facts:
+    environment = triage.environment
     return Facts(
-        internal=verdict.internal,
-        kind=verdict.kind.label,
-        symptom=verdict.symptom.label,
-        sure=verdict.kind.applied,
+        internal=triage.internal,
+        kind=triage.kind.label,
+        symptom=triage.symptom.label,
+        sure=triage.kind.applied,
         gpus=tuple((gpu.gfx, gpu.name) for gpu in environment.gpus if gpu.failing and gpu.gfx),
         rocm=value_of(environment.rocm),
         rocm_working=value_of(environment.rocm_working),
@@ -74,8 +74,8 @@ def _facts(verdict: Verdict) -> Facts:
         os=value_of(environment.os),
         kernel=value_of(environment.kernel),
         firmware=value_of(environment.firmware),
-        known_failures=tuple(finding.id for finding in verdict.findings),
-        signature=next((each.text for each in verdict.signatures if not each.generic), None),
+        known_failures=tuple(finding.id for finding in triage.findings),
+        signature=next((each.text for each in triage.signatures if not each.generic), None),
     )
 
 

@@ -12,7 +12,7 @@ from rocm_triage.bot.weekly.read.turns import Turns, Wait, read_turns
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.weekly import promoted_refs
 from rocm_triage.data.times import now
-from rocm_triage.data.types.issues import POST_MARKER, Author, Report
+from rocm_triage.data.types.issues import POST_MARKER, Author, Issue
 
 _BATCH = 50
 
@@ -53,32 +53,32 @@ def read_rows(
     overruled = {each.ref.lower(): each.right != "true" for each in load_corrections(archive.db, "internal")}
     follow_up = timedelta(days=config.weekly.follow_up_days)
 
-    def row(report: Report, facts: Facts) -> Row:
-        history, from_x = archive.histories[report.ref], report.ref in promoted or POST_MARKER in report.body
+    def row(issue: Issue, facts: Facts) -> Row:
+        history, from_x = archive.histories[issue.ref], issue.ref in promoted or POST_MARKER in issue.body
         if from_x:
             # Whoever posted has no login here. The issue's author is the bot, or a maintainer whose token it used.
-            report = replace(report, author=Author())
-        has_thread = report.ref not in archive.without_thread
-        complaint = overruled.get(report.ref.lower(), from_x or not facts.internal)
+            issue = replace(issue, author=Author())
+        has_thread = issue.ref not in archive.without_thread
+        complaint = overruled.get(issue.ref.lower(), from_x or not facts.internal)
         return Row(
-            report.ref,
-            report.title[:300],
+            issue.ref,
+            issue.title[:300],
             history,
             facts,
             complaint=complaint,
-            by_staff=report.author.is_staff,
-            expects_reply=complaint and (not report.author.is_staff or report.ref.lower() in overruled),
+            by_staff=issue.author.is_staff,
+            expects_reply=complaint and (not issue.author.is_staff or issue.ref.lower() in overruled),
             from_x=from_x,
-            assignees=report.assignees,
-            voices=_voices(report, history.opened_at),
-            turns=read_turns(report, history.opened_at, min(before, now()), follow_up) if has_thread else None,
-            is_open=report.state == "open",
+            assignees=issue.assignees,
+            voices=_voices(issue, history.opened_at),
+            turns=read_turns(issue, history.opened_at, min(before, now()), follow_up) if has_thread else None,
+            is_open=issue.state == "open",
         )
 
     rows: list[Row] = []
     for first in range(0, len(refs), _BATCH):
-        reports = [archive.thread(ref, before) for ref in refs[first : first + _BATCH]]
-        rows += map(row, reports, reader.read(reports))
+        issues = [archive.thread(ref, before) for ref in refs[first : first + _BATCH]]
+        rows += map(row, issues, reader.read(issues))
         if progress:
             progress(len(rows), len(refs))
     return sorted(rows, key=lambda each: (each.history.opened_at, each.ref))
@@ -96,9 +96,9 @@ def longest_waiting(rows: Iterable[Row]) -> list[tuple[Row, Wait]]:
     return sorted(((row, row.wait) for row in rows if row.wait), key=lambda pair: pair[1].since)
 
 
-def _voices(report: Report, opened_at: datetime) -> tuple[tuple[str, datetime], ...]:
-    posts = [(each.author, each.created_at or opened_at) for each in report.comments if not each.is_automated]
-    posts.insert(0, (report.author, opened_at))
+def _voices(issue: Issue, opened_at: datetime) -> tuple[tuple[str, datetime], ...]:
+    posts = [(each.author, each.created_at or opened_at) for each in issue.comments if not each.is_automated]
+    posts.insert(0, (issue.author, opened_at))
     outsiders = ((author.login, at) for author, at in posts if not author.is_staff and not author.is_bot)
     # Two accounts without a login are not one person.
-    return tuple({report.ref if login == Author().login else login: at for login, at in outsiders}.items())
+    return tuple({issue.ref if login == Author().login else login: at for login, at in outsiders}.items())

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from rocm_triage.classifiers.text.replies import read_reply
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 
 Reason = Literal["no-reply", "reporter-spoke-last", "follow-up-overdue"]
 
@@ -25,11 +25,11 @@ class Turns:
     fixed_in: str | None = None  # as staff last said
 
 
-def read_turns(report: Report, opened_at: datetime, at: datetime, follow_up: timedelta) -> Turns:
+def read_turns(issue: Issue, opened_at: datetime, at: datetime, follow_up: timedelta) -> Turns:
     first_reply_at = replier = reporter_since = promised_at = fixed_in = None
     asked = False
-    reporters = set(report.reporter_comments)
-    for comment in report.comments:
+    reporters = set(issue.reporter_comments)
+    for comment in issue.comments:
         by_reporter = comment in reporters
         if comment.is_automated or not (by_reporter or comment.author.is_staff):
             continue

@@ -16,7 +16,7 @@ from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.issues import stored_refs
 from rocm_triage.data.times import now
-from support.bot_setup import LABELS, REPO, crash_report
+from support.bot_setup import LABELS, REPO, crash_issue
 from support.fake_actions import REPOSITORY, Actions
 from support.fake_github import APP_BOT
 from support.github_routes import Reply
@@ -45,7 +45,7 @@ def action(hub, cli, tmp_path, monkeypatch):
 
 
 def test_with_no_configuration_it_only_drafts_into_the_summary(hub, action, tmp_path):
-    hub.open_issue(REPO, *crash_report())
+    hub.open_issue(REPO, *crash_issue())
     code, out, _ = action()
     assert code == 0 and not hub.writes and "(draft, nothing written): create-comment" in out
     summary = (tmp_path / "summary.md").read_text()
@@ -54,7 +54,7 @@ def test_with_no_configuration_it_only_drafts_into_the_summary(hub, action, tmp_
 
 def test_a_lost_cache_repeats_nothing_and_undoes_nothing(hub, action, tmp_path):
     write_config(tmp_path)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.fail("POST", "/comments$", 502, after=True)
     hub.fail("GET", "/events$", "secondary-limit")
     assert action()[0] == 0
@@ -70,7 +70,7 @@ def test_the_daily_cap_holds_across_runs(hub, action, tmp_path):
     write_config(tmp_path, more="[manners]\ndaily_comments = 2\n")
     refs = []
     for _ in range(3):
-        refs.append(hub.open_issue(REPO, *crash_report()))
+        refs.append(hub.open_issue(REPO, *crash_issue()))
         action()
     assert [len(hub.comments(ref)) for ref in refs] == [1, 1, 0]
 
@@ -78,7 +78,7 @@ def test_the_daily_cap_holds_across_runs(hub, action, tmp_path):
 def test_a_tick_is_run_waited_for_and_remembered(hub, action, tmp_path):
     actions = Actions(hub)
     write_config(tmp_path, more=actions_runner(REPOSITORY))
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     action("--mode=repro")
     [comment] = hub.comments(ref)
 
@@ -99,7 +99,7 @@ def test_a_tick_is_run_waited_for_and_remembered(hub, action, tmp_path):
 def test_at_the_deadline_the_run_is_stopped_and_the_comment_says_so(hub, action, tmp_path):
     actions = Actions(hub)
     write_config(tmp_path, more=actions_runner(REPOSITORY))
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.comment(ref, "/repro", by="maintainer")
     assert action("--mode=repro", "--wait-minutes=0")[0] == 0
     assert [run.conclusion for run in actions.runs.values()] == ["cancelled"]
@@ -109,14 +109,14 @@ def test_at_the_deadline_the_run_is_stopped_and_the_comment_says_so(hub, action,
 def test_label_mode_starts_no_run(hub, action, tmp_path):
     actions = Actions(hub)
     write_config(tmp_path, more=actions_runner(REPOSITORY))
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.comment(ref, "/repro", by="maintainer")
     assert action()[0] == 0 and not actions.runs and "- [ ]" not in hub.comments(ref, by=LOGIN)[0].body
 
 
 def test_a_scheduled_run_only_fills_the_store_and_a_manual_one_takes_an_old_issue(hub, action, tmp_path):
     write_config(tmp_path)
-    ref = hub.open_issue(REPO, *crash_report(), at=now() - timedelta(days=90))
+    ref = hub.open_issue(REPO, *crash_issue(), at=now() - timedelta(days=90))
     assert action(event="schedule")[0] == 0 and not hub.writes
     with open_store(tmp_path / "0.db") as db:
         assert stored_refs(db) == [ref]
@@ -126,7 +126,7 @@ def test_a_scheduled_run_only_fills_the_store_and_a_manual_one_takes_an_old_issu
 
 def test_the_report_is_posted_once_and_knows_corrections_that_other_runs_obeyed(hub, action, tmp_path):
     write_config(tmp_path)
-    ref = hub.open_issue(REPO, *crash_report(), at=now() - timedelta(days=7))
+    ref = hub.open_issue(REPO, *crash_issue(), at=now() - timedelta(days=7))
     hub.close_issue(ref, at=now() - timedelta(days=7))
     hub.comment(ref, "/triage outcome workaround", by="triager")
     for _ in range(2):
@@ -141,14 +141,14 @@ def test_pull_requests_other_repositories_and_terminals_are_turned_away(hub, act
     assert action("--live")[0] == 0 and not hub.requests
     hub.add_repo("acme/upstream")
     write_config(tmp_path, repo="acme/upstream")
-    hub.open_issue(REPO, *crash_report())
+    hub.open_issue(REPO, *crash_issue())
     assert action()[::2] == (2, f"error: {REPO} is not one of the configured repositories\n")
     monkeypatch.delenv("GITHUB_EVENT_NAME")
     assert "GITHUB_EVENT_NAME is not set" in cli("action")[2]
 
 
 def test_the_actions_own_script_runs_the_command(hub, action, tmp_path):
-    ref = hub.open_issue(REPO, *crash_report(), at=now() - timedelta(days=90))
+    ref = hub.open_issue(REPO, *crash_issue(), at=now() - timedelta(days=90))
     (tmp_path / "event.json").write_text("{}")
     (tmp_path / "rocm-triage").mkdir()
     (tmp_path / "rocm-triage/venv").symlink_to(PROGRAM.parents[1])
@@ -163,13 +163,13 @@ def test_the_actions_own_script_runs_the_command(hub, action, tmp_path):
 
 def test_a_corrected_issue_that_is_out_of_sight_does_not_cost_the_report(hub, action, tmp_path):
     write_config(tmp_path)
-    hub.comment(hub.open_issue(REPO, *crash_report()), "/triage outcome workaround", by="triager")
+    hub.comment(hub.open_issue(REPO, *crash_issue()), "/triage outcome workaround", by="triager")
     hub.fail("GET", "/issues/1$", 404)
     assert action("--mode=report", event="schedule")[0] == 0 and len(hub.writes) == 1
 
 
 def test_a_job_that_is_run_again_days_later_still_answers(hub, action, travel):
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     travel(days=5)
     assert action("--live")[0] == 0 and len(hub.comments(ref)) == 1
 
@@ -180,7 +180,7 @@ def test_a_wait_does_not_outlast_an_apps_token(hub, action, travel, tmp_path, mo
     write_config(tmp_path, more=actions_runner(REPOSITORY))
     monkeypatch.setenv("GITHUB_TOKEN", hub.token_for(APP_BOT, "acme"))
     monkeypatch.setenv("GITHUB_APP_PRIVATE_KEY", hub.environment(app=True)["GITHUB_APP_PRIVATE_KEY"])
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.comment(ref, "/repro", by="maintainer")
 
     def sleep(_):

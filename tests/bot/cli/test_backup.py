@@ -7,13 +7,13 @@ import pytest
 
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import save_report, stored_refs
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.store.issues import save_issue, stored_refs
+from rocm_triage.data.types.issues import Issue
 
 
 def add(db, *numbers):
     for number in numbers:
-        save_report(db, Report(f"acme/rocm#{number}", "A title", "A body"))
+        save_issue(db, Issue(f"acme/rocm#{number}", "A title", "A body"))
 
 
 def issues_in(path):

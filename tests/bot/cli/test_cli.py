@@ -9,7 +9,7 @@ from rocm_triage.bot.cli.demo import SAMPLES
 from rocm_triage.bot.cli.main import COMMANDS
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import stored_refs
-from support.bot_setup import LABELS, REPO, crash_report
+from support.bot_setup import LABELS, REPO, crash_issue
 from support.fake_github import BOT
 
 SAMPLE_COUNT = len(json.loads(SAMPLES.read_text()))
@@ -84,25 +84,25 @@ def test_triage_prints_one_line_a_report_in_order(cli, tmp_path):
     (tmp_path / "post.json").write_text('{"id": "123", "text": "rocm 7.1 segfaults on my 7900 xtx every time"}')
     cli("import", SAMPLES, "--db", "s.db")
     code, out, _ = cli("triage", "post.json", SAMPLES, "--db", "s.db", "--json")
-    post, *reports = json_lines(out)
+    post, *issues = json_lines(out)
     assert (code, post["ref"], post["intent"]["label"], post["environment"]["gfx"]) == (
         0,
         "x:123",
         "problem",
         ["gfx1100"],
     )
-    assert [each["ref"] for each in reports] == [f"example/samples#{n}" for n in range(1, SAMPLE_COUNT + 1)]
-    override = reports[9]
+    assert [each["ref"] for each in issues] == [f"example/samples#{n}" for n in range(1, SAMPLE_COUNT + 1)]
+    override = issues[9]
     assert [override["environment"][key] for key in ("gfx", "rocm", "os")] == [["gfx90a"], "6.4.1", "ubuntu"]
     assert override["environment"]["evidence"]["os"]["line"] == "Ubuntu 24.04"
     assert (override["known_failures"][0], override["labels"][0]) == ("wrong-override", "bug")
     assert "HSA_OVERRIDE_GFX_VERSION" in override["comment"]
-    assert reports[0]["related"] == []
-    assert reports[8]["related"][0]["ref"] == "example/samples#6"
+    assert issues[0]["related"] == []
+    assert issues[8]["related"][0]["ref"] == "example/samples#6"
 
 
 def test_triage_of_an_issue_needs_no_token_and_writes_nothing(cli, hub, monkeypatch, tmp_path):
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     monkeypatch.delenv("GITHUB_TOKEN")
     code, out, _ = cli("triage", ref)
     assert (code, "Instinct MI210 (gfx90a)" in out, "The comment that it would post" in out) == (0, True, True)
@@ -143,7 +143,7 @@ def test_a_bad_configuration(cli, tmp_path, config, cause):
 
 def test_reconcile_drafts_by_default_and_posts_when_live(cli, hub, tmp_path):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.close_issue(ref)
     hub.reopen_issue(ref)
     settings = f'[github]\r\nseconds_between_writes = 0\r\n[[repositories]]\r\nname = "{REPO}"\r\n'
@@ -164,7 +164,7 @@ def test_triage_keeps_the_name_that_was_asked_for(cli, hub):
 
 def test_reconcile_follows_a_renamed_repository(cli, hub, tmp_path):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.rename(REPO, "acme/legacy")
     repositories = "".join(f'[[repositories]]\nname = "{name}"\n' for name in ("acme/absent", REPO))
     (tmp_path / "rocm-triage.toml").write_text(repositories)
@@ -173,7 +173,7 @@ def test_reconcile_follows_a_renamed_repository(cli, hub, tmp_path):
 
 
 def test_the_python_interface_matches_the_commands(cli, tmp_path):
-    title, body = crash_report()
+    title, body = crash_issue()
     (tmp_path / "in.json").write_text(json.dumps({"title": title, "body": body}))
     for name in ("triage", "plan"):
         assert getattr(api, name)(title, body) == json.loads(cli(name, "in.json", "--json")[1]) | {"ref": "text"}

@@ -1,15 +1,15 @@
-"""Reports with no URL are named after their file, and none may silently take another's place."""
+"""Issues with no URL are named after their file, and none may silently take another's place."""
 
 from pathlib import Path
 
 import pytest
 
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import iter_reports
+from rocm_triage.data.store.issues import iter_issues
 
 
 def stored():
-    return [(each.title, each.body) for each in iter_reports(open_store(Path("rocm-triage.db")))]
+    return [(each.title, each.body) for each in iter_issues(open_store(Path("rocm-triage.db")))]
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ import pytest
 
 from rocm_triage.bot.cli import repro
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import delete_report
+from rocm_triage.data.store.issues import delete_issue
 from rocm_triage.repro.runners.fleet import Fleet
 from support.scripted_runs import ERROR, ScriptedRunner, result
 
-REPORT = f"""# Summing a tensor crashes on my RX 7900 XTX
+ISSUE = f"""# Summing a tensor crashes on my RX 7900 XTX
 
 I use ROCm 7.1.1 on Ubuntu 24.04 with `export HSA_ENABLE_SDMA=0`. This program crashes every time:
 
@@ -28,7 +28,7 @@ print(torch.ones(4, device="cuda").sum())
 
 @pytest.fixture
 def runner(monkeypatch, tmp_path):
-    (tmp_path / "report.md").write_text(REPORT)
+    (tmp_path / "report.md").write_text(ISSUE)
     scripted = ScriptedRunner(lambda job: result(job, ERROR))
     monkeypatch.setattr(repro, "terminal_fleet", lambda *_: Fleet({"lab": scripted}))
     return scripted
@@ -102,6 +102,6 @@ def test_the_same_command_picks_up_a_killed_run(cli, runner, monkeypatch):
 
 def test_the_wait_ends_when_the_report_is_deleted(cli, runner, monkeypatch, tmp_path):
     runner.state = "running"
-    monkeypatch.setattr(repro.time, "sleep", lambda _: delete_report(open_store(tmp_path / "runs.db"), "report.md"))
+    monkeypatch.setattr(repro.time, "sleep", lambda _: delete_issue(open_store(tmp_path / "runs.db"), "report.md"))
     code, _, err = cli("repro", "report.md", "--db", "runs.db")
     assert (code, "was deleted from the store" in err) == (1, True)

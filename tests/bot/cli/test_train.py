@@ -7,11 +7,12 @@ import pytest
 
 from rocm_triage.classifiers.labelling.examples import own_examples, read_label_table, written_examples
 from rocm_triage.classifiers.labelling.model import DATA, load_model
-from rocm_triage.classifiers.triage import triage_reports
+from rocm_triage.classifiers.text.citations import issue_key
+from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.issues import save_report
-from rocm_triage.data.types.issues import Author, Event, Report
+from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.types.issues import Author, Event, Issue
 from support.encoders import use_word_encoder
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -33,13 +34,13 @@ def issues(first, count, labels=lambda topic, number: [topic], repo="a/b"):
         topic = list(TOPICS)[number % 3]
         title, body = (" ".join(random.Random(number + at).sample(TOPICS[topic].split(), 3)) for at in (0, 999))
         time = START + timedelta(days=number)
-        yield Report(f"{repo}#{number}", title, body, created_at=time, labels=tuple(labels(topic, number)))
+        yield Issue(f"{repo}#{number}", title, body, created_at=time, labels=tuple(labels(topic, number)))
 
 
-def write(name, reports):
+def write(name, issues):
     records = [
         {"ref": r.ref, "title": r.title, "body": r.body, "labels": r.labels, "created_at": r.created_at.isoformat()}
-        for r in reports
+        for r in issues
     ]
     Path(name).write_text("\n".join(map(json.dumps, records)))
     return name
@@ -50,8 +51,8 @@ def at_random(topic, number):
 
 
 def own_labels(model, title):
-    (verdict,) = triage_reports([Report("a/b#999", title)], own_model=Path(model))
-    return [each.label for each in verdict.own_labels if each.applied]
+    (triage,) = triage_issues([Issue("a/b#999", title)], own_model=Path(model))
+    return [each.label for each in triage.own_labels if each.applied]
 
 
 def test_learns_a_repositorys_labels_and_measures_only_on_new_issues(cli):
@@ -64,7 +65,7 @@ def test_learns_a_repositorys_labels_and_measures_only_on_new_issues(cli):
     code, _, err = cli("evaluate", "old.jsonl", "--model", "a-b.npz")
     assert (code, "learned from all 60" in err) == (2, True)
     with pytest.raises(InputError, match="own labels"):
-        list(triage_reports([], model=Path("a-b.npz")))
+        list(triage_issues([], model=Path("a-b.npz")))
 
 
 def test_labels_that_go_together_are_learned_one_by_one(cli):
@@ -95,25 +96,25 @@ def test_a_worse_model_is_written_only_when_forced(cli):
 
 def test_corrections_overrule_the_table_and_the_store_spares_the_encoder(cli, db, tmp_path, encoded):
     reports = list(issues(1, 60))
-    for report in reports:
-        save_report(db, report)
-        if report.labels == ("audio",):
-            save_correction(db, Correction(report.ref, "area", "driver", "runtime", "maintainer", START))
+    for issue in reports:
+        save_issue(db, issue)
+        if issue.labels == ("audio",):
+            save_correction(db, Correction(issue.ref, "area", "driver", "runtime", "maintainer", START))
     save_correction(db, Correction("a/b#1", "area", "comms", None, "maintainer", START))
     Path("labels.csv").write_text(
         "ref,kind,area,symptom\n" + "\n".join(f"{r.ref},{TABLE[r.labels[0]]}" for r in reports)
     )
-    list(triage_reports([], db))
+    list(triage_issues([], db))
     code, out, _ = cli("train", "--db", tmp_path / "store.db", "--labels", "labels.csv", "--json")
     assert (code, json.loads(out)["examples"], len(encoded)) == (0, 59, 60)
-    (verdict,) = triage_reports([Report("a/b#99", "speaker volume echo mute")], model=Path("labels.npz"))
-    assert verdict.area.label == "runtime"
+    (triage,) = triage_issues([Issue("a/b#99", "speaker volume echo mute")], model=Path("labels.npz"))
+    assert triage.area.label == "runtime"
 
 
 def test_labels_that_a_bot_added_are_not_learned():
     added = Event("labeled", START, Author("triage[bot]", is_bot=True), "audio")
-    reports = [Report("a/b#1", labels=("audio",), events=(added,)), Report("a/b#2", labels=("audio",))]
-    assert [each.report.ref for each in own_examples(reports, "a/b", {"label": ["audio"]})] == ["a/b#2"]
+    issues = [Issue("a/b#1", labels=("audio",), events=(added,)), Issue("a/b#2", labels=("audio",))]
+    assert [each.issue.ref for each in own_examples(issues, "a/b", {"label": ["audio"]})] == ["a/b#2"]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +139,6 @@ def test_bad_input_is_named(cli, arguments, message):
 
 def test_the_bundled_model_was_trained_on_the_bundled_labels():
     card, table = load_model().card, read_label_table(DATA / "training" / "issue-labels.csv")
-    assert set(card.trained_on) == set(table)
+    assert set(map(issue_key, card.trained_on)) == set(table)
     assert set(card.thresholds) == {"lexical", "semantic"}
     assert all(label in card.fields[field] for each in written_examples() for field, label in each.labels.items())

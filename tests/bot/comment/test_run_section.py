@@ -15,14 +15,14 @@ from support.rendering import live_text, to_html
 from support.scripted_runs import (
     DIGEST,
     ERROR,
+    ISSUE,
     OTHER_ERROR,
     PROGRAM,
-    REPORT,
     ScriptedRunner,
     advance,
     result,
     start,
-    verdict,
+    triage,
 )
 
 HOSTILE = "@someone #12 <img src=x> [a](https://example.test) | ``` </details>"
@@ -63,7 +63,7 @@ def test_a_passing_suite_is_never_worded_as_cannot_reproduce(db):
 
 
 def test_a_clean_exit_is_not_held_against_a_report_of_wrong_numbers(db):
-    text = shown(db, ScriptedRunner(), verdict(symptom="wrong-result"))
+    text = shown(db, ScriptedRunner(), triage(symptom="wrong-result"))
     assert "Not reproduced" not in text
     assert "says nothing of its speed or of the values" in text
     assert "```text\ndone\n```" in text
@@ -105,7 +105,7 @@ def test_a_refusal_does_not_hide_the_result_and_older_runs_get_a_line(db):
     advance(db, ScriptedRunner(), start(db, approve=False))
     advance(db, ScriptedRunner(), start(db, source="second"))
     start(db, source="third", rocm="0.1")
-    text = render_runs(load_runs(db, REPORT.ref))
+    text = render_runs(load_runs(db, ISSUE.ref))
     assert text.index("**Not started.**") < text.index("**Not reproduced.**") < text.index("- **The suite passed.**")
 
 
@@ -191,8 +191,8 @@ def test_a_checks_output_is_published_without_the_sites_addresses(db):
 
 def test_a_bot_without_runners_does_not_say_that_there_is_no_hardware(db):
     start(db)
-    assert advance_runs(db, Fleet({}), PlanSettings()) == {REPORT.ref}
-    [run] = load_runs(db, REPORT.ref)
+    assert advance_runs(db, Fleet({}), PlanSettings()) == {ISSUE.ref}
+    [run] = load_runs(db, ISSUE.ref)
     assert run.outcome is None
     assert render_runs([run]).endswith("The last request was not run: this bot is not set up to start runs.")
 

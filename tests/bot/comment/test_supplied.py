@@ -3,7 +3,7 @@
 import pytest
 
 from rocm_triage.bot.comment.supplied import supplied_result
-from rocm_triage.data.types.issues import Author, Comment, Report
+from rocm_triage.data.types.issues import Author, Comment, Issue
 
 WORKS = "basic stack works"
 
@@ -15,7 +15,7 @@ def block(counts, profile="quick"):
 
 def said(*posts):
     author = Author("reporter")
-    return supplied_result(Report("a/b#1", author=author, comments=tuple(Comment(post, author) for post in posts)))
+    return supplied_result(Issue("a/b#1", author=author, comments=tuple(Comment(post, author) for post in posts)))
 
 
 CLEAN = block("passed: 130; marginal: 0; skipped: 5; failed: 0; complete: yes")

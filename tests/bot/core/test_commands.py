@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocm_triage.bot.core.commands import CancelRuns, Mute, NotUnderstood, SetOutcome, StartRun, Triage, parse_commands
+from rocm_triage.bot.core.commands import CancelRuns, LookHere, Mute, NotUnderstood, SetEnding, StartRun, parse_commands
 from rocm_triage.bot.markdown import fenced
 from support.rendering import live_text
 
@@ -18,14 +18,14 @@ HASH = "ab" * 32
             StartRun("gfx942", "7.2.0", True, HASH),
         ),
         ("/repro cancel", CancelRuns()),
-        ("/triage", Triage()),
-        ("One ` is no code, and `vector<int>` or <!-- this --> has ended\n/triage", Triage()),
-        ("<details>\n\n```\nlog\n```\n\n</details>\n\n/triage", Triage()),
+        ("/triage", LookHere()),
+        ("One ` is no code, and `vector<int>` or <!-- this --> has ended\n/triage", LookHere()),
+        ("<details>\n\n```\nlog\n```\n\n</details>\n\n/triage", LookHere()),
         ("/triage mute", Mute(True)),
         ("/triage unmute\n\nThanks", Mute(False)),
-        ("/triage outcome Fixed", SetOutcome("fixed")),
-        ("/triage outcome duplicate #4", SetOutcome("duplicate", "#4")),
-        ("/triage outcome duplicate https://github.com/Acme/rocm/issues/4", SetOutcome("duplicate", "Acme/rocm#4")),
+        ("/triage outcome Fixed", SetEnding("fixed")),
+        ("/triage outcome duplicate #4", SetEnding("duplicate", "#4")),
+        ("/triage outcome duplicate https://github.com/Acme/rocm/issues/4", SetEnding("duplicate", "Acme/rocm#4")),
     ],
 )
 def test_commands(body, command):

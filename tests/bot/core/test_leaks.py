@@ -7,12 +7,12 @@ import pytest
 
 from rocm_triage.bot.api import triage
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.core.fleet import fleet_for, terminal_fleet
 from rocm_triage.bot.core.reconcile import reconcile
+from rocm_triage.bot.core.runner_setup import fleet_for, terminal_fleet
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.issues import stored_refs
-from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_issue, make_bot
 
 TITLE = "[Issue]: PyTorch crashes with a memory access fault in matmul at Contoso"
 KEY = "sk-" + "notreal1" * 4
@@ -21,12 +21,12 @@ KEY = "sk-" + "notreal1" * 4
 def twins(hub, db, repo):
     """An earlier issue in `repo`, closed and synced, and a new one like it."""
     hub.add_repo(REPO, labels=LABELS)
-    earlier = hub.open_issue(repo, TITLE, crash_report()[1], at=hub.now() - timedelta(days=9))
+    earlier = hub.open_issue(repo, TITLE, crash_issue()[1], at=hub.now() - timedelta(days=9))
     hub.close_issue(earlier)
     for number in range(8):
         hub.open_issue(repo, f"Typo {number}", "The guide lacks a flag.", at=hub.now() - timedelta(days=9))
     sync_repository(db, hub.client(), Repository(name=repo))
-    return earlier, hub.open_issue(REPO, *crash_report())
+    return earlier, hub.open_issue(REPO, *crash_issue())
 
 
 def said(hub, db, ref):
@@ -39,7 +39,7 @@ def test_a_private_title_stays_in_its_repository(hub, db):
     hub.add_repo("acme/customers").private = True
     _, ref = twins(hub, db, "acme/customers")
     assert "customers" not in said(hub, db, ref) and "Contoso" not in said(hub, db, ref)
-    inside = hub.open_issue("acme/customers", *crash_report())
+    inside = hub.open_issue("acme/customers", *crash_issue())
     reconcile(make_bot(hub, db, repositories=[{"name": "acme/customers"}]), inside)
     assert "Contoso" in hub.comments(inside)[0].body
 
@@ -84,8 +84,8 @@ def test_an_imported_repository_is_public_if_listed_or_declared(cli, tmp_path, r
         return name
 
     others = [(f"{repo}#{number}", f"Typo {number}", "The guide lacks a flag.") for number in range(2, 9)]
-    cli("import", write("old.json", [(f"{repo}#1", TITLE, crash_report()[1]), *others], "01"), *flags)
-    found = json.loads(cli("triage", write("new.json", [(f"{REPO}#1", *crash_report())], "02"), "--json")[1])
+    cli("import", write("old.json", [(f"{repo}#1", TITLE, crash_issue()[1]), *others], "01"), *flags)
+    found = json.loads(cli("triage", write("new.json", [(f"{REPO}#1", *crash_issue())], "02"), "--json")[1])
     assert found["related"][0]["ref"] == f"{repo}#1"
     assert ("Contoso" in found["comment"]) == shown
 
@@ -99,7 +99,7 @@ def test_no_part_of_a_key_is_repeated_wherever_its_line_is_cut(padding):
 
 def test_code_that_holds_a_key_is_neither_shown_nor_logged(hub, db):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report(snippet=f'{SNIPPET}\nprint("{KEY}")'))
+    ref = hub.open_issue(REPO, *crash_issue(snippet=f'{SNIPPET}\nprint("{KEY}")'))
     reconcile(make_bot(hub, db, HeldRunner()), ref)
     [comment] = hub.comments(ref)
     assert "reference suite" in comment.body and "I have read it" not in comment.body

@@ -10,7 +10,7 @@ from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.types.runs import RunRequest
-from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_issue, make_bot
 from support.fake_github import APP_BOT
 
 
@@ -27,7 +27,7 @@ def bot(hub, db, runner):
 @pytest.fixture
 def ref(hub, bot):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     reconcile(bot, ref)
     return ref
 
@@ -80,7 +80,7 @@ def test_the_second_box_approves_exactly_the_code_shown(hub, db, bot, runner, re
 
 def test_an_edit_voids_the_approval(hub, db, bot, runner, ref):
     note_click(db, hub.tick(comment_of(hub, ref).id, "I have read it"))
-    hub.edit_issue(ref, body=crash_report(snippet=SNIPPET + "\nprint('more')")[1])
+    hub.edit_issue(ref, body=crash_issue(snippet=SNIPPET + "\nprint('more')")[1])
     reconcile(bot, ref)
     assert runner.jobs == {}
     assert "approve it again" in comment_of(hub, ref).body
@@ -189,7 +189,7 @@ def test_draft_mode_starts_nothing(hub, db, runner, ref):
 def test_automatic_runs_keep_to_their_quota_and_to_the_suite(hub, db, runner):
     hub.add_repo(REPO)
     bot = make_bot(hub, db, runner, repro={"automatic_per_day": 2})
-    refs = [hub.open_issue(REPO, *crash_report()) for _ in range(3)]
+    refs = [hub.open_issue(REPO, *crash_issue()) for _ in range(3)]
     for ref in refs * 2:
         reconcile(bot, ref)
     assert [job.reproducer for job in runner.jobs.values()] == [None, None]

@@ -13,7 +13,7 @@ from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.types.issues import COMMENT_MARKER
-from support.bot_setup import LABELS, REPO, HeldRunner, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, HeldRunner, crash_issue, make_bot
 from support.fake_github import APP_BOT, BOT
 from support.github_routes import ISSUE, list_comments
 
@@ -23,7 +23,7 @@ either_store = pytest.mark.parametrize("keeps_store", [True, False])
 @pytest.fixture
 def ref(hub):
     hub.add_repo(REPO, labels=LABELS, roles={BOT: "write"})
-    return hub.open_issue(REPO, *crash_report())
+    return hub.open_issue(REPO, *crash_issue())
 
 
 def empty_page(hub, times=1):
@@ -45,7 +45,7 @@ def copy_of(db):
 @pytest.mark.parametrize("app_first", [True, False])
 def test_a_new_identity_does_not_post_again(hub, db, ref, keeps_store, app_first):
     reconcile(make_bot(hub, db, app=app_first), ref)
-    hub.edit_issue(ref, body=crash_report(gpu="Radeon RX 7900 XTX")[1])
+    hub.edit_issue(ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1])
     successor = make_bot(hub, db if keeps_store else open_store(None), app=not app_first)
     reconcile(successor, ref)
     [comment] = hub.comments(ref)
@@ -148,7 +148,7 @@ def test_a_persons_edit_stands_and_runs_still_report(hub, db, ref, keeps_store, 
     edited = change(comment.body.replace("Reply if any of this is wrong.", "We are on it."))
     hub.advance(minutes=1)
     hub.edit_comment(comment.id, edited.replace("\n", "\r\n"))
-    hub.edit_issue(ref, body=crash_report(rocm="6.4.2")[1])
+    hub.edit_issue(ref, body=crash_issue(rocm="6.4.2")[1])
     bot = make_bot(hub, db if keeps_store else open_store(None), runner, app=app)
     assert not [each for each in reconcile(bot, ref).actions if each.kind.endswith("-comment")]
     if not keeps_store and not edited.startswith(COMMENT_MARKER):
@@ -183,7 +183,7 @@ def test_a_comment_with_no_stamp_is_left_until_it_must_change(hub, db, ref):
     hub.advance(minutes=1)
     hub.edit_comment(comment.id, f"{COMMENT_MARKER}\n{without_header(comment.body)}", by=APP_BOT)
     assert reconcile(make_bot(hub, db), ref).actions == []
-    hub.edit_issue(ref, body=crash_report(rocm="6.4.2")[1])
+    hub.edit_issue(ref, body=crash_issue(rocm="6.4.2")[1])
     reconcile(make_bot(hub, db), ref)
     assert "6.4.2" in comment.body
 
@@ -232,7 +232,7 @@ def test_a_restore_keeps_the_newer_result_in_the_comment(hub, db, ref, first_has
 def test_an_issue_that_waited_in_the_queue_has_not_grown_too_old(hub, db):
     hub.add_repo(REPO, labels=LABELS)
     opened = hub.now() - timedelta(days=5)
-    ref = hub.open_issue(REPO, *crash_report(), at=opened)
+    ref = hub.open_issue(REPO, *crash_issue(), at=opened)
     assert "old" in reconcile(make_bot(hub, db), ref).silence
     reconcile(make_bot(hub, db), ref, due_since=opened + timedelta(minutes=1))
     assert len(hub.comments(ref)) == 1

@@ -10,14 +10,14 @@ from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.issues import stored_refs
-from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_issue, make_bot
 from support.fake_github import APP_BOT, BOT
 
 
 @pytest.fixture
 def ref(hub):
     hub.add_repo(REPO, labels=LABELS)
-    return hub.open_issue(REPO, *crash_report())
+    return hub.open_issue(REPO, *crash_issue())
 
 
 @pytest.fixture
@@ -88,7 +88,7 @@ def test_a_family_that_a_person_labelled_is_theirs(hub, bot, ref):
 
 def test_an_edit_replaces_the_bots_own_label(hub, db, bot, ref):
     reconcile(bot, ref)
-    hub.edit_issue(ref, body=crash_report(gpu="Radeon RX 7900 XTX")[1])
+    hub.edit_issue(ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1])
     reconcile(bot, ref)
     assert [name for name in hub.labels(ref) if name.startswith("gfx")] == ["gfx1100"]
     assert "7900 XTX" in hub.comments(ref)[0].body
@@ -98,7 +98,7 @@ def test_an_edit_replaces_the_bots_own_label(hub, db, bot, ref):
 def test_the_tokens_owner_can_put_back_a_label_that_the_bot_took(hub, db, ref):
     bot = make_bot(hub, db, app=False)
     reconcile(bot, ref)
-    hub.edit_issue(ref, body=crash_report(gpu="Radeon RX 7900 XTX")[1])
+    hub.edit_issue(ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1])
     reconcile(bot, ref)
     hub.label(ref, "gfx90a", by=BOT)
     reconcile(bot, ref)
@@ -146,7 +146,7 @@ def test_the_bot_never_adds_the_label_that_starts_a_run(hub, db, ref):
 
 def test_text_that_is_cleaned_on_reading_back_causes_no_endless_edits(hub, db, ref):
     bot = make_bot(hub, db, HeldRunner())
-    hub.edit_issue(ref, body=crash_report(snippet=SNIPPET + "  # ^[^[^[[0m[0m[0m")[1])
+    hub.edit_issue(ref, body=crash_issue(snippet=SNIPPET + "  # ^[^[^[[0m[0m[0m")[1])
     reconcile(bot, ref)
     assert "^[[0m" in hub.comments(ref)[0].body
     assert reconcile(bot, ref).actions == []
@@ -186,8 +186,8 @@ def test_muting(hub, bot, ref):
 def test_old_closed_locked_and_filtered_issues_are_left_alone(hub, db):
     hub.add_repo(REPO, labels=LABELS)
     bot = make_bot(hub, db, repository={"only_words": ["rocm"]})
-    old = hub.open_issue(REPO, *crash_report(), at=hub.now() - timedelta(days=3))
-    closed, locked = (hub.open_issue(REPO, *crash_report()) for _ in range(2))
+    old = hub.open_issue(REPO, *crash_issue(), at=hub.now() - timedelta(days=3))
+    closed, locked = (hub.open_issue(REPO, *crash_issue()) for _ in range(2))
     hub.close_issue(closed)
     hub.lock_issue(locked)
     cuda = hub.open_issue(REPO, "Crash on an H100", "It crashes.\nROCM used to build PyTorch: N/A")
@@ -204,7 +204,7 @@ def test_old_closed_locked_and_filtered_issues_are_left_alone(hub, db):
 
 def test_the_daily_cap_puts_comments_off_but_not_labels(hub, db, ref):
     bot = make_bot(hub, db, manners={"daily_comments": 1})
-    second = hub.open_issue(REPO, *crash_report())
+    second = hub.open_issue(REPO, *crash_issue())
     reconcile(bot, ref)
     assert reconcile(bot, second).retry_at is not None
     assert (hub.comments(second), "bug" in hub.labels(second)) == ([], True)
@@ -231,7 +231,7 @@ def test_a_maintainer_corrects_an_outcome(hub, db, bot, ref):
 
 def test_triage_overrules_the_class_of_chore_for_good(hub, db, bot):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, "[CI] Nightly tests crash on the MI210 runners", crash_report()[1], by="maintainer")
+    ref = hub.open_issue(REPO, "[CI] Nightly tests crash on the MI210 runners", crash_issue()[1], by="maintainer")
     assert "chore" in reconcile(bot, ref).silence
     hub.comment(ref, "/triage", by="triager", at=hub.now() - timedelta(days=9))
     reconcile(bot, ref)

@@ -30,22 +30,22 @@ def test_a_report_has_its_whole_thread_and_history(hub, ref):
     hub.close_issue(ref)
     hub.lock_issue(ref)
     hub.reopen_issue(ref)
-    report = hub.client().fetch_report(ref)
-    assert (report.ref, report.body, report.locked) == (ref, "On gfx1100 — 显存", True)
-    assert [comment.id for comment in report.comments] == ids
-    assert [event.kind for event in report.events] == ["labeled", "unlabeled", "comment_deleted", "closed", "reopened"]
-    assert (report.events[1].label, report.events[1].actor.login) == ("bug", "triager")
+    issue = hub.client().fetch_thread(ref)
+    assert (issue.ref, issue.body, issue.locked) == (ref, "On gfx1100 — 显存", True)
+    assert [comment.id for comment in issue.comments] == ids
+    assert [event.kind for event in issue.events] == ["labeled", "unlabeled", "comment_deleted", "closed", "reopened"]
+    assert (issue.events[1].label, issue.events[1].actor.login) == ("bug", "triager")
 
 
 @pytest.mark.parametrize("app", [False, True])
 def test_a_report_follows_renames_and_transfers(hub, ref, app):
     hub.comment(ref, "still here")
     hub.rename(REPO, "acme/legacy")
-    assert hub.client(app).fetch_report(ref).ref == "acme/legacy#1"
+    assert hub.client(app).fetch_thread(ref).ref == "acme/legacy#1"
     hub.open_issue("acme/rock", "another")
     hub.transfer(ref, "acme/rock")
-    report = hub.client(app).fetch_report(ref)
-    assert (report.ref, report.comments[0].body) == ("acme/rock#2", "still here")
+    issue = hub.client(app).fetch_thread(ref)
+    assert (issue.ref, issue.comments[0].body) == ("acme/rock#2", "still here")
 
 
 def test_what_is_not_an_issue_is_named(hub, ref):
@@ -58,7 +58,7 @@ def test_what_is_not_an_issue_is_named(hub, ref):
         ("notes.md", InputError, "not an issue"),
     ]:
         with pytest.raises(error, match=f"{asked}.* {words}"):
-            hub.client().fetch_report(asked)
+            hub.client().fetch_thread(asked)
 
 
 @pytest.mark.parametrize(("app", "login"), [(False, BOT), (True, APP_BOT)])
@@ -93,7 +93,7 @@ def test_a_rate_limit_is_not_taken_for_a_workflows_token(hub):
 def test_anonymous_clients_read_and_never_try_to_write(hub, ref, monkeypatch):
     monkeypatch.delenv("GITHUB_TOKEN")
     github = connect(hub.settings())
-    assert (github.fetch_report(ref).title, github.login) == ("hipMalloc fails", "")
+    assert (github.fetch_thread(ref).title, github.login) == ("hipMalloc fails", "")
     with pytest.raises(errors.BadCredentials, match="GITHUB_TOKEN"):
         github.create_comment(ref, "hello")
     assert {request.method for request in hub.requests} == {"GET"}
@@ -110,7 +110,7 @@ def test_a_write_that_seems_to_fail_is_sent_once(hub, ref, fault):
 def test_a_read_is_tried_again(hub, ref):
     hub.fail("GET", "/issues/1$", 503)
     hub.fail("GET", "/comments$", "drop")
-    assert hub.client().fetch_report(ref).ref == ref
+    assert hub.client().fetch_thread(ref).ref == ref
 
 
 def test_a_write_to_a_renamed_repository_is_not_success(hub, ref):
@@ -125,7 +125,7 @@ def test_a_rate_limit_says_when_to_retry_even_if_the_clocks_differ(hub, ref, fau
     hub.advance(hours=-3)
     hub.fail("GET", "", fault)
     with pytest.raises(errors.RateLimited) as raised:
-        hub.client().fetch_report(ref)
+        hub.client().fetch_thread(ref)
     assert 595 < (raised.value.retry_at - now()).total_seconds() < 605
 
 
@@ -134,7 +134,7 @@ def test_a_rate_limit_without_a_time_doubles_the_wait(hub, ref):
     github, minutes = hub.client(), []
     for _ in range(3):
         with pytest.raises(errors.RateLimited) as raised:
-            github.fetch_report(ref)
+            github.fetch_thread(ref)
         minutes.append(round((raised.value.retry_at - now()) / timedelta(minutes=1)))
     assert minutes == [1, 2, 4]
 
@@ -145,7 +145,7 @@ def test_writes_stop_at_the_content_limits_and_reads_go_on(hub, ref, limit, minu
     with pytest.raises(errors.RateLimited) as raised:
         for n in range(4):
             github.create_comment(ref, f"comment {n}")
-    assert len(github.fetch_report(ref).comments) == 3
+    assert len(github.fetch_thread(ref).comments) == 3
     assert round((raised.value.retry_at - now()) / timedelta(minutes=1)) == minutes
 
 
@@ -158,7 +158,7 @@ def test_writes_keep_their_distance(hub, ref):
 
 def test_an_expired_token_is_renewed(hub, ref):
     github = hub.client(app=True)
-    github.fetch_report(ref)
+    github.fetch_thread(ref)
     hub.expire_tokens()
     github.create_comment(ref, "hello")
     assert len(hub.comments(ref)) == 1
@@ -169,7 +169,7 @@ def test_an_app_uses_each_owners_installation_and_reads_elsewhere(hub, ref):
     other, foreign = hub.open_issue("other/torch", "title"), hub.open_issue("foreign/llm", "title")
     hub.repo("foreign/llm").installed = False
     github = hub.client(app=True)
-    assert github.fetch_report(foreign).ref == foreign
+    assert github.fetch_thread(foreign).ref == foreign
     assert github.create_comment(ref, "one") != github.create_comment(other, "two")
     with pytest.raises(errors.Refused, match="not accessible"):
         github.create_comment(foreign, "three")
@@ -224,7 +224,7 @@ def test_labels_are_listed_once(hub, ref):
 def test_bad_settings_get_one_line_without_the_secret(hub, ref, monkeypatch, variable, value, settings, words):
     monkeypatch.setenv(variable, value)
     with pytest.raises(InputError, match=words) as raised:
-        connect(hub.settings(**settings)).fetch_report(ref)
+        connect(hub.settings(**settings)).fetch_thread(ref)
     assert "ghp_" not in str(raised.value) and "\n" not in str(raised.value)
 
 
@@ -232,7 +232,7 @@ def test_a_key_file_serves_and_a_wrong_app_id_is_named(hub, ref, tmp_path):
     (tmp_path / "key.pem").write_text(hub.environment(app=True)["GITHUB_APP_PRIVATE_KEY"])
     assert connect(hub.settings(app=True, private_key_file=tmp_path / "key.pem")).login == APP_BOT
     with pytest.raises(errors.BadCredentials, match="app_id"):
-        hub.client(app=True, app_id=7).fetch_report(ref)
+        hub.client(app=True, app_id=7).fetch_thread(ref)
 
 
 def test_an_unreachable_host_is_named():
@@ -240,13 +240,13 @@ def test_an_unreachable_host_is_named():
         unused.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{unused.getsockname()[1]}"
         with pytest.raises(errors.Unreachable, match=f"^cannot reach {host}: Connection refused$"):
-            connect(GitHubSettings(api_url=f"http://{host}")).fetch_report(f"{REPO}#1")
+            connect(GitHubSettings(api_url=f"http://{host}")).fetch_thread(f"{REPO}#1")
 
 
 def test_a_web_page_in_place_of_the_api_is_named(hub, ref):
     hub.route("GET", ".*", lambda request: Reply(200, b"<html>Sign in</html>"), checked=False)
     with pytest.raises(errors.Unavailable, match="JSON"):
-        hub.client().fetch_report(ref)
+        hub.client().fetch_thread(ref)
 
 
 def test_the_fake_rejects_bodies_that_the_openapi_description_forbids():

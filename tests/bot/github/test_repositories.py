@@ -12,10 +12,10 @@ from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.server.polling import poll_repository
 from rocm_triage.classifiers.labelling.examples import table_examples
-from rocm_triage.data.store.issues import iter_reports, save_report
+from rocm_triage.data.store.issues import iter_issues, save_issue
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.tables.trackers import Trackers
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from support.bot_setup import make_bot
 
 OLD, LEGACY, ROCK = "ROCm/ROCm", "ROCm/legacy-rocm-build", "ROCm/TheRock"
@@ -39,7 +39,7 @@ def sync(hub, db, *names):
 
 
 def titles(db):
-    return {report.ref: report.title for report in iter_reports(db)}
+    return {issue.ref: issue.title for issue in iter_issues(db)}
 
 
 @pytest.mark.parametrize("names", [(OLD, ROCK), (ROCK, OLD), (ROCK,)])
@@ -65,7 +65,7 @@ def test_two_trackers_can_swap_names(hub, db):
     "read", [sync, lambda hub, db, _: reconcile(make_bot(hub, db, repositories=[{"name": OLD}]), f"{OLD}#1")]
 )
 def test_an_imported_archive_makes_room(hub, db, read):
-    save_report(db, Report(f"{OLD}#1", "legacy", created_at=LONG_AGO))
+    save_issue(db, Issue(f"{OLD}#1", "legacy", created_at=LONG_AGO))
     take_over(hub)
     read(hub, db, OLD)
     assert titles(db) == {f"{LEGACY}#1": "legacy", f"{OLD}#1": "rock"}
@@ -97,12 +97,12 @@ def test_labels_for_the_first_holder_do_not_go_to_the_second(hub, db, tmp_path):
     sync(hub, db, ROCK)
     (tmp_path / "labels.csv").write_text(f"ref,kind,area,symptom\n{OLD}#1,bug,driver,hang\n")
     sources = Sources(None, tmp_path / "store.db", Config(), None)
-    [example] = table_examples(sources.reports, sources.label_table(tmp_path / "labels.csv"), [], None)
-    assert example.report.title == "legacy" and len(sources.reports) == 2
+    [example] = table_examples(sources.issues, sources.label_table(tmp_path / "labels.csv"), [], None)
+    assert example.issue.title == "legacy" and len(sources.issues) == 2
 
 
 def test_a_poll_that_meets_the_new_name_first_mixes_nothing(hub, db):
-    save_report(db, Report(f"{OLD}#1", "legacy", created_at=LONG_AGO))
+    save_issue(db, Issue(f"{OLD}#1", "legacy", created_at=LONG_AGO))
     known = look_up(db, hub.client(), Repository(name=ROCK))
     take_over(hub)
     poll_repository(db, hub.client(), known, timedelta(days=100), hub.now())

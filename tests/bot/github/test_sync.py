@@ -10,11 +10,11 @@ from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import iter_reports, load_report, save_report, stored_refs
+from rocm_triage.data.store.issues import iter_issues, load_issue, save_issue, stored_refs
 from rocm_triage.data.store.pending import all_pending
 from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.times import now
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from support import github_json
 from support.github_routes import Reply
 
@@ -46,7 +46,7 @@ def sync(hub, db, since=None, **repository):
 
 def assert_same_as_github(hub, db, refs):
     github = hub.client()
-    assert sorted(iter_reports(db), key=str) == sorted(map(github.fetch_report, refs), key=str)
+    assert sorted(iter_issues(db), key=str) == sorted(map(github.fetch_thread, refs), key=str)
 
 
 def test_sync_stores_threads_and_history_without_pull_requests(hub, db, refs):
@@ -111,12 +111,12 @@ def test_since_bounds_a_backfill_and_still_gives_whole_threads(hub, db, refs):
 
 def test_a_rename_moves_what_is_stored_even_if_the_old_name_is_taken(hub, db, refs):
     sync(hub, db)
-    save_report(db, Report(f"{REPO}#900", "Imported"))
+    save_issue(db, Issue(f"{REPO}#900", "Imported"))
     hub.rename(REPO, "acme/legacy")
     hub.add_repo(REPO)
     hub.open_issue(REPO, "In another repository")
     sync(hub, db)
-    assert {report.repo for report in iter_reports(db)} == {"acme/legacy"} and len(stored_refs(db)) == 8
+    assert {issue.repo for issue in iter_issues(db)} == {"acme/legacy"} and len(stored_refs(db)) == 8
     assert with_current_names(Config(repositories=[{"name": REPO}]), db).repository("acme/legacy")
 
 
@@ -142,7 +142,7 @@ def test_the_daily_sweep_finds_deletions_and_transfers(hub, db, monkeypatch):
     sync(hub, db)
     hub.close_issue(last_ref)
     sync(hub, db)
-    assert load_report(db, last_ref).state == "closed"
+    assert load_issue(db, last_ref).state == "closed"
 
 
 def test_one_bad_record_does_not_lose_its_page(hub, db, caplog):
@@ -157,7 +157,7 @@ def test_the_command_goes_on_after_a_missing_repository(hub, cli, refs, tmp_path
     assert (code, out) == (2, f"{REPO}: 7 issues, 7 comments, 8 events new or changed\n")
     assert "error: acme/nothing is not on GitHub" in err
     with open_store(tmp_path / "rocm-triage.db") as db:
-        assert load_report(db, refs[0]).state == "open"
+        assert load_issue(db, refs[0]).state == "open"
 
 
 @pytest.mark.parametrize(
@@ -203,4 +203,4 @@ def test_numbered_pages_of_comments_are_read_past_their_cap_and_while_they_shift
 
     hub.route("GET", ".*/issues/comments", three_pages_at_most)
     sync_repository(db, hub.client(), Repository(name=REPO), progress=edit_the_first)
-    assert [each.id for each in load_report(db, ref).comments] == ids
+    assert [each.id for each in load_issue(db, ref).comments] == ids

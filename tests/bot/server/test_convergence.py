@@ -10,9 +10,9 @@ import pytest
 
 from rocm_triage.bot.github import sync
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import iter_reports
+from rocm_triage.data.store.issues import iter_issues
 from rocm_triage.data.store.pending import all_pending
-from support.bot_setup import LABELS, REPO, HeldRunner, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, HeldRunner, crash_issue, make_bot
 from support.fake_github import APP_BOT, FakeGitHub
 from support.serving import Service
 
@@ -33,7 +33,7 @@ def tick(hub, issue):
 
 
 DEEDS = [
-    lambda hub, issue: hub.edit_issue(issue.ref, body=crash_report(gpu="Radeon RX 7900 XTX")[1]),
+    lambda hub, issue: hub.edit_issue(issue.ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1]),
     lambda hub, issue: hub.comment(issue.ref, "It is the same with ROCm 6.4.2."),
     lambda hub, issue: hub.comment(issue.ref, "/repro", by="maintainer"),
     lambda hub, issue: hub.comment(issue.ref, "/repro", by="stranger"),
@@ -99,7 +99,7 @@ def ending(seed, connection):
         bot = make_bot(hub, db, runner, repositories=[{"name": REPO}, {"name": OTHER_REPO}])
         service = Service(replace(bot, github=hub.client(app=True, timeout_seconds=1)))
         service.step()
-        issues = [hub.issue(hub.open_issue(REPO, *crash_report(rocm=f"6.{n}.1"))) for n in range(ISSUES)]
+        issues = [hub.issue(hub.open_issue(REPO, *crash_issue(rocm=f"6.{n}.1"))) for n in range(ISSUES)]
         renamed_in = story.randrange(ROUNDS)
         for number in range(ROUNDS + 1):
             for _ in ("until runs have started", "until they have ended"):
@@ -116,7 +116,7 @@ def ending(seed, connection):
             "comments": [[anonymous(comment.body) for comment in own_comments(issue)] for issue in issues],
             "posted": sum(write.path.endswith("/comments") for write in hub.writes),
             "jobs": sorted((job.gfx, job.reproducer is None) for job in runner.jobs.values()),
-            "open": sorted((each.ref, sorted(each.labels)) for each in iter_reports(db) if each.state == "open"),
+            "open": sorted((each.ref, sorted(each.labels)) for each in iter_issues(db) if each.state == "open"),
         }
 
 

@@ -10,9 +10,9 @@ import requests
 from rocm_triage.bot.config import GitHubSettings, Repository
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.sync import sync_repository
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.issues import load_issue
 from support import github_schema
-from support.bot_setup import crash_report
+from support.bot_setup import crash_issue
 from support.fake_github import APP_BOT, app_key
 from support.serving import SECRET, Server, write_config
 from support.testbed import free_port, wait_for
@@ -79,13 +79,13 @@ def test_an_app_labels_comments_and_obeys_on_the_emulator(tmp_path, db, monkeypa
             act("maintainer", "POST", "/labels", name=name, color="ededed")
         with Server(tmp_path, {"GITHUB_API_URL": url, "GITHUB_APP_PRIVATE_KEY": app_key()[0]}, port) as server:
             server.wait_for(lambda: "last_poll_timestamp_seconds{" in server.get("/metrics").text, "the only poll")
-            title, body = crash_report()
+            title, body = crash_issue()
             act("reporter", "POST", "/issues", title=title, body=body)
             [first] = server.wait_for(own_comments, "the comment")
             assert "gfx90a" in labels()
 
             act("maintainer", "DELETE", "/issues/1/labels/gfx90a")
-            act("reporter", "PATCH", "/issues/1", body=crash_report(rocm="6.4.2")[1])
+            act("reporter", "PATCH", "/issues/1", body=crash_issue(rocm="6.4.2")[1])
             server.wait_for(lambda: "6.4.2" in own_comments()[0]["body"], "the edit")
             act("maintainer", "POST", "/issues/1/comments", body="/triage nonsense")
             server.wait_for(lambda: "/triage mute" in own_comments()[0]["body"], "the answer to a command")
@@ -95,4 +95,4 @@ def test_an_app_labels_comments_and_obeys_on_the_emulator(tmp_path, db, monkeypa
 
         monkeypatch.setenv("GITHUB_TOKEN", "reporter")
         sync_repository(db, connect(GitHubSettings(api_url=url)), Repository(name=REPO))
-        assert [each.author.login for each in load_report(db, f"{REPO}#1").comments] == [APP_BOT, "maintainer"]
+        assert [each.author.login for each in load_issue(db, f"{REPO}#1").comments] == [APP_BOT, "maintainer"]

@@ -10,7 +10,7 @@ import pytest
 
 from rocm_triage.bot.server import state, worker
 from rocm_triage.data.store import open_store, pending
-from support.bot_setup import LABELS, REPO, crash_report
+from support.bot_setup import LABELS, REPO, crash_issue
 from support.serving import PROGRAM, Server, write_config
 from support.testbed import require, run
 
@@ -37,7 +37,7 @@ def test_a_full_disk_shows_everywhere_and_loses_nothing(hub, disk, tmp_path, cli
     with Server(tmp_path, hub.environment()) as server:
         server.wait_for(lambda: "last_poll_timestamp_seconds{" in server.get("/metrics").text, "the first poll")
         fill(disk)
-        ref = hub.open_issue(REPO, *crash_report())
+        ref = hub.open_issue(REPO, *crash_issue())
         server.wait_for(lambda: server.get("/healthz").status_code == 503, "bad health", seconds=20)
         health = server.get("/healthz").json()
         assert health["status"] == "store-failed" and "full" in health["errors"]["store"]
@@ -76,7 +76,7 @@ def test_a_held_store_freezes_no_answer(hub, tmp_path):
         assert server.get("/healthz").ok
         with closing(sqlite3.connect(server.db_path, timeout=30)) as other, ThreadPoolExecutor() as pool:
             other.execute("BEGIN IMMEDIATE")
-            ref = hub.open_issue(REPO, *crash_report())
+            ref = hub.open_issue(REPO, *crash_issue())
             answer, looks = pool.submit(server.deliver, hub.webhooks[-1]), 0
             while not answer.done():
                 looks += "pending" in server.get("/healthz").json()
@@ -90,7 +90,7 @@ def test_the_stores_failures_count_against_no_issue(hub, db, service, monkeypatc
         db.execute("PRAGMA max_page_count = 1")
         db.execute("INSERT INTO cursors VALUES ('large', zeroblob(1000000))")
 
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     with monkeypatch.context() as patch:
         patch.setattr(worker, "reconcile", fill_store)
         for _ in range(pending.SET_ASIDE_AFTER + 1):

@@ -4,7 +4,7 @@ import os
 
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_runs
-from support.bot_setup import LABELS, REPO, crash_report
+from support.bot_setup import LABELS, REPO, crash_issue
 from support.fake_actions import REPOSITORY, Actions
 from support.serving import Server, actions_runner, passed_on_gpu, write_config
 from support.testbed import wait_for
@@ -49,9 +49,9 @@ class Killer:
 
 def test_kills_around_every_write_leave_one_comment_and_one_run(hub, tmp_path):
     hub.add_repo(REPO, labels=LABELS)
-    reports, actions = hub.add_repo("acme/reports"), Actions(hub)
+    issues, actions = hub.add_repo("acme/reports"), Actions(hub)
     write_config(tmp_path, app_id=hub.APP_ID, more=f'{actions_runner(REPOSITORY)}[weekly]\nrepository = "acme/reports"')
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     killer = Killer(hub, tmp_path)
     try:
         killer.run_until(lambda: hub.comments(ref), "the comment")
@@ -61,13 +61,13 @@ def test_kills_around_every_write_leave_one_comment_and_one_run(hub, tmp_path):
         [run] = actions.runs.values()
         run.end("success", passed_on_gpu())
         killer.run_until(lambda: "<!-- runs " in comment.body, "the result")
-        hub.edit_issue(ref, body=crash_report(gpu="Radeon RX 7900 XTX")[1])
+        hub.edit_issue(ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1])
         killer.run_until(lambda: "gfx1100" in comment.body, "the correction")
         killer.server.wait_until_idle()
     finally:
         killer.server.process.kill()
 
-    assert hub.comments(ref) == [comment] and len(actions.runs) == len(reports.issues) == 1
+    assert hub.comments(ref) == [comment] and len(actions.runs) == len(issues.issues) == 1
     history = [f"{event.kind} {event.label}" for event in hub.issue(ref).events if "gfx" in event.label]
     assert history == ["labeled gfx90a", "unlabeled gfx90a", "labeled gfx1100"]
     with open_store(killer.server.db_path) as db:

@@ -2,11 +2,11 @@ from datetime import timedelta
 
 from rocm_triage.bot.github import sync
 from rocm_triage.bot.github.sync import sync_repository
-from rocm_triage.data.store.issues import load_report, stored_refs
+from rocm_triage.data.store.issues import load_issue, stored_refs
 from rocm_triage.data.store.pending import all_pending
 from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.times import now
-from support.bot_setup import LABELS, REPO, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, crash_issue, make_bot
 from support.fake_github import APP_BOT
 from support.serving import Service
 
@@ -52,7 +52,7 @@ def test_an_idle_poll_is_two_conditional_requests_even_after_a_burst(hub, db, se
 
 
 def test_polling_alone_takes_a_report_from_opening_to_a_result(hub, db, service, runner):
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     settle(service)
     [comment] = hub.comments(ref, by=APP_BOT)
     hub.tick(comment.id, "reference suite")
@@ -67,16 +67,16 @@ def test_polling_alone_takes_a_report_from_opening_to_a_result(hub, db, service,
 def test_edits_closes_reopenings_and_locks_reach_the_store(hub, db, service):
     ref = hub.open_issue(REPO, "A question")
     for change, holds in [
-        (lambda: hub.edit_issue(ref, body="More"), lambda report: report.body == "More"),
-        (lambda: hub.comment(ref, "Me too", by="other"), lambda report: report.comments[-1].body == "Me too"),
-        (lambda: hub.close_issue(ref), lambda report: report.state == report.events[-1].kind == "closed"),
-        (lambda: hub.reopen_issue(ref), lambda report: report.events[-1].kind == "reopened"),
-        (lambda: hub.lock_issue(ref), lambda report: report.locked),
+        (lambda: hub.edit_issue(ref, body="More"), lambda issue: issue.body == "More"),
+        (lambda: hub.comment(ref, "Me too", by="other"), lambda issue: issue.comments[-1].body == "Me too"),
+        (lambda: hub.close_issue(ref), lambda issue: issue.state == issue.events[-1].kind == "closed"),
+        (lambda: hub.reopen_issue(ref), lambda issue: issue.events[-1].kind == "reopened"),
+        (lambda: hub.lock_issue(ref), lambda issue: issue.locked),
     ]:
         settle(service)
         change()
         service.step()
-        assert holds(load_report(db, ref))
+        assert holds(load_issue(db, ref))
 
 
 def test_a_sync_does_not_hide_a_change_from_the_poll(hub, db, service):
@@ -88,17 +88,17 @@ def test_a_sync_does_not_hide_a_change_from_the_poll(hub, db, service):
 
 
 def test_a_rename_is_followed_without_a_webhook(hub, db, service):
-    first = hub.open_issue(REPO, *crash_report())
+    first = hub.open_issue(REPO, *crash_issue())
     settle(service)
     hub.rename(REPO, "acme/legacy")
-    second = hub.open_issue("acme/legacy", *crash_report())
+    second = hub.open_issue("acme/legacy", *crash_issue())
     settle(service)
     assert stored_refs(db) == ["acme/legacy#1", second]
     assert [len(hub.comments(ref)) for ref in (first, second)] == [1, 1]
 
 
 def test_deletions_and_transfers_are_found_without_a_webhook(hub, db, service, monkeypatch):
-    deleted, moved = (hub.open_issue(REPO, *crash_report()) for _ in range(2))
+    deleted, moved = (hub.open_issue(REPO, *crash_issue()) for _ in range(2))
     settle(service)
     hub.delete_issue(deleted)
     new_ref = hub.transfer(moved, "acme/elsewhere")
@@ -107,7 +107,7 @@ def test_deletions_and_transfers_are_found_without_a_webhook(hub, db, service, m
     assert stored_refs(db) == [new_ref]
     hub.close_issue(new_ref)
     sync_repository(db, hub.client(), service.worker.configured.repositories[0])
-    assert load_report(db, new_ref).state == "closed"
+    assert load_issue(db, new_ref).state == "closed"
 
 
 def test_a_filter_lets_through_matches_and_commands(hub, db):
@@ -124,7 +124,7 @@ def test_a_filter_lets_through_matches_and_commands(hub, db):
 
 def test_going_live_does_what_draft_mode_only_logged(hub, db, runner):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     settle(Service(make_bot(hub, db, runner, mode="draft")))
     assert not hub.writes
     settle(Service(make_bot(hub, db, runner)))

@@ -18,7 +18,7 @@ from rocm_triage.data.files.records import is_pull_request, parse_comment, parse
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.pending import all_pending
 from support import github_schema
-from support.bot_setup import LABELS, REPO, crash_report
+from support.bot_setup import LABELS, REPO, crash_issue
 from support.fake_github import APP_BOT, FakeGitHub
 from support.serving import SECRET, Server, signed_headers, write_config
 
@@ -42,7 +42,7 @@ def dump(server):
 
 def test_signed_events_are_queued_and_handled_once(running):
     hub, server = running
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     answers = [server.deliver(webhook) for webhook in [hub.webhooks[-1]] * 3]
     assert {(answer.status_code, answer.text) for answer in answers} == {(202, f"queued {ref}\n")}
     server.wait_until_idle()
@@ -65,7 +65,7 @@ def test_forged_oversized_malformed_and_foreign_events_change_nothing(running):
     server.wait_until_idle()
     hub.open_issue("acme/unwatched", "Elsewhere")
     hub.comment(hub.open_issue(REPO, "A patch", pull_request=True), "/repro", by="maintainer")
-    hub.open_issue(REPO, *crash_report())
+    hub.open_issue(REPO, *crash_issue())
     foreign, _, on_pull_request, opened = (json.dumps(each.payload).encode() for each in hub.webhooks[-4:])
     huge = opened + b" " * MAX_BODY_BYTES
     before, requests = dump(server), len(hub.requests)
@@ -87,7 +87,7 @@ def test_forged_oversized_malformed_and_foreign_events_change_nothing(running):
 
 def test_commands_from_someone_without_the_role_change_nothing(running):
     hub, server = running
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     server.deliver(hub.webhooks[-1])
     server.wait_until_idle()
     writes = len(hub.writes)
@@ -125,7 +125,7 @@ def test_a_second_writer_and_a_taken_port_are_refused(running, cli, tmp_path):
 
 def test_sigterm_finishes_the_issue_in_hand_and_keeps_the_rest(hub, tmp_path):
     hub.add_repo(REPO, labels=LABELS)
-    first, second = (hub.open_issue(REPO, *crash_report()) for _ in range(2))
+    first, second = (hub.open_issue(REPO, *crash_issue()) for _ in range(2))
     write_config(tmp_path)
     writing, go_on = threading.Event(), threading.Event()
     hub.before_write.append(lambda request: (writing.set(), go_on.wait(10)))

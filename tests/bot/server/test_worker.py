@@ -8,13 +8,13 @@ from rocm_triage.bot.server import chores, worker
 from rocm_triage.data.store import pending
 from rocm_triage.data.store.issues import stored_refs
 from rocm_triage.data.times import now
-from support.bot_setup import LABELS, REPO, crash_report, make_bot
+from support.bot_setup import LABELS, REPO, crash_issue, make_bot
 from support.fake_github import APP_BOT
 from support.serving import Service
 
 
 def test_a_report_that_keeps_failing_is_set_aside_and_shown_and_blocks_no_other(hub, db, service, cli, tmp_path):
-    bad, good = (hub.open_issue(REPO, *crash_report()) for _ in range(2))
+    bad, good = (hub.open_issue(REPO, *crash_issue()) for _ in range(2))
     hub.fail("POST", "/issues/1/", 422, times=pending.SET_ASIDE_AFTER)
     service.receive(*hub.webhooks)
     service.drain()
@@ -50,7 +50,7 @@ def test_an_event_that_arrives_during_a_pass_gets_another(db, ending):
 
 
 def test_a_new_event_does_not_hurry_the_retry_of_a_write_that_may_still_arrive(hub, service):
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.fail("POST", "/comments", "drop")
     for _ in range(2):
         service.receive(hub.webhooks[0])
@@ -62,7 +62,7 @@ def test_a_new_event_does_not_hurry_the_retry_of_a_write_that_may_still_arrive(h
 
 @pytest.mark.parametrize("limit", ["primary-limit", "secondary-limit"])
 def test_a_rate_limit_silences_the_bot_until_its_time_and_counts_against_no_issue(hub, db, service, limit):
-    refs = [hub.open_issue(REPO, *crash_report()) for _ in range(2)]
+    refs = [hub.open_issue(REPO, *crash_issue()) for _ in range(2)]
     hub.retry_after = 1800
     hub.fail("POST", "/comments", limit)
     service.step()
@@ -76,7 +76,7 @@ def test_a_rate_limit_silences_the_bot_until_its_time_and_counts_against_no_issu
 def test_the_limit_on_writes_outlasts_a_restart_while_polling_goes_on(hub, db, runner):
     hub.add_repo(REPO, labels=LABELS)
     for _ in range(4):
-        hub.open_issue(REPO, *crash_report())
+        hub.open_issue(REPO, *crash_issue())
     for _ in range(2):
         bot = make_bot(hub, db, runner, github=hub.settings(writes_per_hour=3))
         service = Service(replace(bot, github=hub.client(app=True, writes_per_hour=3)))
@@ -88,7 +88,7 @@ def test_the_limit_on_writes_outlasts_a_restart_while_polling_goes_on(hub, db, r
 
 def test_a_comment_put_off_by_the_daily_cap_stays_queued(hub, db, runner):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     Service(make_bot(hub, db, runner, manners={"daily_comments": 0})).step(seconds=0)
     [work] = pending.all_pending(db)
     assert (work.ref, work.attempts) == (ref, 0) and work.due_at > now() and not hub.comments(ref)
@@ -98,7 +98,7 @@ def test_a_transfer_between_watched_repositories_keeps_the_one_comment(hub, db, 
     for name in (REPO, "acme/rock"):
         hub.add_repo(name, labels=LABELS)
     service = Service(make_bot(hub, db, runner, repositories=[{"name": REPO}, {"name": "acme/rock"}]))
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     service.step()
     new_ref = hub.transfer(ref, "acme/rock")
     assert service.receive(hub.webhooks[-1]) == [ref, new_ref]
@@ -107,7 +107,7 @@ def test_a_transfer_between_watched_repositories_keeps_the_one_comment(hub, db, 
 
 
 def test_a_result_is_posted_even_if_the_worker_died_just_as_the_run_ended(hub, service, runner, monkeypatch):
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     hub.comment(ref, "/repro", by="maintainer")
     for _ in range(3):
         service.step()
@@ -132,7 +132,7 @@ def test_an_unforeseen_error_is_kept_without_the_secret_in_it(hub, db, service, 
 
 def test_status_shows_a_drafts_comment_and_can_forget_an_issue(hub, db, runner, cli, tmp_path):
     hub.add_repo(REPO, labels=LABELS)
-    ref = hub.open_issue(REPO, *crash_report())
+    ref = hub.open_issue(REPO, *crash_issue())
     Service(make_bot(hub, db, runner, mode="draft")).step()
     pending.enqueue(db, ref, "edited")
     code, out, _ = cli("status", ref, "--forget", "--db", tmp_path / "store.db")
@@ -141,7 +141,7 @@ def test_status_shows_a_drafts_comment_and_can_forget_an_issue(hub, db, runner, 
 
 
 def test_the_weekly_report_is_posted_once_from_a_full_sync_even_if_x_is_broken(hub, db, runner, monkeypatch):
-    old = hub.open_issue(REPO, *crash_report(), at=now() - timedelta(days=90))
+    old = hub.open_issue(REPO, *crash_issue(), at=now() - timedelta(days=90))
     hub.add_repo("acme/reports")
     monkeypatch.setattr(chores, "tick", lambda *arguments: 1 / 0)
     service = Service(make_bot(hub, db, runner, weekly={"repository": "acme/reports"}))

@@ -1,6 +1,6 @@
 from rocm_triage.bot.weekly.render.exports import to_csv, to_json
 from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
-from rocm_triage.data.store.post_answers import Promotion, save_promotion
+from rocm_triage.data.store.post_handling import Promotion, save_promotion
 from rocm_triage.data.store.posts import PostFacts, load_post, save_facts, save_post
 from rocm_triage.data.types.issues import Post
 from support.weekly import HANG, REPO, ROBOT, STAFF, add, day, form, ref, refs, report_of

@@ -86,13 +86,13 @@ def test_the_trend_agrees_with_the_reports_of_its_weeks(db):
 
 
 def test_an_issue_is_classified_once_and_again_when_it_is_edited(db, monkeypatch):
-    read, real = [], triage.triage_reports
+    read, real = [], triage.triage_issues
 
     def counting(reports, *arguments, **options):
         read.extend(report.ref for report in reports)
         return real(reports, *arguments, **options)
 
-    monkeypatch.setattr(triage, "triage_reports", counting)
+    monkeypatch.setattr(triage, "triage_issues", counting)
     add(db, 1)
     add(db, 2)
     add(db, 3, -400, -300)

@@ -46,7 +46,7 @@ def test_the_page_is_self_contained_and_titles_stay_text(db):
 
 
 @pytest.mark.parametrize(
-    ("render", "anchor"), [(to_html, "id"), (lambda report: rendering.to_html(to_markdown(report)), "name")]
+    ("render", "anchor"), [(to_html, "id"), (lambda issue: rendering.to_html(to_markdown(issue)), "name")]
 )
 def test_every_linked_number_has_its_list(db, render, anchor):
     page = Page(render(busy_week(db)))

@@ -10,15 +10,15 @@ from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
 from support.weekly import add
 
-REPORTS = "acme/reports"
-LIVE = Config(mode="live", weekly={"repository": REPORTS})
+ISSUES = "acme/reports"
+LIVE = Config(mode="live", weekly={"repository": ISSUES})
 
 
 @pytest.fixture
 def posted(hub, db):
     add(db, 1)
-    hub.add_repo(REPORTS)
-    return hub.repo(REPORTS).issues
+    hub.add_repo(ISSUES)
+    return hub.repo(ISSUES).issues
 
 
 def test_one_issue_a_week_and_no_request_in_between(hub, db, posted, monkeypatch):
@@ -49,8 +49,8 @@ def test_a_failed_write_is_tried_again_only_if_it_had_no_effect(hub, db, posted,
 
 def test_a_strangers_copy_of_the_marker_does_not_stop_the_report(hub, db, posted):
     draft = post_weekly(Config(weekly=LIVE.weekly), db, hub.client())
-    hub.open_issue(REPORTS, "A report", draft.body)
-    assert post_weekly(LIVE, db, hub.client()).ref == f"{REPORTS}#2"
+    hub.open_issue(ISSUES, "A report", draft.body)
+    assert post_weekly(LIVE, db, hub.client()).ref == f"{ISSUES}#2"
 
 
 def test_draft_mode_only_logs_and_only_once(hub, db, posted):
@@ -63,11 +63,11 @@ def test_draft_mode_only_logs_and_only_once(hub, db, posted):
 
 def test_a_watched_repository_gets_no_report_unless_it_is_named(hub, db, posted, monkeypatch):
     monkeypatch.delenv("GITHUB_REPOSITORY", raising=False)
-    assert post_weekly(Config(mode="live", repositories=[{"name": REPORTS}]), db, hub.client()) is None
-    monkeypatch.setenv("GITHUB_REPOSITORY", REPORTS)
-    assert post_weekly(Config(mode="live"), db, hub.client()).ref == f"{REPORTS}#1"
+    assert post_weekly(Config(mode="live", repositories=[{"name": ISSUES}]), db, hub.client()) is None
+    monkeypatch.setenv("GITHUB_REPOSITORY", ISSUES)
+    assert post_weekly(Config(mode="live"), db, hub.client()).ref == f"{ISSUES}#1"
 
 
 def test_the_report_follows_a_rename_of_its_repository(hub, db, posted):
-    hub.rename(REPORTS, "acme/weekly")
+    hub.rename(ISSUES, "acme/weekly")
     assert post_weekly(LIVE, db, hub.client()).ref == "acme/weekly#1"

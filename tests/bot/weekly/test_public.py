@@ -15,20 +15,20 @@ from rocm_triage.bot.weekly.read.weeks import week_of
 from rocm_triage.bot.weekly.render.pages import to_markdown
 from rocm_triage.data.store import sources
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.times import now
-from rocm_triage.data.types.issues import Report
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run, RunRequest
 from support.weekly import ANSWER, REPO
 
-REPORTS, SECRET = "acme/reports", "acme/zeppelin"
+ISSUES, SECRET = "acme/reports", "acme/zeppelin"
 CRASH = "My training script crashes when I start it. How can I fix this?"
 WEEK = week_of(now()).earlier(1)
 MONDAY = WEEK.start + timedelta(hours=1)
 
 
-def configured(mode="live", repository=REPORTS, **weekly):
+def configured(mode="live", repository=ISSUES, **weekly):
     repositories = [{"name": REPO}, {"name": SECRET}]
     return Config(mode=mode, repositories=repositories, weekly={"repository": repository, **weekly})
 
@@ -44,7 +44,7 @@ def posted(hub, db, **settings):
 
 @pytest.fixture(autouse=True)
 def repositories(hub):
-    hub.add_repo(REPORTS)
+    hub.add_repo(ISSUES)
     hub.add_repo(SECRET, roles={"zeppelinist": "write"})
     hub.open_issue(REPO, "An ordinary crash", CRASH, at=MONDAY)
 
@@ -57,8 +57,8 @@ def secrets(hub, db, monkeypatch):
         ref = hub.open_issue(SECRET, "Zeppelin crashes", error, by=f"customer-{number}", labels=["survey"], at=MONDAY)
         hub.comment(ref, ANSWER, by="zeppelinist", at=MONDAY)
     sync(hub, db)
-    save_report(db, Report(f"{SECRET}#50", "Undated"))
-    save_report(db, Report("zeppelin.md", "Zeppelin notes", CRASH, created_at=MONDAY))
+    save_issue(db, Issue(f"{SECRET}#50", "Undated"))
+    save_issue(db, Issue("zeppelin.md", "Zeppelin notes", CRASH, created_at=MONDAY))
     save_correction(db, Correction(ref, "area", "runtime", "driver", "zeppelinist", MONDAY))
     add_run(db, Run("run", ref, RunRequest("", ""), MONDAY, "finished", "reproduced", "", MONDAY))
     with monkeypatch.context() as patch:
@@ -87,7 +87,7 @@ def test_a_private_repository_is_shown_in_its_own_report(hub, db, secrets):
 
 def test_an_imported_repository_that_github_does_not_show_is_left_out(hub, db):
     sync(hub, db)
-    save_report(db, Report("other/blimp#1", "Blimp crashes", CRASH, created_at=MONDAY))
+    save_issue(db, Issue("other/blimp#1", "Blimp crashes", CRASH, created_at=MONDAY))
     assert "blimp" not in posted(hub, db).lower()
 
 
@@ -129,13 +129,13 @@ def test_a_private_member_is_found_by_their_role_and_remembered(hub, db, answere
     posted(hub, db)
     assert build_report(db, WEEK, Config()).rows[f"{REPO}#1"].owners == ("triager",)
     asked = len(role_requests(hub))
-    report = with_staff_marked(db, hub.client(), hub.client().fetch_report(f"{REPO}#1"))
+    report = with_staff_marked(db, hub.client(), hub.client().fetch_thread(f"{REPO}#1"))
     assert [each.author.is_staff for each in (report, *report.comments)] == [False, False, True]
     assert len(role_requests(hub)) == asked == 3
 
 
 def test_a_refused_look_up_is_not_remembered(hub, db, answered_by_a_private_member):
-    report = hub.client().fetch_report(f"{REPO}#1")
+    report = hub.client().fetch_thread(f"{REPO}#1")
     hub.fail("GET", "/collaborators/triager/", 403)
     assert [with_staff_marked(db, hub.client(), report).comments[1].author.is_staff for _ in range(2)] == [False, True]
 
@@ -144,5 +144,5 @@ def test_the_app_may_read_members_and_so_looks_nobody_up(hub, db):
     manifest = json.loads((Path(__file__).parents[3] / "deploy" / "app-manifest.json").read_text())
     assert manifest["default_permissions"]["members"] == "read"
     hub.app_permissions = manifest["default_permissions"]
-    with_staff_marked(db, hub.client(app=True), hub.client().fetch_report(f"{REPO}#1"))
+    with_staff_marked(db, hub.client(app=True), hub.client().fetch_thread(f"{REPO}#1"))
     assert not role_requests(hub)

@@ -3,9 +3,9 @@ import pytest
 from rocm_triage.bot.weekly.measure.reply_times import Percentile, percentile
 from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.sources import note_attempt
-from rocm_triage.data.types.issues import COMMENT_MARKER, Author, Report
+from rocm_triage.data.types.issues import COMMENT_MARKER, Author, Issue
 from support.weekly import ANSWER, REPO, ROBOT, STAFF, TICKET, add, day, ref, refs, report_of
 
 QUESTION = "Which kernel and firmware does the machine run?"
@@ -57,7 +57,7 @@ def test_closers_and_named_people_are_staff_and_an_assignee_only_in_that_thread(
 
 def test_an_outsider_who_was_assigned_or_holds_a_role_elsewhere_is_still_waiting(db):
     add(db, 1, -90, -80, assignees=("ada",), says=[(-85, STAFF, ANSWER)])
-    save_report(db, Report("acme/customers#1", author=Author("grace", "COLLABORATOR")))
+    save_issue(db, Issue("acme/customers#1", author=Author("grace", "COLLABORATOR")))
     add(db, 2, -9, author=Author("ada"), title="[CI] hipcc crashes in our pipeline", assignees=("ada",))
     add(db, 3, -8, author=Author("grace"))
     assert report_of(db).overdue == refs(2, 3)

@@ -8,16 +8,16 @@ from rocm_triage.bot.comment.run_section import summarise_run
 from rocm_triage.bot.x.facts import error_message
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.bot.x.opt_outs import asks_to_stop
-from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, best_answer
+from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, best_reply
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
-from rocm_triage.data.store.issues import delete_report, move_report, save_report
+from rocm_triage.data.store.issues import delete_issue, move_issue, save_issue
 from rocm_triage.data.store.posts import PostFacts, save_post
 from rocm_triage.data.store.repositories import declare_public, mark_hidden
 from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.tables.catalogue import load_catalogue
-from rocm_triage.data.types.issues import Post, Report
+from rocm_triage.data.types.issues import Issue, Post
 from rocm_triage.data.types.runs import Experiment, Run, RunRequest, Stack, Wanted
 from support.fake_x import ACCOUNT, HANDLE
 from support.x_bench import CRASH, KNOWN, RANT, REPO, STOCKS
@@ -44,7 +44,7 @@ def test_a_new_problem_gets_a_form_with_its_facts(bench, x):
     bench.poll()
     url = urlsplit(next(word for word in x.replies()[0].split() if word.startswith("https://")))
     form = {key: value for key, [value] in parse_qs(url.query).items()}
-    environment = read_environment(Report("new", form["title"], form["body"]))
+    environment = read_environment(Issue("new", form["title"], form["body"]))
     assert (url.path, environment.gfx, environment.rocm.value) == (f"/{REPO}/issues/new", ("gfx1100",), "6.4.1")
 
 
@@ -53,7 +53,7 @@ def test_a_matching_issue_is_linked_while_it_is_public(bench, x, stays_public):
     declare_public(bench.db, REPO)
     titles = ["Docs typo", "Add Debian packages", "hipcc is slow", "rocFFT plan creation crashes for prime sizes"]
     for number, title in enumerate(titles, 1):
-        save_report(bench.db, Report(f"{REPO}#{number}", title, f"{title}.", created_at=x.now() - timedelta(days=9)))
+        save_issue(bench.db, Issue(f"{REPO}#{number}", title, f"{title}.", created_at=x.now() - timedelta(days=9)))
     same, other = x.mention("rocFFT plan creation crashes for prime sizes, error every time"), x.mention(CRASH)
     bench.configure(mode="draft")
     bench.poll()
@@ -262,7 +262,7 @@ def test_a_promoted_issue_holds_the_facts_and_none_of_the_post(bench, x):
     bench.promote(post)
     bench.poll(hours=1)
     [issue] = bench.issues(post)
-    read = read_environment(Report("new", issue["title"], issue["body"]))
+    read = read_environment(Issue("new", issue["title"], issue["body"]))
     values = [fact.value for fact in (read.rocm, read.os, read.os_version, read.framework, read.framework_version)]
     assert (read.gfx, values) == (("gfx1031",), ["6.2", "ubuntu", "22.04", "pytorch", "2.5.1"])
     assert read.variables["HSA_OVERRIDE_GFX_VERSION"].value == "11.0.0"
@@ -292,9 +292,9 @@ def test_a_promotion_follows_renames_and_is_not_repeated_after_a_deletion(bench,
     hub.rename(REPO, "acme/gpu")
     bench.promote(post)
     assert bench.poll() == []
-    move_report(bench.db, "acme/gpu#1", "acme/other#4")
+    move_issue(bench.db, "acme/gpu#1", "acme/other#4")
     assert bench.records()[0].promoted == "acme/other#4"
-    delete_report(bench.db, "acme/other#4")
+    delete_issue(bench.db, "acme/other#4")
     bench.promote(post)
     bench.poll(hours=1)
     assert len(bench.issues()) == 1
@@ -346,7 +346,7 @@ def test_every_remedy_fits_and_none_loses_its_warning(bench):
     for key, failure in solved:
         remedy = failure.remedy + (f"\n\n{failure.warning}" if failure.warning else "")
         facts = PostFacts("problem", known_failures=(key,), diagnosis=failure.title, remedy=remedy)
-        answer = best_answer(bench.config, bench.db, replace(facts, remedy_issue=f"{REPO}#1"), None)
+        answer = best_reply(bench.config, bench.db, replace(facts, remedy_issue=f"{REPO}#1"), None)
         assert answer.kind == "remedy"
         assert weighted_length(answer.text + OPT_OUT_NOTE) <= LIMIT
         assert not has_bare_domain(answer.text)

@@ -89,8 +89,8 @@ def test_imported_posts_need_no_credentials(cli):
     Path("posts.jsonl").write_text(json.dumps({"id": "12", "text": KNOWN}))
     assert cli("import", "posts.jsonl")[0] == 0
     assert queued(cli) == ["12"]
-    verdict = json.loads(cli("triage", "posts.jsonl", "--json")[1])
-    assert (verdict["ref"], verdict["intent"]["label"], verdict["environment"]["gfx"]) == (
+    triage = json.loads(cli("triage", "posts.jsonl", "--json")[1])
+    assert (triage["ref"], triage["intent"]["label"], triage["environment"]["gfx"]) == (
         "x:12",
         "problem",
         ["gfx1031"],

@@ -3,13 +3,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rocm_triage.classifiers.endings import Outcome, read_outcome, stated_outcome
+from rocm_triage.classifiers.endings import ThreadEnding, read_ending, stated_ending
 from rocm_triage.classifiers.endings.claims import CLAIMS, choose_thresholds, sure_claims
 from rocm_triage.classifiers.endings.model import bundled_model
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.types.endings import RESOLVED
-from rocm_triage.data.types.issues import Author, Comment, Event, Report
+from rocm_triage.data.types.issues import Author, Comment, Event, Issue
 
 CLOSED = datetime(2025, 11, 20, tzinfo=UTC)
 REPORTER, STAFF = Author("reporter"), Author("staff", "MEMBER")
@@ -19,7 +19,7 @@ def closed(*said, **fields):
     comments = tuple(
         Comment(text, author, CLOSED - timedelta(days=len(said) - at)) for at, (author, text) in enumerate(said)
     )
-    return Report(
+    return Issue(
         "acme/rocm#9",
         "[Issue]: It crashes",
         author=REPORTER,
@@ -33,28 +33,28 @@ def closed(*said, **fields):
 @pytest.mark.parametrize(
     ("said", "outcome"),
     [
-        ([(STAFF, "The fix has been merged and is in the latest release.")], Outcome("fixed", True)),
+        ([(STAFF, "The fix has been merged and is in the latest release.")], ThreadEnding("fixed", True)),
         (
             [(STAFF, "This is fixed in ROCm 7.1."), (REPORTER, "Confirmed, it works now. Thanks!")],
-            Outcome("fixed", True, confirmed=True),
+            ThreadEnding("fixed", True, confirmed=True),
         ),
         (
             [(STAFF, "Can you share a log?"), (STAFF, "Closing due to inactivity. Reopen if it is not fixed.")],
-            Outcome("silent", False),
+            ThreadEnding("silent", False),
         ),
         (
             [(STAFF, "Unfortunately this GPU is not supported; see the compatibility matrix.")],
-            Outcome("unsupported", False),
+            ThreadEnding("unsupported", False),
         ),
-        ([(STAFF, "Duplicate of #4")], Outcome("duplicate", False, parent="acme/rocm#4")),
+        ([(STAFF, "Duplicate of #4")], ThreadEnding("duplicate", False, parent="acme/rocm#4")),
     ],
 )
 def test_plain_endings(said, outcome):
-    assert read_outcome(closed(*said)) == outcome
+    assert read_ending(closed(*said)) == outcome
 
 
 def test_only_the_reporter_can_confirm():
-    outcome = read_outcome(closed((STAFF, "This has been fixed."), (Author("other"), "Confirmed, works now. Thanks!")))
+    outcome = read_ending(closed((STAFF, "This has been fixed."), (Author("other"), "Confirmed, works now. Thanks!")))
     assert (outcome.resolved, outcome.confirmed) == (True, False)
 
 
@@ -69,13 +69,13 @@ def test_only_the_reporter_can_confirm():
     ],
 )
 def test_with_no_comments_only_labels_and_the_reason_speak(fields, label):
-    assert read_outcome(closed(**fields)) == Outcome(label, label in RESOLVED)
+    assert read_ending(closed(**fields)) == ThreadEnding(label, label in RESOLVED)
 
 
 def test_a_parent_is_named_only_when_the_thread_leaves_no_doubt():
     link = (STAFF, "Tracking this in https://github.com/acme/libs/issues/7 from here on.")
-    assert read_outcome(closed(link, state_reason="duplicate")).parent == "acme/libs#7"
-    assert read_outcome(closed((STAFF, "See #1 and #2."), state_reason="duplicate")).parent is None
+    assert read_ending(closed(link, state_reason="duplicate")).parent == "acme/libs#7"
+    assert read_ending(closed((STAFF, "See #1 and #2."), state_reason="duplicate")).parent is None
 
 
 @pytest.mark.parametrize(
@@ -86,26 +86,26 @@ def test_a_parent_is_named_only_when_the_thread_leaves_no_doubt():
     ],
 )
 def test_a_vague_closing_is_unsure_and_has_no_label(said):
-    outcome = read_outcome(closed((STAFF, said)))
+    outcome = read_ending(closed((STAFF, said)))
     assert (outcome.label, outcome.resolved, outcome.confirmed) == ("unknown", None, False) and outcome.likely
 
 
 def test_a_fix_that_was_only_submitted_is_unsure():
-    assert read_outcome(closed(labels=("status: fix submitted",))) == Outcome("unknown", None, likely="fixed")
+    assert read_ending(closed(labels=("status: fix submitted",))) == ThreadEnding("unknown", None, likely="fixed")
 
 
 def test_a_mark_that_contradicts_the_thread_leaves_it_unsure_unless_the_reporter_confirms():
     fixed, works = (STAFF, "This is fixed in ROCm 7.1."), (REPORTER, "Confirmed, it works now. Thanks!")
-    assert read_outcome(closed(fixed, state_reason="not_planned")).resolved is None
-    assert read_outcome(closed(fixed, works, state_reason="not_planned")).resolved is True
+    assert read_ending(closed(fixed, state_reason="not_planned")).resolved is None
+    assert read_ending(closed(fixed, works, state_reason="not_planned")).resolved is True
 
 
 def test_the_stated_outcome_follows_a_correction_until_the_issue_is_reopened(db):
-    report = closed((STAFF, "The fix has been merged and is in the latest release."))
-    save_report(db, report)
-    save_correction(db, Correction(report.ref, "outcome", "fixed", "declined", "staff", CLOSED))
-    assert stated_outcome(db, report) == "declined"
-    assert stated_outcome(db, replace(report, events=(Event("reopened", CLOSED + timedelta(days=1)),))) == "fixed"
+    issue = closed((STAFF, "The fix has been merged and is in the latest release."))
+    save_issue(db, issue)
+    save_correction(db, Correction(issue.ref, "outcome", "fixed", "declined", "staff", CLOSED))
+    assert stated_ending(db, issue) == "declined"
+    assert stated_ending(db, replace(issue, events=(Event("reopened", CLOSED + timedelta(days=1)),))) == "fixed"
 
 
 def trials(claim, odds, right, wrong):
@@ -135,4 +135,4 @@ def test_no_claim_is_sure_before_the_broader_one():
 
 @pytest.mark.parametrize("said", [(Author("other"), "Duplicate of #4"), (STAFF, "Duplicate of #4?")])
 def test_a_bystanders_word_or_a_question_makes_no_duplicate(said):
-    assert read_outcome(closed(said)).label == "unknown"
+    assert read_ending(closed(said)).label == "unknown"

@@ -1,4 +1,4 @@
-"""Every bundled entry matches a sample, and not a report that differs from it in one respect."""
+"""Every bundled entry matches a sample, and not an issue that differs from it in one respect."""
 
 import pytest
 

@@ -25,13 +25,13 @@ def user_table(tmp_path, monkeypatch):
     return (tmp_path / "known-failures.toml").write_text
 
 
-def ids(report, **facts):
-    return [finding.id for finding in match_failures(report, machine(**facts))]
+def ids(issue, **facts):
+    return [finding.id for finding in match_failures(issue, machine(**facts))]
 
 
 def test_an_override_seen_only_in_rocminfo_is_named_with_its_facts():
-    report = thread(f"{FAULT}\n```\n  Name:   gfx1030\n  Marketing Name:   AMD Instinct MI210\n```")
-    (finding,) = match_failures(report, read_environment(report))
+    issue = thread(f"{FAULT}\n```\n  Name:   gfx1030\n  Marketing Name:   AMD Instinct MI210\n```")
+    (finding,) = match_failures(issue, read_environment(issue))
     assert (finding.id, finding.line) == ("wrong-override", FAULT)
     assert "MI210 (`gfx90a`) is being treated as `gfx1030`" in finding.explanation
 
@@ -98,9 +98,9 @@ def test_a_phrase_stays_on_one_line_and_starts_a_word():
 
 def test_a_user_adds_an_entry_which_comes_first(user_table):
     user_table(ENTRY)
-    report = thread("PCI rejects atomics\nThe plugin is outdated")
-    assert ids(report, rocm="10.1.0") == ["old-plugin", "pcie-atomics"]
-    assert ids(report) == ["pcie-atomics"]
+    issue = thread("PCI rejects atomics\nThe plugin is outdated")
+    assert ids(issue, rocm="10.1.0") == ["old-plugin", "pcie-atomics"]
+    assert ids(issue) == ["pcie-atomics"]
 
 
 def test_a_user_changes_one_key_or_turns_an_entry_off(user_table):

@@ -9,10 +9,10 @@ from support.threads import machine, thread
 COMPLETE = {"gfx": "gfx1100", "rocm": "7.2", "os": "ubuntu"}
 
 
-def asked(report, area="runtime", symptom="crash", kind="bug", **facts):
+def asked(issue, area="runtime", symptom="crash", kind="bug", **facts):
     environment = machine(**facts)
-    findings = match_failures(report, environment)
-    missing = missing_facts(report, environment, kind, area, symptom, find_reproducer(report), findings)
+    findings = match_failures(issue, environment)
+    missing = missing_facts(issue, environment, kind, area, symptom, find_reproducer(issue), findings)
     return [fact.id for fact in missing]
 
 

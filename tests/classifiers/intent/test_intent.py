@@ -22,10 +22,10 @@ def encoder(monkeypatch):
 
 
 def test_a_post_gives_its_intent_environment_and_known_failure(words_alone):
-    [verdict] = triage_posts([Post("5", "我的6700XT在ROCm 6.2上报错 HIP error: invalid device function")])
-    assert (verdict.ref, verdict.intent.label, verdict.environment.gfx) == ("x:5", "problem", ("gfx1031",))
-    assert verdict.findings[0].remedy
-    assert verdict.signatures[0].text == "HIP error: invalid device function"
+    [triage] = triage_posts([Post("5", "我的6700XT在ROCm 6.2上报错 HIP error: invalid device function")])
+    assert (triage.ref, triage.intent.label, triage.environment.gfx) == ("x:5", "problem", ("gfx1031",))
+    assert triage.findings[0].remedy
+    assert triage.signatures[0].text == "HIP error: invalid device function"
 
 
 @pytest.mark.parametrize(
@@ -37,8 +37,8 @@ def test_a_bare_number_is_a_card_only_where_that_is_sure(words_alone, text, gfx)
 
 
 def test_handles_and_links_give_no_facts(words_alone):
-    [verdict] = triage_posts([Post("5", "@mi300x @gfx1100 ROCm crashed https://example.com/rocm-6.4.1")])
-    assert (verdict.environment.gfx, verdict.environment.rocm) == ((), None)
+    [triage] = triage_posts([Post("5", "@mi300x @gfx1100 ROCm crashed https://example.com/rocm-6.4.1")])
+    assert (triage.environment.gfx, triage.environment.rocm) == ((), None)
 
 
 @pytest.mark.parametrize("text", ["", "@a", "🙂", " " * 250_000, "`" * 250_000, "1" * 250_000], ids=len)

@@ -2,15 +2,15 @@
 
 import pytest
 
-from rocm_triage.classifiers.triage import triage_reports
-from rocm_triage.data.types.issues import Author, Report
+from rocm_triage.classifiers.triage import triage_issues
+from rocm_triage.data.types.issues import Author, Issue
 
 OWN_RUN, THEIR_RUN = (f"https://github.com/{repo}/actions/runs/12" for repo in ("Acme/libs", "fork/rocm"))
 
 
 def is_internal(title, body, labels=()):
-    report = Report("acme/rocm#1", title, body, Author("someone", "CONTRIBUTOR"), labels=labels)
-    return next(triage_reports([report])).internal
+    issue = Issue("acme/rocm#1", title, body, Author("someone", "CONTRIBUTOR"), labels=labels)
+    return next(triage_issues([issue])).internal
 
 
 @pytest.mark.parametrize(

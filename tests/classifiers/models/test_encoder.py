@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -28,7 +29,11 @@ def test_a_silent_hub_costs_one_warning_and_is_not_asked_again_soon(tmp_path, mo
     with socket.create_server(("127.0.0.1", 0)) as hub:
         environment = {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{hub.getsockname()[1]}"}
         done = subprocess.run(
-            [sys.executable, "-c", LOAD], env=environment, capture_output=True, text=True, timeout=120
+            [sys.executable, "-c", LOAD],
+            env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            capture_output=True,
+            text=True,
+            timeout=120,
         )
     assert done.stdout == "None None\n"
     assert done.stderr.count("\n") == done.stderr.count("cannot download") == 1

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files import decoding, json_stream, read_stream, records
 from rocm_triage.data.files.problems import Problem
-from rocm_triage.data.types.issues import Author, Post, Report
+from rocm_triage.data.types.issues import Author, Issue, Post
 
 OPENED = datetime(2025, 11, 23, 14, 30, tzinfo=UTC)
 
 
-def issue(number, **changes):
+def record(number, **changes):
     url = f"https://github.com/acme/rocm/issues/{number}"
     return {
         "html_url": url,
@@ -25,8 +25,8 @@ def issue(number, **changes):
     } | changes
 
 
-def report(number):
-    return Report(f"acme/rocm#{number}", f"Fault {number}", "Café\nline", created_at=OPENED)
+def issue(number):
+    return Issue(f"acme/rocm#{number}", f"Fault {number}", "Café\nline", created_at=OPENED)
 
 
 def read(content, name="in.json", **options):
@@ -38,7 +38,7 @@ def lines(*values):
     return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values)
 
 
-BOTH = [issue(1), issue(2)]
+BOTH = [record(1), record(2)]
 CSV = 'url,title,body,created_at\n{0}1,Fault 1,"Café\nline",{1}\n{0}2,Fault 2,"Café\nline",{1}\n'
 
 
@@ -55,7 +55,7 @@ def csv_text(date="2025-11-23T14:30:00Z"):
         json.dumps([BOTH[:1], BOTH[1:]]),
         json.dumps({"total_count": 2, "items": BOTH}),
         lines(*({"action": "opened", "issue": each} for each in BOTH)),
-        lines(issue(1), issue(9, pull_request={}), issue(2)),
+        lines(record(1), record(9, pull_request={}), record(2)),
         lines(*(each | {"body": "\x1b[1;31mCafé\x1b[0m\r\nline", "user": None} for each in BOTH)),
         gzip.compress(lines(*BOTH).encode()),
         lines(*BOTH).encode("utf-16"),
@@ -65,7 +65,7 @@ def csv_text(date="2025-11-23T14:30:00Z"):
     ],
 )
 def test_every_form_gives_the_same_reports_without_a_file_name(content):
-    assert read(content, "stdin") == [report(1), report(2)]
+    assert read(content, "stdin") == [issue(1), issue(2)]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_every_form_gives_the_same_reports_without_a_file_name(content):
     ],
 )
 def test_spreadsheets(content):
-    assert read(content, "in.csv") == [report(1), report(2)]
+    assert read(content, "in.csv") == [issue(1), issue(2)]
 
 
 @pytest.mark.parametrize(("date", "cause"), [("03/11/2025", "day/month or month/day"), ("November", "not a date")])
@@ -100,7 +100,7 @@ def test_one_telling_date_settles_the_order_for_the_file():
 
 
 def test_output_of_gh_issue_list():
-    record = {
+    listed = {
         "url": "https://github.com/acme/rocm/issues/3",
         "title": "T",
         "body": None,
@@ -111,7 +111,7 @@ def test_output_of_gh_issue_list():
         "labels": [{"name": "bug"}],
         "comments": [{"id": "IC_x", "author": {"login": "lead"}, "authorAssociation": "MEMBER", "body": "Why?"}],
     }
-    [got] = read(json.dumps([record]))
+    [got] = read(json.dumps([listed]))
     assert (got.state, got.state_reason, got.closed_at, got.body) == ("closed", "not_planned", OPENED, "")
     assert (got.labels, got.author.is_bot, got.comments[0].author) == (("bug",), True, Author("lead", "MEMBER"))
 
@@ -144,29 +144,29 @@ def test_posts():
     ],
 )
 def test_a_bad_record_is_named_by_its_line_and_loses_nothing_else(bad, cause):
-    first, problem, last = read(lines(issue(1)) + bad + "\n" + lines(issue(2)))
-    assert (first, last, problem.line) == (report(1), report(2), 2)
+    first, problem, last = read(lines(record(1)) + bad + "\n" + lines(record(2)))
+    assert (first, last, problem.line) == (issue(1), issue(2), 2)
     assert cause in problem.cause
 
 
 def test_a_broken_element_of_an_indented_array_loses_nothing_else():
-    text = json.dumps([issue(1), issue(5, labels=[{"name": "a"}]), issue(2)], indent=2).replace('"Fault 5"', "oops")
+    text = json.dumps([record(1), record(5, labels=[{"name": "a"}]), record(2)], indent=2).replace('"Fault 5"', "oops")
     first, problem, last = read(text)
-    assert (first, last, problem.line) == (report(1), report(2), 8)
+    assert (first, last, problem.line) == (issue(1), issue(2), 8)
 
 
 def test_an_array_that_was_cut_between_records_is_noticed():
-    first, problem = read("[" + json.dumps(issue(1)) + ",")
-    assert first == report(1)
+    first, problem = read("[" + json.dumps(record(1)) + ",")
+    assert first == issue(1)
     assert "cut short" in problem.cause
 
 
 def test_records_that_straddle_pieces(monkeypatch):
     monkeypatch.setattr(decoding, "_PIECE_BYTES", 7)
-    long = [issue(n, body="é" * 5000) for n in range(1, 40)]
+    long = [record(n, body="é" * 5000) for n in range(1, 40)]
     found = read(lines(*long[:30]) + "{oops\n" + lines(*long[30:]))
     assert [each.line for each in found if isinstance(each, Problem)] == [31]
-    assert [each.body for each in found if isinstance(each, Report)] == ["é" * 5000] * 39
+    assert [each.body for each in found if isinstance(each, Issue)] == ["é" * 5000] * 39
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_limits_on_a_record_and_on_a_decompressed_file(monkeypatch):
     ],
 )
 def test_a_text_file_is_one_report(text, title, body):
-    assert read(text, "notes/report.txt") == [Report("report.txt", title, body)]
+    assert read(text, "notes/report.txt") == [Issue("report.txt", title, body)]
 
 
 KEYS = [
@@ -237,7 +237,7 @@ JSON = st.recursive(
 @given(st.binary() | JSON.map(json.dumps), st.sampled_from(["in.json", "in.csv", "in.md", "stdin"]))
 def test_any_content_gives_reports_or_a_clear_refusal(content, name):
     try:
-        assert all(isinstance(each, Report | Post | Problem) for each in read(content, name))
+        assert all(isinstance(each, Issue | Post | Problem) for each in read(content, name))
     except InputError as error:
         assert str(error).startswith(name)
 
@@ -248,7 +248,7 @@ def test_titles_come_through_unchanged(titles):
 
 
 def test_odd_years_and_numbers_never_reach_the_store():
-    odd = [issue(1, created_at="0025-11-03"), {"title": "T", "number": "9" * 5000}, {"title": "T", "number": "\ud800"}]
+    odd = [record(1, created_at="0025-11-03"), {"title": "T", "number": "9" * 5000}, {"title": "T", "number": "\ud800"}]
     year, *numbers = read(json.dumps(odd), repo="acme/rocm")
     assert "not a time" in year.cause
     assert [each.ref for each in numbers] == ["in.json#" + "9" * 20, "in.json#\ufffd"]

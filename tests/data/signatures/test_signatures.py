@@ -19,7 +19,7 @@ def test_fixture(path):
 
 
 @pytest.mark.parametrize(
-    ("report", "log"),
+    ("issue", "log"),
     [
         ("LLVM ERROR: Cannot select: t7: i64 = bswap t3", "LLVM ERROR: Cannot select: 0x55aa: i64 = bswap 0x55ab"),
         (r"OSError: cannot map C:\work\a\w.bin at 0x10", "[rank3]: OSError: cannot map /srv/b/w.bin at 0xff"),
@@ -31,14 +31,14 @@ def test_fixture(path):
         ("Segmentation fault (core dumped)", "Fatal Python error: Segmentation fault"),
     ],
 )
-def test_one_fault_in_two_logs(report, log):
-    reported = find_signatures(report)
+def test_one_fault_in_two_logs(issue, log):
+    reported = find_signatures(issue)
     assert reported
     assert same_failure(reported, log) is reported[0]
 
 
 @pytest.mark.parametrize(
-    ("report", "log"),
+    ("issue", "log"),
     [
         ("Assertion `a < b' failed.\nSegmentation fault", "Segmentation fault"),
         ("a.hip:1:2: error: unknown type 'x'\nninja: build stopped", "a.hip:1:2: error: no 'y'\nninja: build stopped"),
@@ -47,8 +47,8 @@ def test_one_fault_in_two_logs(report, log):
         ("The result is wrong.", "Segmentation fault"),
     ],
 )
-def test_another_fault_is_not_the_same(report, log):
-    assert same_failure(find_signatures(report), log) is None
+def test_another_fault_is_not_the_same(issue, log):
+    assert same_failure(find_signatures(issue), log) is None
 
 
 def test_the_reported_error_is_found_behind_many_others():

@@ -10,15 +10,15 @@ from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.corrections import Correction, load_corrections, save_correction
 from rocm_triage.data.store.issues import (
-    delete_report,
+    delete_issue,
     extend_thread,
-    load_report,
-    move_report,
-    save_report,
-    search_reports,
+    load_issue,
+    move_issue,
+    save_issue,
+    search_issues,
     stored_refs,
 )
-from rocm_triage.data.types.issues import Author, Comment, Event, Report
+from rocm_triage.data.types.issues import Author, Comment, Event, Issue
 
 
 def day(number):
@@ -26,7 +26,7 @@ def day(number):
 
 
 REF = "acme/rocm#1"
-REPORT = Report(
+ISSUE = Issue(
     REF,
     "rocm-smi hangs",
     "Robert'); DROP TABLE reports;--",
@@ -44,67 +44,67 @@ REPORT = Report(
 
 
 def test_a_report_comes_back_whole_and_saving_it_again_writes_nothing(db):
-    assert save_report(db, REPORT)
-    assert load_report(db, REF.upper()) == REPORT
+    assert save_issue(db, ISSUE)
+    assert load_issue(db, REF.upper()) == ISSUE
     writes = db.conn.total_changes
-    assert not save_report(db, REPORT)
+    assert not save_issue(db, ISSUE)
     assert db.conn.total_changes == writes
     assert db.journal_mode == "wal"
 
 
 def test_an_older_or_thinner_copy_loses_nothing(db):
-    save_report(db, REPORT)
-    assert not save_report(db, replace(REPORT, title="old", updated_at=day(2)))
-    assert not save_report(db, replace(REPORT, comments=(), events=(), closed_at=None))
-    assert load_report(db, REF) == REPORT
+    save_issue(db, ISSUE)
+    assert not save_issue(db, replace(ISSUE, title="old", updated_at=day(2)))
+    assert not save_issue(db, replace(ISSUE, comments=(), events=(), closed_at=None))
+    assert load_issue(db, REF) == ISSUE
 
 
 def test_an_export_with_few_columns_changes_only_those(db):
-    save_report(db, REPORT)
-    assert not save_report(db, parse_issue({"title": "of unknown age", "state": "open"}, REF))
-    save_report(db, parse_issue({"title": "new", "labels": [], "updatedAt": day(6).isoformat()}, REF))
-    assert load_report(db, REF) == replace(REPORT, title="new", labels=(), updated_at=day(6))
+    save_issue(db, ISSUE)
+    assert not save_issue(db, parse_issue({"title": "of unknown age", "state": "open"}, REF))
+    save_issue(db, parse_issue({"title": "new", "labels": [], "updatedAt": day(6).isoformat()}, REF))
+    assert load_issue(db, REF) == replace(ISSUE, title="new", labels=(), updated_at=day(6))
 
 
 def test_an_exported_comment_and_its_synced_copy_are_one(db):
     exported = Comment("first", Author("lead", "MEMBER"), day(2))
-    save_report(db, replace(REPORT, comments=(exported,)))
-    extend_thread(db, REF, REPORT.comments)
-    assert not save_report(db, replace(REPORT, comments=(exported,)))
-    assert load_report(db, REF).comments == REPORT.comments
+    save_issue(db, replace(ISSUE, comments=(exported,)))
+    extend_thread(db, REF, ISSUE.comments)
+    assert not save_issue(db, replace(ISSUE, comments=(exported,)))
+    assert load_issue(db, REF).comments == ISSUE.comments
 
 
 def test_only_a_whole_thread_deletes_comments(db):
-    save_report(db, REPORT)
-    save_report(db, replace(REPORT, comments=()), whole_thread=True)
-    assert load_report(db, REF).comments == ()
+    save_issue(db, ISSUE)
+    save_issue(db, replace(ISSUE, comments=()), whole_thread=True)
+    assert load_issue(db, REF).comments == ()
 
 
 def test_search_follows_edits_and_takes_any_words(db):
-    save_report(db, REPORT)
-    assert search_reports(db, 'rocm-smi "hangs') == [REF]
-    assert search_reports(db, " ") == search_reports(db, "NEAR( OR *") == []
-    save_report(db, replace(REPORT, title="amd-smi crashes"))
-    assert (search_reports(db, "hangs"), search_reports(db, "crashes")) == ([], [REF])
-    delete_report(db, REF)
-    assert search_reports(db, "crashes") == []
+    save_issue(db, ISSUE)
+    assert search_issues(db, 'rocm-smi "hangs') == [REF]
+    assert search_issues(db, " ") == search_issues(db, "NEAR( OR *") == []
+    save_issue(db, replace(ISSUE, title="amd-smi crashes"))
+    assert (search_issues(db, "hangs"), search_issues(db, "crashes")) == ([], [REF])
+    delete_issue(db, REF)
+    assert search_issues(db, "crashes") == []
 
 
 def test_a_transfer_takes_everything_along(db):
     new = "acme/next#7"
-    save_report(db, REPORT)
+    save_issue(db, ISSUE)
     save_correction(db, Correction(REF, "area", "tools", "driver", "lead", day(3)))
     log_action(db, LoggedAction(REF, "create-comment", "text", "why", False, day(2)))
-    save_report(db, Report(new, "retitled", updated_at=day(6)))
-    move_report(db, REF, new)
-    moved = load_report(db, new)
-    assert (stored_refs(db, "acme/next"), moved.title, moved.comments) == ([new], "retitled", REPORT.comments)
+    save_issue(db, Issue(new, "retitled", updated_at=day(6)))
+    move_issue(db, REF, new)
+    moved = load_issue(db, new)
+    assert (stored_refs(db, "acme/next"), moved.title, moved.comments) == ([new], "retitled", ISSUE.comments)
     assert [each.ref for each in load_corrections(db) + logged_actions(db)] == [new, new]
 
 
 def test_a_failed_transaction_leaves_nothing(db):
     with pytest.raises(KeyboardInterrupt), transaction(db):
-        save_report(db, REPORT)
+        save_issue(db, ISSUE)
         raise KeyboardInterrupt
     assert stored_refs(db) == []
 

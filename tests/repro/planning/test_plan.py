@@ -17,7 +17,7 @@ from rocm_triage.data.tables.wheels import Index
 from rocm_triage.data.types.triage import Prediction, Reproducer
 from rocm_triage.repro.planning.install import therock_commands
 from rocm_triage.repro.planning.plan import PlanSettings, make_plan
-from support.scripted_runs import REPORT, verdict
+from support.scripted_runs import ISSUE, triage
 
 HIP = Reproducer("hip", "#include <hip/hip_runtime.h>\nint main() {}\n")
 
@@ -33,8 +33,8 @@ def today(monkeypatch):
     return move_to
 
 
-def plan(*arguments, report=REPORT, **facts):
-    return make_plan(report, verdict(*arguments, **facts), PlanSettings())
+def plan(*arguments, issue=ISSUE, **facts):
+    return make_plan(issue, triage(*arguments, **facts), PlanSettings())
 
 
 @pytest.mark.parametrize(
@@ -113,8 +113,8 @@ def test_therock_builds_come_from_their_own_index(gfx, rocm, nightly, index, req
 
 
 def test_a_pytorch_wheel_that_no_image_has_is_installed_over_the_image():
-    found = verdict(rocm="7.2.1", torch="2.13.0+rocm7.2")
-    same, other = (make_plan(REPORT, found, PlanSettings(), rocm=rocm) for rocm in (None, "7.2.4"))
+    found = triage(rocm="7.2.1", torch="2.13.0+rocm7.2")
+    same, other = (make_plan(ISSUE, found, PlanSettings(), rocm=rocm) for rocm in (None, "7.2.4"))
     assert same.image.startswith("rocm/pytorch:rocm7.2.1_")
     assert same.stack.setup[0].endswith("--index-url https://download.pytorch.org/whl/rocm7.2 torch==2.13.0+rocm7.2")
     assert len(same.differences) == 1
@@ -124,9 +124,9 @@ def test_a_pytorch_wheel_that_no_image_has_is_installed_over_the_image():
 
 def test_the_index_that_the_report_names_wins():
     index = "https://rocm.nightlies.amd.com/v2/gfx1151"
-    report = replace(REPORT, body=f"pip install --index-url {index} torch")
+    issue = replace(ISSUE, body=f"pip install --index-url {index} torch")
     facts = {"rocm": "7.14.0", "rocm_nightly": "7.14.0a20260601"}
-    assert index in plan("gfx1151", report=report, **facts).containerfile
+    assert index in plan("gfx1151", issue=issue, **facts).containerfile
     assert index not in plan("gfx1151", **facts).containerfile
 
 
@@ -153,8 +153,8 @@ def test_a_release_with_no_environment_gets_the_nearest_and_says_so(reported, us
 
 
 def test_a_report_older_than_its_release_ran_a_nightly():
-    early = plan(rocm="7.13.0", report=replace(REPORT, created_at=datetime(2026, 4, 1, tzinfo=UTC)))
-    late = plan(rocm="7.13.0", report=replace(REPORT, created_at=datetime(2026, 6, 1, tzinfo=UTC)))
+    early = plan(rocm="7.13.0", issue=replace(ISSUE, created_at=datetime(2026, 4, 1, tzinfo=UTC)))
+    late = plan(rocm="7.13.0", issue=replace(ISSUE, created_at=datetime(2026, 6, 1, tzinfo=UTC)))
     assert (early.exact, late.exact) == (False, True)
     assert "nightly" in early.differences[0]
 
@@ -192,8 +192,8 @@ def test_only_allowed_variables_with_plain_values_are_carried():
 
 def test_another_gpu_gets_neither_the_reporters_override_nor_an_image_that_lacks_it():
     image = "rocm/vllm:rocm7.14.0_rdna_ubuntu24.04_py3.14_pytorch_2.11.0_vllm_0.23.0"
-    found = verdict("gfx1103", rocm="7.14.0", image=image, variables={"HSA_OVERRIDE_GFX_VERSION": "11.0.0"})
-    same, other = (make_plan(REPORT, found, PlanSettings(), gpu=gpu) for gpu in ("gfx1103", "gfx942"))
+    found = triage("gfx1103", rocm="7.14.0", image=image, variables={"HSA_OVERRIDE_GFX_VERSION": "11.0.0"})
+    same, other = (make_plan(ISSUE, found, PlanSettings(), gpu=gpu) for gpu in ("gfx1103", "gfx942"))
     assert (same.image, same.variables) == (image, {"HSA_OVERRIDE_GFX_VERSION": "11.0.0"})
     assert (other.image != image, other.variables) == (True, {})
     assert "not set: HSA_OVERRIDE_GFX_VERSION" in other.differences
@@ -228,22 +228,22 @@ def test_cases_follow_the_error_and_the_symptom():
 def test_a_report_without_gpu_or_release_names_what_to_ask():
     assert (plan("").status, plan("").ask, plan("").image) == ("incomplete", ("gpu",), None)
     assert plan("", rocm=None).ask == ("gpu", "rocm")
-    assert make_plan(REPORT, verdict("", rocm=None), PlanSettings(), gpu="MI300X", rocm="latest").gfx == "gfx942"
+    assert make_plan(ISSUE, triage("", rocm=None), PlanSettings(), gpu="MI300X", rocm="latest").gfx == "gfx942"
 
 
 def test_what_kernels_cannot_show_is_not_applicable_unless_someone_insists():
-    for found in (verdict(kind="feature"), verdict(symptom="install-failure", reproducer=None)):
-        assert make_plan(REPORT, found, PlanSettings()).status == "not-applicable"
-        assert make_plan(REPORT, found, PlanSettings(), insist=True).status == "ready"
-    unsure = replace(verdict(), kind=Prediction("question", 0.5, False))
-    assert make_plan(REPORT, unsure, PlanSettings()).status == "ready"
+    for found in (triage(kind="feature"), triage(symptom="install-failure", reproducer=None)):
+        assert make_plan(ISSUE, found, PlanSettings()).status == "not-applicable"
+        assert make_plan(ISSUE, found, PlanSettings(), insist=True).status == "ready"
+    unsure = replace(triage(), kind=Prediction("question", 0.5, False))
+    assert make_plan(ISSUE, unsure, PlanSettings()).status == "ready"
     assert plan(rocm="3.5.1").status == "not-applicable"
 
 
 @pytest.mark.parametrize("override", [{"gpu": "gfx9999"}, {"gpu": "@someone"}, {"rocm": "9.9"}, {"rocm": "7.2; id"}])
 def test_a_bad_override_is_refused_without_quoting_it(override):
     with pytest.raises(InputError, match="not in the table") as refusal:
-        make_plan(REPORT, verdict(), PlanSettings(), **override)
+        make_plan(ISSUE, triage(), PlanSettings(), **override)
     assert next(iter(override.values())) not in str(refusal.value)
 
 

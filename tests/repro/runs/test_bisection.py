@@ -11,7 +11,7 @@ from rocm_triage.data.types.runs import Bisection
 from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.runners.job import CaseResult, RunnerError
 from rocm_triage.repro.runs.bisection import conclude, next_probe
-from support.scripted_runs import ERROR, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import ERROR, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, triage
 
 
 def release_of(job):
@@ -41,7 +41,7 @@ def test_a_case_that_always_fails_does_not_hide_a_fix(db):
         return replace(found, cases=tuple(b if b.op == "gemm" else a for a, b in zip(found.cases, gemm, strict=True)))
 
     runner = ScriptedRunner(answer)
-    assert advance(db, runner, start(db, verdict(error=SPECIFIC))).steps[1].comparison == "passes"
+    assert advance(db, runner, start(db, triage(error=SPECIFIC))).steps[1].comparison == "passes"
     assert (runner.submitted[1].cases, runner.submitted[1].reproducer) == (("gemm",), None)
 
 
@@ -66,13 +66,13 @@ def test_nothing_follows_a_pass_or_an_environment_that_was_not_built(db):
 )
 def test_rocm_bisects_to_the_first_bad_release(db, reported, since, expected):
     runner = ScriptedRunner(broken(since))
-    run = advance(db, runner, start(db, verdict(rocm=reported), bisect=True))
+    run = advance(db, runner, start(db, triage(rocm=reported), bisect=True))
     assert (run.bisection, runner.jobs) == (expected, {})
     assert len(run.steps) <= 9
 
 
 def test_the_reporters_last_good_release_is_tried_first_but_not_trusted(db):
-    run = advance(db, ScriptedRunner(broken("6.4.2")), start(db, verdict(rocm_working="6.4.3"), bisect=True))
+    run = advance(db, ScriptedRunner(broken("6.4.2")), start(db, triage(rocm_working="6.4.3"), bisect=True))
     assert (run.steps[2].release, run.bisection) == ("6.4.3", Bisection("6.4.2", "6.4.1"))
 
 
@@ -82,7 +82,7 @@ def test_releases_that_do_not_build_or_fail_otherwise_are_skipped(db):
             raise RunnerError("the build failed")
         return result(job, OTHER_ERROR) if release_of(job) == (7, 2, 0) else broken("7.2.0")(job)
 
-    run = advance(db, ScriptedRunner(answer), start(db, verdict(rocm="7.2.4"), bisect=True))
+    run = advance(db, ScriptedRunner(answer), start(db, triage(rocm="7.2.4"), bisect=True))
     assert (run.outcome, run.bisection) == ("reproduced", Bisection("7.2.2", "7.1.1", ("7.2.0", "7.2.1")))
 
 
@@ -94,7 +94,7 @@ def test_a_bisection_stops_at_its_limit(db):
 
 def test_a_triton_reproducer_bisects_triton_without_a_gpu(db):
     error = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.fdot2"
-    found = verdict("gfx1010", triton="3.9.0", reproducer=Reproducer("python", "import triton\n"), error=error)
+    found = triage("gfx1010", triton="3.9.0", reproducer=Reproducer("python", "import triton\n"), error=error)
     runner = ScriptedRunner(
         lambda job: result(job, error if release_of(job) >= (3, 5, 1) else None), no_gpu_checks=True
     )
@@ -105,7 +105,7 @@ def test_a_triton_reproducer_bisects_triton_without_a_gpu(db):
 
 def test_a_triton_that_did_not_take_effect_is_no_result(db):
     runner = ScriptedRunner(lambda job: replace(result(job, ERROR), versions={"triton": "3.9.0"}))
-    run = advance(db, runner, start(db, verdict(framework="triton", triton="3.8.0")))
+    run = advance(db, runner, start(db, triage(framework="triton", triton="3.8.0")))
     assert (run.outcome, len(run.steps)) == ("runner-error", 1)
 
 

@@ -16,7 +16,7 @@ from rocm_triage.repro.inside.reproducer import run_reproducer
 from rocm_triage.repro.inside.spec import REPRODUCER_FILES
 from rocm_triage.repro.runners.bundle import job_spec
 from rocm_triage.repro.runners.results import parse_result
-from support.scripted_runs import ERROR, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import ERROR, ScriptedRunner, advance, result, start, triage
 
 LIBRARY = """
 import ctypes, os, time
@@ -60,7 +60,7 @@ def run(db, tmp_path, monkeypatch):
             parsed = parse_result(json.dumps({"schema": 1, "suite": {}, "reproducer": part}).encode())
             return replace(result(job), reproducer=parsed.reproducer)
 
-        found = verdict(reproducer=Reproducer(language, code), **facts)
+        found = triage(reproducer=Reproducer(language, code), **facts)
         return advance(db, ScriptedRunner(answer), start(db, found), try_newest=len(states) > 1)
 
     return go

@@ -4,7 +4,7 @@ import pytest
 
 from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.runners.job import CaseResult
-from support.scripted_runs import ERROR, OTHER_ERROR, REPORT, SPECIFIC, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import ERROR, ISSUE, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, triage
 
 SEGFAULT = "Segmentation fault (core dumped)"
 CRASHED = {"status": "crash", "exit_code": 139}
@@ -44,7 +44,7 @@ def test_a_suite_that_only_skipped_is_no_pass(db):
 
 
 def test_the_failure_with_the_reports_error_comes_first(db):
-    found = judged(db, lambda job: result(job, OTHER_ERROR, failing=("conv", SPECIFIC)), verdict(error=SPECIFIC))
+    found = judged(db, lambda job: result(job, OTHER_ERROR, failing=("conv", SPECIFIC)), triage(error=SPECIFIC))
     assert [(failure.check, failure.reported) for failure in found.failures] == [
         ("conv/fp16", True),
         ("reproducer", False),
@@ -88,7 +88,7 @@ def test_what_the_sandbox_lacks_is_no_failure_of_the_stack(db, log, ending, obst
     [({"stalled": True}, "other-failure"), ({}, "stack-ok"), ({"stalled": True, "gpu": "untouched"}, "stack-ok")],
 )
 def test_a_time_out_is_a_hang_only_if_it_stood_still_on_the_gpu(db, seen, outcome):
-    found = judged(db, lambda job: result(job, "", status="timeout", exit_code=None, **seen), verdict(symptom="hang"))
+    found = judged(db, lambda job: result(job, "", status="timeout", exit_code=None, **seen), triage(symptom="hang"))
     assert found.outcome == outcome
 
 
@@ -117,8 +117,8 @@ WARNING = "/opt/venv/lib/torch/cuda.py:61: UserWarning: HIP error: invalid argum
     ],
 )
 def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
-    assert verdict(error=reported).signatures
-    found = judged(db, lambda job: result(job, log, **ending), verdict(error=reported))
+    assert triage(error=reported).signatures
+    found = judged(db, lambda job: result(job, log, **ending), triage(error=reported))
     assert found.outcome in {"stack-ok", "other-failure", "not-reproduced"}
     assert found.matched is None
 
@@ -136,18 +136,18 @@ def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
     ],
 )
 def test_the_reports_error_counts_when_it_is_what_went_wrong(db, reported, log, ending):
-    assert judged(db, lambda job: result(job, log, **ending), verdict(error=reported)).outcome == "reproduced"
+    assert judged(db, lambda job: result(job, log, **ending), triage(error=reported)).outcome == "reproduced"
 
 
 def test_a_programs_own_check_counts_with_the_reporters_very_figure(db):
     line, program = "Error: max abs difference is 731.5", 'print(f"Error: max abs difference is {d}")'
-    found = verdict(error=line, reproducer=Reproducer("python", program), symptom="wrong-result")
+    found = triage(error=line, reproducer=Reproducer("python", program), symptom="wrong-result")
     assert judged(db, lambda job: result(job, line, **EXITED), found).outcome == "reproduced"
 
 
 def test_a_file_that_the_reporter_lacked_too_is_no_reproduction(db):
     line = "FileNotFoundError: [Errno 2] No such file or directory: 'model.onnx'"
-    found = verdict(error=line, reproducer=Reproducer("python", "open('model.onnx')"))
+    found = triage(error=line, reproducer=Reproducer("python", "open('model.onnx')"))
     assert judged(db, lambda job: result(job, line), found).outcome == "stack-ok"
 
 
@@ -162,8 +162,8 @@ def test_a_file_that_the_reporter_lacked_too_is_no_reproduction(db):
     ],
 )
 def test_the_suite_shows_a_common_error_only_in_what_the_report_is_about(db, title, error, outcome):
-    options = {"approve": False, "report": replace(REPORT, title=title)}
-    found = judged(db, lambda job: result(job, failing=("conv", error)), verdict(error=error), **options)
+    options = {"approve": False, "issue": replace(ISSUE, title=title)}
+    found = judged(db, lambda job: result(job, failing=("conv", error)), triage(error=error), **options)
     assert found.outcome == outcome
 
 
@@ -193,19 +193,19 @@ def test_an_exit_code_without_evidence_is_no_pass(db):
     ],
 )
 def test_without_a_gpu_the_reports_own_words_can_be_a_coincidence(db, error):
-    assert verdict(error=error).signatures
-    assert judged(db, lambda job: result(job, error), verdict(error=error), on_gpu=False).outcome == "no-gpu-checks"
+    assert triage(error=error).signatures
+    assert judged(db, lambda job: result(job, error), triage(error=error), on_gpu=False).outcome == "no-gpu-checks"
 
 
 def test_a_compiler_crash_is_reproduced_without_a_gpu(db):
     error = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.fdot2"
-    assert judged(db, lambda job: result(job, error), verdict(error=error), on_gpu=False).outcome == "reproduced"
+    assert judged(db, lambda job: result(job, error), triage(error=error), on_gpu=False).outcome == "reproduced"
 
 
 def test_an_error_pasted_into_the_program_is_not_an_error_that_it_raised(db):
     program = Reproducer("python", f"import torch\n{ERROR}\n")
     log = f'  File "reproducer.py", line 2\n    {ERROR}\n        ^^^\nSyntaxError: invalid syntax'
-    assert judged(db, lambda job: result(job, log), verdict(reproducer=program)).outcome == "stack-ok"
+    assert judged(db, lambda job: result(job, log), triage(reproducer=program)).outcome == "stack-ok"
 
 
 def test_the_excerpt_holds_the_error_however_much_follows(db):

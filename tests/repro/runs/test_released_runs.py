@@ -12,11 +12,11 @@ import pytest
 from rocm_triage.bot.comment.run_section import render_runs
 from rocm_triage.bot.comment.run_words import headline
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import load_report
+from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.runs import load_runs, refs_awaiting_verification, verified_fixes
 from rocm_triage.repro.planning.plan import PlanSettings
 from rocm_triage.repro.runs.requests import request_verification
-from support.scripted_runs import ERROR, ScriptedRunner, advance, result, verdict
+from support.scripted_runs import ERROR, ScriptedRunner, advance, result, triage
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_a_failure_that_was_not_watched_is_repeated_before_its_fix_is_verified(o
     [ref] = refs_awaiting_verification(old)
 
     def ask():
-        return request_verification(old, load_report(old, ref), verdict(), PlanSettings())
+        return request_verification(old, load_issue(old, ref), triage(), PlanSettings())
 
     runner = ScriptedRunner(lambda job: result(job, ERROR if "7.1.1" in job.recipe.image else None))
     again = advance(old, runner, ask())

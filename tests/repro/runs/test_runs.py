@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.issues import delete_report, move_report
+from rocm_triage.data.store.issues import delete_issue, move_issue
 from rocm_triage.data.store.runs import active_refs, count_automatic, load_run, load_runs, runs_between
 from rocm_triage.data.times import now
 from rocm_triage.repro.inside.engines import Limits
@@ -13,7 +13,7 @@ from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import RunnerError
 from rocm_triage.repro.runs import advance as advancing
 from rocm_triage.repro.runs.requests import advance_runs, cancel_runs, void_approvals
-from support.scripted_runs import DIGEST, ERROR, PROGRAM, REPORT, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import DIGEST, ERROR, ISSUE, PROGRAM, ScriptedRunner, advance, result, start, triage
 
 
 @pytest.fixture
@@ -46,8 +46,8 @@ def test_a_run_goes_from_queued_to_running_to_its_result(db):
 
 def test_one_event_is_one_run_even_after_a_rename(db):
     first = start(db)
-    move_report(db, REPORT.ref, "acme/gadgets#7")
-    again = start(db, report=replace(REPORT, ref="acme/gadgets#7"))
+    move_issue(db, ISSUE.ref, "acme/gadgets#7")
+    again = start(db, issue=replace(ISSUE, ref="acme/gadgets#7"))
     assert again.key == first.key
     assert [run.ref for run in load_runs(db, "acme/gadgets#7")] == ["acme/gadgets#7"]
 
@@ -63,10 +63,10 @@ def test_a_second_click_does_not_double_a_run_under_way(db):
 @pytest.mark.parametrize(
     ("found", "options", "why"),
     [
-        (verdict(rocm=None), {}, "does not give the ROCm release"),
-        (verdict(), {"gpu": "toaster"}, "not in the table"),
-        (verdict(), {"approved_sha256": "0" * 64}, "approve it again"),
-        (verdict(reproducer=None), {"approved_sha256": PROGRAM.sha256}, "approve it again"),
+        (triage(rocm=None), {}, "does not give the ROCm release"),
+        (triage(), {"gpu": "toaster"}, "not in the table"),
+        (triage(), {"approved_sha256": "0" * 64}, "approve it again"),
+        (triage(reproducer=None), {"approved_sha256": PROGRAM.sha256}, "approve it again"),
     ],
 )
 def test_a_request_that_cannot_run_says_why(db, found, options, why):
@@ -85,9 +85,9 @@ def test_the_reproducer_runs_only_when_approved(db):
 
 def test_an_edit_voids_the_approval(db):
     approved, suite_only = start(db), start(db, source="suite", approve=False)
-    void_approvals(db, REPORT.ref, PROGRAM.sha256)
+    void_approvals(db, ISSUE.ref, PROGRAM.sha256)
     assert load_run(db, approved.key).stop_reason is None
-    void_approvals(db, REPORT.ref, "f" * 64)
+    void_approvals(db, ISSUE.ref, "f" * 64)
     runner = ScriptedRunner()
     assert advance(db, runner, approved).state == "cancelled"
     assert load_run(db, suite_only.key).outcome == "stack-ok"
@@ -97,9 +97,9 @@ def test_an_edit_voids_the_approval(db):
 def test_cancel_stops_the_job_and_spares_later_runs(db):
     runner = ScriptedRunner(state="running")
     run = advance(db, runner, start(db))
-    cancel_runs(db, REPORT.ref, now() - timedelta(minutes=1))
+    cancel_runs(db, ISSUE.ref, now() - timedelta(minutes=1))
     assert advance(db, runner, run).state == "running"
-    cancel_runs(db, REPORT.ref, now())
+    cancel_runs(db, ISSUE.ref, now())
     run = advance(db, runner, run)
     assert (run.state, run.outcome, runner.jobs) == ("cancelled", None, {})
 
@@ -112,16 +112,16 @@ def test_cancelling_a_follow_up_keeps_the_result(db):
     runner = ScriptedRunner(answer)
     run = advance(db, runner, start(db))
     assert [step.state for step in run.steps] == ["ended", "running"]
-    cancel_runs(db, REPORT.ref, now())
+    cancel_runs(db, ISSUE.ref, now())
     run = advance(db, runner, run)
     assert (run.state, run.outcome, runner.jobs) == ("finished", "reproduced", {})
 
 
-@pytest.mark.parametrize("meanwhile", [lambda db: cancel_runs(db, REPORT.ref, now()), None])
+@pytest.mark.parametrize("meanwhile", [lambda db: cancel_runs(db, ISSUE.ref, now()), None])
 def test_a_cancel_or_a_deletion_during_the_submission_leaves_no_job(db, meanwhile):
     class Interrupted(ScriptedRunner):
         def submit(self, job):
-            meanwhile(db) if meanwhile else delete_report(db, REPORT.ref)
+            meanwhile(db) if meanwhile else delete_issue(db, ISSUE.ref)
             super().submit(job)
 
     runner = Interrupted(state="running")
@@ -219,7 +219,7 @@ def test_removal_is_retried_and_in_the_end_given_up(db, wait):
     runner = ScriptedRunner()
     runner.cancel = raising(RunnerError("unreachable", temporary=True))
     run = advance(db, runner, start(db), passes=2)
-    assert (run.outcome, active_refs(db)) == ("not-reproduced", [REPORT.ref])
+    assert (run.outcome, active_refs(db)) == ("not-reproduced", [ISSUE.ref])
     del runner.cancel
     advance(db, runner, run, passes=1)
     assert (runner.jobs, active_refs(db)) == ({}, [])
@@ -232,7 +232,7 @@ def test_removal_is_retried_and_in_the_end_given_up(db, wait):
 
 def test_the_quota_and_the_week_count_only_what_ran(db):
     hour = timedelta(hours=1)
-    start(db, verdict(rocm=None), source="refused", automatic=True)
+    start(db, triage(rocm=None), source="refused", automatic=True)
     run = advance(db, ScriptedRunner(), start(db, approve=False, automatic=True))
     start(db, source="waiting")
     assert (count_automatic(db, now() - hour), count_automatic(db, now() + hour)) == (1, 0)

@@ -8,16 +8,16 @@ import pytest
 
 from support import stand_in
 
-REPORT = Path(__file__).with_name("triton_regression.md")
+ISSUE = Path(__file__).with_name("triton_regression.md")
 
 
 @pytest.mark.skipif(os.environ.get("ROCM_TRIAGE_SLOW_TESTS") != "1", reason="set ROCM_TRIAGE_SLOW_TESTS=1")
 def test_an_fp16_dot_for_gfx1010_bisects_to_triton_3_8_0(cli, tmp_path):
-    plan = json.loads(cli("plan", REPORT, "--json")[1])
+    plan = json.loads(cli("plan", ISSUE, "--json")[1])
     (tmp_path / "rocm-triage.toml").write_text(stand_in.as_toml(stand_in.runner(plan["image"])))
-    sha256 = json.loads(cli("triage", REPORT, "--json")[1])["reproducer"]["sha256"]
+    sha256 = json.loads(cli("triage", ISSUE, "--json")[1])["reproducer"]["sha256"]
 
-    code, out, _ = cli("repro", REPORT, "--bisect", "--approve", sha256, "--db", "runs.db", "--json")
+    code, out, _ = cli("repro", ISSUE, "--bisect", "--approve", sha256, "--db", "runs.db", "--json")
 
     run = json.loads(out)
     assert (code, run["outcome"]) == (1, "reproduced")

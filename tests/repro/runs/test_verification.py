@@ -3,16 +3,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rocm_triage.data.store.issues import save_report
+from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.runs import refs_awaiting_verification, verified_fixes
 from rocm_triage.data.times import now
 from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.planning.plan import PlanSettings
 from rocm_triage.repro.runs import verification
 from rocm_triage.repro.runs.requests import request_verification
-from support.scripted_runs import ERROR, OTHER_ERROR, REPORT, SPECIFIC, ScriptedRunner, advance, result, start, verdict
+from support.scripted_runs import ERROR, ISSUE, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, triage
 
-CLOSED = replace(REPORT, state="closed", closed_at=datetime(2026, 12, 1, tzinfo=UTC))
+CLOSED = replace(ISSUE, state="closed", closed_at=datetime(2026, 12, 1, tzinfo=UTC))
 
 
 def failing(error=ERROR):
@@ -20,7 +20,7 @@ def failing(error=ERROR):
 
 
 def ask(db, found=None):
-    return request_verification(db, CLOSED, found or verdict(), PlanSettings())
+    return request_verification(db, CLOSED, found or triage(), PlanSettings())
 
 
 @pytest.fixture
@@ -39,18 +39,18 @@ def closed(db):
     """Reproduced on 7.1.1, still failing on the newest release, and then closed."""
     advance(db, failing(), start(db))
     assert refs_awaiting_verification(db) == []
-    save_report(db, CLOSED)
+    save_issue(db, CLOSED)
 
 
 def test_a_fix_is_verified_on_the_next_release(db, closed, publish):
-    assert (refs_awaiting_verification(db), ask(db)) == ([REPORT.ref], None)
+    assert (refs_awaiting_verification(db), ask(db)) == ([ISSUE.ref], None)
     publish("10.3.0")
     run = ask(db)
     assert (ask(db), verified_fixes(db)) == (None, {})
     runner = ScriptedRunner()
     run = advance(db, runner, run)
     assert "==10.3.0" in runner.submitted[0].recipe.setup[-1]
-    assert verified_fixes(db) == {REPORT.ref: ("ROCm 10.3.0", run.finished_at)}
+    assert verified_fixes(db) == {ISSUE.ref: ("ROCm 10.3.0", run.finished_at)}
     assert (refs_awaiting_verification(db), ask(db)) == ([], None)
 
 
@@ -73,7 +73,7 @@ def test_nothing_but_a_pass_on_the_same_gpu_is_a_fix(db, closed, publish, runner
 
 def test_a_failure_on_a_release_older_than_the_closing_keeps_waiting(db, publish):
     advance(db, failing(), start(db), try_newest=False)
-    save_report(db, CLOSED)
+    save_issue(db, CLOSED)
     assert advance(db, failing(), ask(db)).steps[0].release == "10.2.0"
     assert ask(db) is None
     publish("10.3.0")
@@ -92,13 +92,13 @@ def test_a_broken_runner_is_tried_again_a_few_times(db, closed, publish, monkeyp
 
 def test_an_edited_reproducer_is_not_run_again(db, closed, publish):
     publish("10.3.0")
-    assert ask(db, verdict(reproducer=Reproducer("python", "print()"))) is None
+    assert ask(db, triage(reproducer=Reproducer("python", "print()"))) is None
 
 
 @pytest.mark.parametrize("runner", [ScriptedRunner(), failing(OTHER_ERROR)])
 def test_only_what_was_reproduced_can_be_verified(db, runner):
     advance(db, runner, start(db), try_newest=False)
-    save_report(db, CLOSED)
+    save_issue(db, CLOSED)
     assert (refs_awaiting_verification(db), ask(db)) == ([], None)
 
 
@@ -116,13 +116,13 @@ def test_a_pass_that_did_not_do_the_work_is_no_fix(db, closed, publish, seen):
     publish("10.3.0")
     run = advance(db, ScriptedRunner(lambda job: result(job, **seen)), ask(db))
     assert (run.steps[0].comparison, verified_fixes(db)) == ("untested", {})
-    assert refs_awaiting_verification(db) == [REPORT.ref]
+    assert refs_awaiting_verification(db) == [ISSUE.ref]
 
 
 @pytest.mark.parametrize(("error", "verifiable"), [("Segmentation fault", False), (SPECIFIC, True)])
 def test_a_common_error_in_the_suite_is_nothing_to_verify_a_fix_against(db, error, verifiable):
-    runner, found = ScriptedRunner(lambda job: result(job, failing=("conv", error))), verdict(error=error)
-    report = replace(REPORT, title="A convolution crashes")
-    assert advance(db, runner, start(db, found, approve=False, report=report), try_newest=False).outcome == "reproduced"
-    save_report(db, CLOSED)
+    runner, found = ScriptedRunner(lambda job: result(job, failing=("conv", error))), triage(error=error)
+    issue = replace(ISSUE, title="A convolution crashes")
+    assert advance(db, runner, start(db, found, approve=False, issue=issue), try_newest=False).outcome == "reproduced"
+    save_issue(db, CLOSED)
     assert bool(ask(db, found)) == verifiable

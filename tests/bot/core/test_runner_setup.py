@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from rocm_triage.bot.config import Config, load_config
-from rocm_triage.bot.core.fleet import terminal_fleet
+from rocm_triage.bot.core.runner_setup import terminal_fleet
 from rocm_triage.data.errors import InputError
 from rocm_triage.repro.runners import local
 from rocm_triage.repro.runners.fleet import Placement

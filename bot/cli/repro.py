@@ -23,7 +23,6 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_issue, read_triage, show_field
-from rocm_triage.bot.comment.run_words import COMPARISONS, explain, follow_ups, headline, tally
 from rocm_triage.bot.config import load_config
 from rocm_triage.bot.core.runner_setup import terminal_fleet
 from rocm_triage.data.errors import InputError, TriageError
@@ -34,6 +33,7 @@ from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.planning.plan import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runs.requests import advance_runs, cancel_run, request_run
+from rocm_triage.repro.runs.words import COMPARISONS, explain, follow_ups, headline, tally
 
 _REQUESTER = "the command line"
 _PASSED = ("not-reproduced", "stack-ok", "no-gpu-checks")

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
-from rocm_triage.bot.comment.run_words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
 from rocm_triage.data.types.runs import REPRODUCER, Experiment, Failure, Result, Run, Step
+from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
 
 MAX_CHARACTERS = 20_000
 _OTHER_RUNS = 8
@@ -36,10 +36,6 @@ def refusal(runs: Sequence[Run]) -> str:
     """Its reason is our own wording, with no word of the reporter's."""
     refused = runs and runs[-1].state == "refused" and not runs[-1].verification  # which nobody asked for
     return f"**Not started.** The last request was not run: {runs[-1].detail}." if refused else ""
-
-
-def summarise_run(run: Run) -> str:
-    return explain(run)
 
 
 def _repeat_command(run: Run) -> str:

@@ -56,13 +56,13 @@ def best_reply(config: Config, db: Database, facts: PostFacts, promotion: Promot
 
 
 def _result(db: Database, ref: str) -> ReplyText | None:
-    from rocm_triage.bot.comment.run_section import summarise_run
+    from rocm_triage.repro.runs.words import explain
 
     telling = [run for run in load_runs(db, ref) if run.outcome not in {None, "no-hardware", "runner-error"}]
     if not telling:
         return None
     run = telling[-1]
-    text = _first_that_fits(f"{summarise_run(run)} Details: {_url(ref)}") or f"Our run has a result: {_url(ref)}"
+    text = _first_that_fits(f"{explain(run)} Details: {_url(ref)}") or f"Our run has a result: {_url(ref)}"
     return ReplyText("result", text, f"a run for {ref} ended as {run.outcome}")
 
 

@@ -4,13 +4,14 @@ from itertools import count
 
 import pytest
 
-from rocm_triage.bot.comment.run_section import MAX_CHARACTERS, render_runs, summarise_run
+from rocm_triage.bot.comment.run_section import MAX_CHARACTERS, render_runs
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.times import now
 from rocm_triage.repro.planning.plan import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import CaseResult, JobStatus, RunnerError
 from rocm_triage.repro.runs.requests import advance_runs
+from rocm_triage.repro.runs.words import explain
 from support.rendering import live_text, to_html
 from support.scripted_runs import (
     DIGEST,
@@ -128,7 +129,7 @@ def test_a_jobs_output_stays_text_and_short(db):
         assert ("@someone" in text) == (each is runner)
         assert live_text(text) == []
         assert not any(tag in to_html(text) for tag in ("<img", "<a "))
-        assert "someone" not in summarise_run(run)
+        assert "someone" not in explain(run)
 
 
 SECRET = "https://robot:hunter2@registry.lab.example:5000"
@@ -161,7 +162,7 @@ def test_the_public_gets_the_class_of_a_runners_error_and_the_operator_its_text(
     runner = ScriptedRunner()
     vars(runner).update(changes)
     run = advance(db, runner, start(db), queue_minutes=1)
-    text = render_runs([run, run]) + summarise_run(run)
+    text = render_runs([run, run]) + explain(run)
     assert words in text
     assert not any(part in text for part in ("hunter2", "lab.example"))
     assert SECRET in caplog.text

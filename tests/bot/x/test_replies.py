@@ -4,7 +4,6 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from rocm_triage.bot.comment.run_section import summarise_run
 from rocm_triage.bot.x.facts import error_message
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.bot.x.opt_outs import asks_to_stop
@@ -19,6 +18,7 @@ from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.issues import Issue, Post
 from rocm_triage.data.types.runs import Experiment, Run, RunRequest, Stack, Wanted
+from rocm_triage.repro.runs.words import explain
 from support.fake_x import ACCOUNT, HANDLE
 from support.x_bench import CRASH, KNOWN, RANT, REPO, STOCKS
 
@@ -322,7 +322,7 @@ def test_a_promoted_mention_waits_for_the_result_of_a_run(bench, x):
     assert x.replies() == []
     run = finished_run(bench, f"{REPO}#1")
     bench.poll()
-    assert x.replies() == [f"{summarise_run(run)} Details: https://github.com/{REPO}/issues/1{OPT_OUT_NOTE}"]
+    assert x.replies() == [f"{explain(run)} Details: https://github.com/{REPO}/issues/1{OPT_OUT_NOTE}"]
 
 
 def test_a_late_result_is_drafted_until_the_author_asks_again(bench, x):

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from rocm_triage.bot.comment.run_words import headline
 from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.inside import trial
 from rocm_triage.repro.inside.reproducer import run_reproducer
 from rocm_triage.repro.inside.spec import REPRODUCER_FILES
 from rocm_triage.repro.runners.bundle import job_spec
 from rocm_triage.repro.runners.results import parse_result
+from rocm_triage.repro.runs.words import headline
 from support.scripted_runs import ERROR, ScriptedRunner, advance, result, start, triage
 
 LIBRARY = """

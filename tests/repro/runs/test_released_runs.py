@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from rocm_triage.bot.comment.run_section import render_runs
-from rocm_triage.bot.comment.run_words import headline
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.runs import load_runs, refs_awaiting_verification, verified_fixes
 from rocm_triage.repro.planning.plan import PlanSettings
 from rocm_triage.repro.runs.requests import request_verification
+from rocm_triage.repro.runs.words import headline
 from support.scripted_runs import ERROR, ScriptedRunner, advance, result, triage
 
 

@@ -17,7 +17,7 @@ from rocm_triage.bot.cli.common import (
     print_json,
     printable,
 )
-from rocm_triage.bot.config import Config, load_config
+from rocm_triage.bot.config import Config, XSettings, load_config
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import MICRODOLLARS, Budget, Purpose
@@ -27,7 +27,6 @@ from rocm_triage.bot.x.ids import is_real_id, parse_id
 from rocm_triage.bot.x.promotion import deliver_promotions, issue_for, request_promotion
 from rocm_triage.bot.x.reply_text import repository_for_posts
 from rocm_triage.bot.x.service import work
-from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions

@@ -9,8 +9,8 @@ from typing import Literal, TypeVar
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.config import XSettings
 from rocm_triage.bot.x.errors import OverBudget, Unanswered, XError
-from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.store.x_reading import Spending, add_spending, month_spending
 
 Purpose = Literal["mentions", "search", "lookups", "own-posts", "replies"]

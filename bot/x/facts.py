@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.x.settings import XSettings
+from rocm_triage.bot.config import XSettings
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store import transaction

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.config import Config
+from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.errors import Refused, XError
@@ -15,7 +15,6 @@ from rocm_triage.bot.x.reading import Reader
 from rocm_triage.bot.x.recall import recall_people, recall_spending
 from rocm_triage.bot.x.replies import send_replies
 from rocm_triage.bot.x.retention import check_posts
-from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.store.x_reading import schedule, tasks_not_due
 

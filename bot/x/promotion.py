@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.config import Config
+from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.x.facts import classify_thread
 from rocm_triage.bot.x.issue_text import marker, promoted_issue
-from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action

@@ -9,13 +9,12 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.config import Config
+from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.drafts import Draft, bot_may_send, draft_for
 from rocm_triage.bot.x.errors import Refused, Unanswered, XError
 from rocm_triage.bot.x.reading import referenced, thread_answered_by
 from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE
-from rocm_triage.bot.x.settings import XSettings
 from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action

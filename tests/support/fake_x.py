@@ -30,7 +30,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import pytest
 from oauthlib import oauth1
 
-from rocm_triage.bot.x.settings import XSettings
+from rocm_triage.bot.config import XSettings
 
 ACCOUNT, HANDLE = "900", "@rocm_helper"
 SECRETS = {

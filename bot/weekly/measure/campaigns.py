@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from rocm_triage.bot.config import Campaign
 from rocm_triage.bot.weekly.read.archive import Archive, labels_before
 from rocm_triage.bot.weekly.read.endings import Endings, Standing
 from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.weeks import Week
-from rocm_triage.bot.weekly.settings import Campaign
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.weekly import refs_ever_labelled
 

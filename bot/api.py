@@ -13,6 +13,7 @@ from rocm_triage.bot.core.triage_json import issue_json
 from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import parse_issue
+from rocm_triage.data.tables import using_tables
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.plan import make_plan
@@ -22,14 +23,18 @@ __all__ = ["InputError", "TriageError", "plan", "triage"]
 
 def triage(title: str, body: str = "") -> dict[str, Any]:
     """What `rocm-triage triage --json` prints for an issue, with no store and so no related issues."""
-    issue, triage = _read(title, body)
-    return issue_json(triage, preview(issue, triage, Config()))
+    config = Config()
+    with using_tables(config.tables):
+        issue, triage = _read(title, body)
+        return issue_json(triage, preview(issue, triage, config))
 
 
 def plan(title: str, body: str = "", *, gpu: str | None = None, rocm: str | None = None) -> dict[str, Any]:
     """What `rocm-triage plan --json` prints for an issue. `gpu` and `rocm` replace what the issue says."""
-    issue, triage = _read(title, body)
-    return make_plan(issue, triage, Config().plan, gpu=gpu, rocm=rocm).as_json()
+    config = Config()
+    with using_tables(config.tables):
+        issue, triage = _read(title, body)
+        return make_plan(issue, triage, config.plan, gpu=gpu, rocm=rocm).as_json()
 
 
 def _read(title: str, body: str) -> tuple[Issue, Triage]:

@@ -11,12 +11,12 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import refusal
 from rocm_triage.data.files.toml import mistakes_in, read_toml
 from rocm_triage.data.settings import Settings
-from rocm_triage.data.tables import FOLDER_VARIABLE
 from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.settings import FleetSettings
 
 DEFAULT_CONFIG = Path("rocm-triage.toml")
+TABLES_VARIABLE = "ROCM_TRIAGE_TABLES"
 
 Role = Literal["read", "triage", "write", "maintain", "admin"]
 WebAddress = Annotated[str, StringConstraints(pattern=r"^https?://[^\s()<>]+$")]
@@ -142,7 +142,8 @@ class WeeklySettings(Settings):
 
 class Config(Settings):
     mode: Literal["draft", "live"] = "draft"
-    tables: Path | None = None  # a folder whose files extend the bundled tables
+    # A folder whose files extend the bundled tables.
+    tables: Path | None = Field(default_factory=lambda: os.environ.get(TABLES_VARIABLE) or None, validate_default=True)
     model: Path | None = None  # replaces the bundled model
     github: GitHubSettings = Field(default_factory=GitHubSettings)
     repositories: tuple[Repository, ...] = ()
@@ -174,9 +175,6 @@ def load_config(path: Path | None = None) -> Config:
         return Config()
     path = path or DEFAULT_CONFIG
     try:
-        config = Config.model_validate(read_toml(path))
+        return Config.model_validate(read_toml(path))
     except ValidationError as error:
         raise refusal(path, mistakes_in(error)) from error
-    if config.tables:
-        os.environ[FOLDER_VARIABLE] = str(config.tables)
-    return config

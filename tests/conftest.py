@@ -1,10 +1,12 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
 
 from rocm_triage.bot.cli.main import main
 from rocm_triage.data.store import open_store
+from rocm_triage.data.tables import using_tables
 from support.fake_github import hub  # noqa: F401
 
 os.environ["ROCM_TRIAGE_ENCODER"] = "none"  # only the tests that are about it download it
@@ -15,10 +17,28 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def no_ambient_settings(monkeypatch):
-    """No test may pick up a developer's credentials, or leave a tables folder behind for the next."""
+    """No test may pick up a developer's credentials or tables."""
     for name in ("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_API_URL", "GITHUB_REPOSITORY", "ROCM_TRIAGE_TABLES"):
         monkeypatch.setenv(name, "")
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def no_progress(monkeypatch):
+    """What is on standard error must not depend on how busy the machine is."""
+    monkeypatch.setattr("rocm_triage.bot.cli.common.QUIET_SECONDS", 3600)
+
+
+@pytest.fixture
+def use_tables(monkeypatch):
+    """Call it with a folder of tables, which then holds for direct calls and for commands."""
+    with ExitStack() as stack:
+
+        def use(folder):
+            monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(folder))
+            stack.enter_context(using_tables(folder))
+
+        yield use
 
 
 @pytest.fixture

@@ -20,8 +20,7 @@ from rocm_triage.bot.action.events import (
     within_token,
 )
 from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, out, warn
-from rocm_triage.bot.config import load_config
+from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, warn
 from rocm_triage.bot.core.clicks import note_click
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.reconcile import Bot, Reconciled
@@ -62,7 +61,7 @@ def command(
     if event in ISSUE_EVENTS and is_pull_request(payload["issue"]):
         out.print("This is a pull request, so there is nothing to do.")
         return
-    config = load_config(config_path)
+    config = configure(config_path)
     config = config.model_copy(update={"mode": "live"}) if live else config
     if app_id:
         config = config.model_copy(update={"github": config.github.model_copy(update={"app_id": app_id})})

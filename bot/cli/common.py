@@ -3,18 +3,31 @@
 import json
 import re
 import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from rocm_triage.data.errors import Mistakes
+
+if TYPE_CHECKING:
+    from rocm_triage.bot.config import Config
+
+QUIET_SECONDS = 3.0  # work that ends sooner shows no progress
+SECONDS_BETWEEN_LINES = 10.0  # of progress in a log
 DEFAULT_DB = Path("rocm-triage.db")
 
 DbOption = Annotated[Path, typer.Option("--db", help="The store, a SQLite file.")]
 OptionalDbOption = Annotated[Path | None, typer.Option("--db", help="The store, a SQLite file.")]
-ConfigOption = Annotated[Path | None, typer.Option("--config", help="Settings; by default rocm-triage.toml.")]
+ConfigOption = Annotated[
+    Path | None, typer.Option("--config", help="The configuration; by default rocm-triage.toml, if it is there.")
+]
+# A script can pass --db and --config to every command, and a mistake in that file never stops a backup.
+UnreadConfigOption = Annotated[Path | None, typer.Option("--config", help="Accepted; this command needs none of it.")]
 RepoOption = Annotated[
     str | None, typer.Option("--repo", help="owner/repo, for files whose issues have a number and no URL.")
 ]
@@ -23,11 +36,23 @@ InputsArgument = Annotated[
     list[str], typer.Argument(metavar="INPUT...", help="An issue URL, owner/repo#123, a file, or - for standard input.")
 ]
 
-# Reports are full of [brackets] and :colons:, so nothing is read as markup. Style with rich.text.Text.
+# Issues are full of [brackets] and :colons:, so nothing is read as markup. Style with rich.text.Text.
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
+command_scope = ExitStack()  # `main` closes it when the command ends
+
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def configure(path: Path | None) -> "Config":
+    """Read the configuration, and use its tables folder until the command ends."""
+    from rocm_triage.bot.config import load_config
+    from rocm_triage.data.tables import using_tables
+
+    config = load_config(path)
+    command_scope.enter_context(using_tables(config.tables))
+    return config
 
 
 def printable(text: str) -> str:
@@ -39,15 +64,45 @@ def warn(message: str) -> None:
     err.print(f"warning: {printable(message)}", style="yellow", soft_wrap=True)
 
 
-def print_error(message: str) -> None:
-    print(f"error: {printable(' '.join(message.split()))}", file=sys.stderr)
+def print_error(error: Exception | str) -> None:
+    """One line for each mistake, whatever line breaks the text that it quotes may have."""
+    for line in error.args if isinstance(error, Mistakes) else [str(error)]:
+        print(f"error: {printable(' '.join(line.split()))}", file=sys.stderr)
 
 
 def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
-def progress_bar() -> Progress:
-    """On standard error, and only on a terminal."""
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    return Progress(*columns, console=err, transient=True, disable=not err.is_terminal, redirect_stdout=False)
+@contextmanager
+def progress(what: str) -> Iterator[Callable[..., None]]:
+    """Say on standard error that long work goes on. Call the result with how much is done, and the total if known.
+
+    A terminal gets one line that is redrawn and then removed; a log gets a new line now and then.
+    """
+    line, ended = f"{what}...", threading.Event()
+
+    def advance(done: int, total: int | None = None, unit: str = "") -> None:
+        nonlocal line
+        line = f"{what}: {done:,}{f' of {total:,}' if total else ''} {unit}".rstrip()
+
+    def show() -> None:
+        if ended.wait(QUIET_SECONDS):
+            return
+        if err.is_interactive:
+            from rich.live import Live
+
+            with Live(get_renderable=lambda: line, console=err, transient=True, redirect_stdout=False):
+                ended.wait()
+        while not ended.is_set():
+            err.print(line, soft_wrap=True)
+            ended.wait(SECONDS_BETWEEN_LINES)
+
+    # A thread, since loading a model or waiting for an answer can take long with nothing to count.
+    shower = threading.Thread(target=show, daemon=True)
+    shower.start()
+    try:
+        yield advance
+    finally:
+        ended.set()
+        shower.join()

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli.common import out
+from rocm_triage.bot.cli.common import command_scope, out
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import show_plan
 from rocm_triage.bot.cli.repro import wait_for
@@ -27,6 +27,7 @@ from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.tables import using_tables
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run, RunRequest
 from rocm_triage.data.types.triage import Triage
@@ -49,6 +50,7 @@ def command(
 ) -> None:
     """Take sample reports through the whole pipeline, with no credentials, container engine or GPU."""
     config = Config(runners=(HostSettings(name="this-machine"),))
+    command_scope.enter_context(using_tables(config.tables))
     db = _fresh_store(folder)
 
     out.rule("1. Import")

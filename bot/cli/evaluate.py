@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, print_json
+from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, configure, print_json
 from rocm_triage.bot.cli.learning import FilesArgument, LabelsOption, Sources, show_scores
-from rocm_triage.bot.config import load_config
 from rocm_triage.classifiers.labelling import examples as labelled
 from rocm_triage.classifiers.labelling.evaluation import score_trials
 from rocm_triage.classifiers.labelling.model import load_model
@@ -27,7 +26,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show precision, coverage and confusion for each label, on labelled issues that the model did not learn from."""
-    config = load_config(config_path)
+    config = configure(config_path)
     model = load_model(model_path or config.model)
     card = model.card
     if labels and card.repo:

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import ConfigOption, JsonOption, print_error, print_json, progress_bar
-from rocm_triage.bot.config import load_config
+from rocm_triage.bot.cli.common import ConfigOption, JsonOption, configure, print_error, print_json, progress
+from rocm_triage.bot.config import TABLES_VARIABLE
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.tables import FOLDER_VARIABLE, user_folder
 from rocm_triage.data.tables.images import BASE, GONE, Image, images, repositories
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.repro.planning.stacks import same_release
@@ -24,7 +23,7 @@ def list_images(
     as_json: JsonOption = False,
 ) -> None:
     """List the images that a plan can choose from."""
-    load_config(config_path)
+    configure(config_path)
     for image in sorted(images(), key=lambda each: (version_key(each.rocm), each.name)):
         if image.framework == BASE or (rocm and not same_release(image.rocm, rocm)):
             continue
@@ -47,22 +46,23 @@ def refresh(
     """Add the registry's new tags to images.csv in your tables folder, and retire those that are gone."""
     from rocm_triage.repro.planning.registry import list_tags, table_changes, write_changes
 
-    load_config(config_path)
-    folder = user_folder()
+    folder = configure(config_path).tables
     if folder is None:
-        raise InputError(f"there is no tables folder to write to; set `tables` in the settings, or {FOLDER_VARIABLE}")
+        raise InputError(
+            f"there is no tables folder to write to; set `tables` in the configuration, or {TABLES_VARIABLE}"
+        )
     known = repositories()
     chosen = list(dict.fromkeys(names or [name for name in known if known[name].registry]))
     for name in chosen:
         if name not in known or not (registry or known[name].registry):
             raise InputError(f"{name}: image-repositories.csv names no registry for it")
     changes: dict[str, list[Image]] = {}
-    with progress_bar() as progress:
-        for name in progress.track(chosen, description="Reading tags"):
+    for name in chosen:
+        with progress(f"Reading the tags of {name}"):
             try:
                 changes[name] = table_changes(name, list_tags(registry or known[name].registry, name))
             except TriageError as error:
-                print_error(str(error))
+                print_error(error)
     if rows := [image for found in changes.values() for image in found]:
         write_changes(folder / "images.csv", rows)
     for name, found in changes.items():

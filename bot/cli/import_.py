@@ -14,11 +14,11 @@ from rocm_triage.bot.cli.common import (
     DbOption,
     JsonOption,
     RepoOption,
+    configure,
     print_json,
-    progress_bar,
+    progress,
 )
 from rocm_triage.bot.cli.inputs import read_inputs
-from rocm_triage.bot.config import load_config
 from rocm_triage.classifiers.triage import index_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store, transaction
@@ -50,7 +50,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Store reports from files. A newer stored copy is kept, and importing twice changes nothing."""
-    inputs = read_inputs(files, load_config(config_path), repo=repo)
+    inputs = read_inputs(files, configure(config_path), repo=repo)
     items = iter(inputs)
     batch = list(islice(items, BATCH))
     if not batch:
@@ -59,8 +59,7 @@ def command(
     changed: Counter[bool] = Counter()
     seen: set[str] = set()  # --replace is for what was stored before: two files of one command are two reports
     trackers, repos = load_trackers(store), set()
-    with progress_bar() as progress:
-        task = progress.add_task("Importing", total=None)
+    with progress("Importing") as advance:
         while batch:
             with transaction(store):
                 for item in batch:
@@ -74,13 +73,13 @@ def command(
                         changed[save_issue(store, _under_present_name(trackers, item))] += 1
                         seen.add(item.ref.lower())
                         repos.add(item.repo)
-            progress.advance(task, len(batch))
+            advance(changed.total())
             batch = list(islice(items, BATCH))
-        for name in filter(None, repos) if public else ():
-            if not declare_public(store, name):
-                inputs.skip(InputError(f"{name} stays private in spite of --public, because GitHub says that it is"))
-        progress.update(task, description="Indexing")
-        index_issues(store, lambda done, total: progress.update(task, completed=done, total=total))
+    for name in filter(None, repos) if public else ():
+        if not declare_public(store, name):
+            inputs.skip(InputError(f"{name} stays private in spite of --public, because GitHub says that it is"))
+    with progress("Indexing") as advance:
+        index_issues(store, advance)
     if as_json:
         print_json({"changed": changed[True], "unchanged": changed[False]})
     else:

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from rocm_triage.bot.cli.common import ConfigOption, out, printable
-from rocm_triage.bot.config import DEFAULT_CONFIG, load_config, repository_named
+from rocm_triage.bot.cli.common import ConfigOption, configure, out, printable
+from rocm_triage.bot.config import DEFAULT_CONFIG, repository_named
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text
 
@@ -39,7 +39,7 @@ def command(
     if path.exists() and (names or app_id):
         raise InputError(f"{path} is there already; edit it, and run `rocm-triage init` alone to check it")
     _write(path, _config_text(names or [], app_id))
-    config = load_config(path)
+    config = configure(path)
     if workflows:
         owner = config.repositories[0].name.partition("/")[0] if config.repositories else "OWNER"
         action = action or f"{owner}/rocm-triage@v{version('rocm-triage')}"

@@ -46,7 +46,7 @@ class Inputs:
             raise SystemExit(self._exit_code)
 
     def skip(self, error: TriageError) -> None:
-        print_error(str(error))
+        print_error(error)
         self._exit_code = max(self._exit_code, error.exit_code)
 
     def _read(self, name: str) -> Iterator[Issue | Post | Problem]:

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress_bar, warn
+from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress, warn
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.labelling.evaluation import FieldScore
@@ -72,8 +72,12 @@ class Sources:
     def read(self, examples: Sequence[Example], encoder: str) -> list[Reading]:
         known = partial(stored_vector, self._store) if self._store and encoder == DEFAULT_ENCODER else None
         readings = read_issues((each.issue for each in examples), encoder, known)
-        with progress_bar() as progress:
-            return list(progress.track(readings, len(examples), description="Reading"))
+        done: list[Reading] = []
+        with progress("Reading issues") as advance:
+            for reading in readings:
+                done.append(reading)
+                advance(len(done), len(examples))
+        return done
 
 
 def show_scores(scores: Mapping[str, FieldScore]) -> None:

@@ -6,73 +6,106 @@ import logging
 import os
 import sqlite3
 import sys
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
-from rocm_triage.bot.cli.common import print_error
+from rocm_triage.bot.cli.common import command_scope, print_error
 from rocm_triage.data.errors import TriageError
 
-# Each is the function `command` of the module with that name (`import` is in `import_`).
+# Each is `command` in the module of that name (`import` is in `import_`).
 COMMANDS = {
-    "demo": "Take sample reports through the whole pipeline, with no credentials or GPU.",
-    "init": "Write the configuration and workflows, and check the set-up.",
-    "import": "Store reports from files.",
-    "sync": "Store the issues and comments of the configured repositories.",
-    "search": "Find stored issues by their words.",
-    "triage": "Read reports, and show their labels and the comment. Posts nothing.",
-    "plan": "Show the environment that would reproduce a report.",
-    "repro": "Build a report's environment and run the suite in it.",
-    "check": "Run the reference kernel suite on this machine.",
-    "reconcile": "Bring issues' labels, comment and runs up to date, once.",
-    "serve": "Watch GitHub and X, unattended.",
-    "action": "Handle one GitHub Actions event.",
-    "status": "Show pending work, reports set aside, and what the bot did and why.",
-    "backup": "Copy the store into one file, even while the server runs.",
-    "restore": "Put a backup in the store's place.",
-    "x": "Read posts on X, review draft replies, and promote a post to an issue.",
-    "report": "Write the weekly complaint-resolution report.",
-    "waiting": "List who is waiting on the maintainers, oldest first.",
-    "outcome": "Show or correct how a complaint ended.",
-    "train": "Train a labelling model.",
-    "evaluate": "Measure a labelling model.",
-    "images": "List or refresh the table of container images.",
+    "Get started": {
+        "demo": "Try everything on sample issues, with no credentials or GPU.",
+        "init": "Write the configuration and workflows, and check the set-up.",
+        "sync": "Copy issues and comments from GitHub into the store.",
+        "import": "Copy issues and posts from files into the store.",
+    },
+    "Triage": {
+        "triage": "Show the labels and the comment for an issue. Posts nothing.",
+        "search": "Find stored issues by their words.",
+        "waiting": "List who is waiting on the maintainers, oldest first.",
+        "x": "Read posts on X, review draft replies, and turn a post into an issue.",
+    },
+    "Reproduce an issue": {
+        "plan": "Show the environment that would reproduce an issue.",
+        "repro": "Build that environment and run the kernel suite in it.",
+        "check": "Run the kernel suite on this machine.",
+        "images": "List or refresh the container images that a plan chooses from.",
+    },
+    "The weekly report": {
+        "report": "Write the report on how complaints were resolved.",
+        "outcome": "Show or correct how a complaint ended.",
+    },
+    "Run the bot": {
+        "serve": "Watch GitHub and X, unattended.",
+        "reconcile": "Bring an issue's labels, comment and runs up to date, once.",
+        "action": "Handle one GitHub Actions event.",
+        "status": "Show what the bot did, what it will do, and why it left an issue alone.",
+        "backup": "Copy the store into one file, even while the server runs.",
+        "restore": "Put a backup in the store's place.",
+    },
+    "Improve the labels": {
+        "train": "Train a labelling model.",
+        "evaluate": "Measure a labelling model.",
+    },
 }
 
 
-def build_app(chosen: str | None) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback(help="Triage, reproduce and report on complaints about ROCm.")(lambda: None)
-    for name, summary in COMMANDS.items():
-        if name != chosen:
-            app.command(name, help=summary)(lambda: None)
-            continue
-        module = importlib.import_module(f"{__package__}.{'import_' if name == 'import' else name}")
-        if isinstance(module.command, typer.Typer):
-            app.add_typer(module.command, name=name, help=summary, no_args_is_help=True)
-        else:
-            app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
-    return app
+class _LoadsOnDemand(TyperGroup):
+    """It holds only the summaries, until a command is run or its options are completed."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if (name := args[0]) in self.commands:
+            module = importlib.import_module(f"{__package__}.{'import_' if name == 'import' else name}")
+            app = typer.Typer()
+            if isinstance(module.command, typer.Typer):
+                app.add_typer(module.command, name=name, help=self.commands[name].help, no_args_is_help=True)
+            else:
+                app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+            self.commands[name] = typer.main.get_group(app).commands[name]
+        return super().resolve_command(ctx, args)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rocm-triage {version('rocm-triage')}")
+        raise typer.Exit
+
+
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Triage, reproduce and report on complaints about ROCm. New here? Start with `rocm-triage demo`."""
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
     logging.basicConfig(format="warning: %(message)s")
     logging.getLogger("urllib3").setLevel(logging.ERROR)  # it warns of each read that it tries again
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a report may hold what the terminal's encoding cannot
+        sys.stdout.reconfigure(errors="replace")  # an issue may hold what the terminal's encoding cannot
+    app = typer.Typer(cls=_LoadsOnDemand, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_options)
+    for job, commands in COMMANDS.items():
+        for name, summary in commands.items():
+            app.command(name, help=summary, rich_help_panel=job)(lambda: None)
     try:
-        build_app(next((word for word in arguments if not word.startswith("-")), None))(arguments, "rocm-triage")
+        with command_scope:
+            app(arguments, "rocm-triage")
     except TriageError as error:
-        _fail(str(error), error.exit_code)
+        _fail(error, error.exit_code)
     except sqlite3.DatabaseError as error:
-        _fail(f"the store failed: {error}", 1)
+        _fail(f"the store failed: {error}")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
 
 
-def _fail(message: str, exit_code: int) -> None:
-    print_error(message)
+def _fail(error: Exception | str, exit_code: int = 1) -> NoReturn:
+    print_error(error)
     sys.exit(exit_code)

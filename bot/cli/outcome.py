@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, print_json, printable
-from rocm_triage.bot.config import load_config
+from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, configure, print_json, printable
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.endings import Endings
 from rocm_triage.bot.weekly.render.exports import ending_record
@@ -34,7 +33,7 @@ def command(
         raise InputError(f"{outcome!r} is not an outcome; use one of: {', '.join(ENDINGS)}")
     if parent and outcome != "duplicate":
         raise InputError("--of goes only with the outcome duplicate")
-    config, at = load_config(config_path), now() + timedelta(seconds=1)
+    config, at = configure(config_path), now() + timedelta(seconds=1)
     with open_store(db, create=False) as store:
         archive = Archive(store, config.weekly.staff)
         if not (ref := archive.find(_ref(issue))):

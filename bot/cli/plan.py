@@ -15,6 +15,7 @@ from rocm_triage.bot.cli.common import (
     JsonOption,
     OptionalDbOption,
     RepoOption,
+    configure,
     err,
     out,
     print_json,
@@ -22,7 +23,7 @@ from rocm_triage.bot.cli.common import (
     warn,
 )
 from rocm_triage.bot.cli.inputs import Inputs, read_inputs
-from rocm_triage.bot.config import Config, load_config
+from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
@@ -51,7 +52,7 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Show the environment that would reproduce a report. Builds and posts nothing."""
-    config = load_config(config_path)
+    config = configure(config_path)
     store = open_store(db, create=False) if db else None
     items = read_inputs(inputs, config, store, repo)
     for issue, triage in read_triage([only_issue(items, "--out")] if folder else items, config, store):

@@ -7,9 +7,18 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, err, out, print_json, printable
+from rocm_triage.bot.cli.common import (
+    DEFAULT_DB,
+    ConfigOption,
+    DbOption,
+    JsonOption,
+    configure,
+    out,
+    print_json,
+    printable,
+    progress,
+)
 from rocm_triage.bot.cli.triage_view import show_comment
-from rocm_triage.bot.config import load_config
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
 from rocm_triage.bot.core.runner_setup import fleet_for
@@ -41,7 +50,7 @@ def command(
     Naming an issue here is like commenting /triage on it: it is handled even if it is old or closed.
     """
     refs = [_ref(issue) for issue in issues]
-    config = load_config(config_path)
+    config = configure(config_path)
     if not config.repositories:
         raise InputError("no repository is configured; `rocm-triage init` writes rocm-triage.toml")
     with exclusive(db):
@@ -55,7 +64,7 @@ def command(
             result = reconcile(bot, ref, asked=True, run=run)
             _show(result, config.live, as_json)
             while wait and keys_with_work(bot.db, result.ref):
-                with err.status(f"Waiting for the run of {result.ref}"):
+                with progress(f"Waiting for the run of {result.ref}"):
                     _wait_for_news(bot, result.ref)
                 result = reconcile(bot, result.ref, asked=True)
                 _show(result, config.live, as_json)

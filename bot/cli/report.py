@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, progress_bar
-from rocm_triage.bot.config import load_config
+from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, progress
 from rocm_triage.bot.weekly.measure.build import WeeklyReport, build_report
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.bot.weekly.render.exports import to_csv, to_json
@@ -34,10 +33,9 @@ def command(
 ) -> None:
     """Write the complaint-resolution report for a week in UTC, as things stood at its end. Posts nothing."""
     chosen = week_of(now()).earlier(1) if week is None else parse_week(week)
-    config = load_config(config_path)
-    with open_store(db, create=False) as store, progress_bar() as bar:
-        task = bar.add_task("Reading issues", total=None)
-        report = build_report(store, chosen, config, lambda done, total: bar.update(task, completed=done, total=total))
+    config = configure(config_path)
+    with open_store(db, create=False) as store, progress("Reading issues") as advance:
+        report = build_report(store, chosen, config, advance)
     by_suffix = next((each for each in Format if path and path.suffix.lower() == f".{each}"), Format.MD)
     # Bytes, because a terminal's or a pipe's own encoding may lack the characters of a title.
     content = _render(report, form or by_suffix).encode()

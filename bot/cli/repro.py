@@ -15,6 +15,7 @@ from rocm_triage.bot.cli.common import (
     JsonOption,
     OptionalDbOption,
     RepoOption,
+    configure,
     err,
     out,
     print_json,
@@ -23,7 +24,6 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_issue, read_triage, show_field
-from rocm_triage.bot.config import load_config
 from rocm_triage.bot.core.runner_setup import terminal_fleet
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store
@@ -59,7 +59,7 @@ def command(
 
     With --db the run is kept in that store, and the same command picks it up again if this one is killed.
     """
-    config = load_config(config_path)
+    config = configure(config_path)
     store = open_store(db)
     item = only_issue(read_inputs([name], config, store, repo), "repro")
     [(issue, triage)] = read_triage([item], config, store)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, print_json
+from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, UnreadConfigOption, print_json
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.store.backups import restore
 
@@ -13,6 +13,7 @@ from rocm_triage.data.store.backups import restore
 def command(
     file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
     db: DbOption = DEFAULT_DB,
+    _: UnreadConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Put a backup in the store's place, and keep the store that it replaces. Stop the server first."""

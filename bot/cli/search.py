@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, print_json, printable
+from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, UnreadConfigOption, print_json, printable
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue, search_issues
 
@@ -12,6 +12,7 @@ from rocm_triage.data.store.issues import load_issue, search_issues
 def command(
     words: Annotated[list[str], typer.Argument(metavar="WORD...", help="All must occur in the title or the body.")],
     db: DbOption = DEFAULT_DB,
+    _: UnreadConfigOption = None,
     limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20,
     as_json: JsonOption = False,
 ) -> None:

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption
-from rocm_triage.bot.config import load_config
+from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.errors import InputError
 
@@ -19,7 +18,7 @@ def command(
     config: ConfigOption = None,
 ) -> None:
     """Watch GitHub and X, unattended. Webhooks need GITHUB_WEBHOOK_SECRET; without it, polling does all."""
-    settings = load_config(config)
+    settings = configure(config)
     if not settings.repositories and not settings.x:
         raise InputError("there is nothing to watch; `rocm-triage init` writes rocm-triage.toml")
 

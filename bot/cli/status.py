@@ -10,7 +10,16 @@ import typer
 from rich.table import Table
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, out, print_error, print_json, printable
+from rocm_triage.bot.cli.common import (
+    DEFAULT_DB,
+    ConfigOption,
+    DbOption,
+    JsonOption,
+    out,
+    print_error,
+    print_json,
+    printable,
+)
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
@@ -31,6 +40,7 @@ def command(
     drop: Annotated[bool, typer.Option("--forget", help="Take that issue off the queue.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="How many of the latest actions to show.")] = 20,
     db: DbOption = DEFAULT_DB,
+    config_path: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show pending work, reports set aside, and what the bot did and why. Works while the server runs.

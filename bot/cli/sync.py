@@ -1,14 +1,15 @@
 """`rocm-triage sync`"""
 
+from collections import Counter
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated
 
 import typer
-from rich.progress import Progress, TaskID
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, out, print_error, progress_bar
-from rocm_triage.bot.config import load_config, repository_named
+from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, print_error, progress
+from rocm_triage.bot.config import repository_named
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.staff import look_up_staff
@@ -34,7 +35,7 @@ def command(
     since = since and since.replace(tzinfo=UTC)
     if since and since > now():
         raise InputError(f"--since {since:%Y-%m-%d} is in the future; every later sync would skip all before it")
-    settings = load_config(config)
+    settings = configure(config)
     repositories = [
         settings.repository(each) or repository_named(each) for each in names or ()
     ] or settings.repositories
@@ -45,25 +46,22 @@ def command(
     with open_store(db) as store:
         for repository in repositories:
             try:
-                with progress_bar() as bar:
-                    progress = partial(_advance, bar, {}, repository.name)
-                    name, changed = sync_repository(store, github, repository, since, progress)
+                with progress(f"Reading {repository.name}") as advance:
+                    count = partial(_count, advance, Counter())
+                    name, changed = sync_repository(store, github, repository, since, count)
                     look_up_staff(store, github, name)
             except Refused as error:  # the others may still be readable
-                print_error(str(error))
+                print_error(error)
                 exit_code = max(exit_code, error.exit_code)
                 continue
             renamed = f" (now {name})" if name.lower() != repository.name.lower() else ""
             counts = ", ".join(f"{changed[what]:,} {what}" for what in ("issues", "comments", "events"))
             out.print(f"{repository.name}{renamed}: {counts} new or changed", soft_wrap=True)
-        with progress_bar() as bar:
-            task = bar.add_task("Indexing", total=None)
-            index_issues(store, lambda done, total: bar.update(task, completed=done, total=total))
+        with progress("Indexing") as advance:
+            index_issues(store, advance)
     raise typer.Exit(exit_code)
 
 
-def _advance(bar: Progress, tasks: dict[str, TaskID], repo: str, what: str, count: int) -> None:
-    # GitHub's cursors do not tell how long a list is.
-    if what not in tasks:
-        tasks[what] = bar.add_task(f"{repo}: {what}", total=None)
-    bar.advance(tasks[what], count)
+def _count(advance: Callable[..., None], read: Counter[str], what: str, more: int) -> None:
+    read[what] += more
+    advance(read[what], unit=what)  # GitHub's cursors do not tell how long a list is

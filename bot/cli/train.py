@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, print_json, progress_bar
+from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, configure, print_json, progress
 from rocm_triage.bot.cli.learning import FilesArgument, LabelsOption, Sources, show_scores
-from rocm_triage.bot.config import Config, load_config
+from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.labelling import examples as labelled
 from rocm_triage.classifiers.labelling.model import BUNDLED_MODEL, FIELDS, LabelModel, load_model, save_model
 from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER
@@ -37,7 +37,7 @@ def command(
         raise InputError("--label needs --repo")
     if labels and repo:
         raise InputError("--labels gives kind, area and symptom; with --repo, choose labels by --label")
-    config = load_config(config_path)
+    config = configure(config_path)
     configured = _configured_model(config, repo)
     out = out or configured or Path(f"{repo.replace('/', '-') if repo else 'labels'}.npz")
     old = _replaced_model([out, configured, None if repo else BUNDLED_MODEL], repo, force)
@@ -54,11 +54,8 @@ def command(
     readings = sources.read(examples, encoder)
     if encoder != DEFAULT_ENCODER and readings[0].vector is None:
         raise InputError(f"--encoder {encoder} could not be loaded")
-    with progress_bar() as progress:
-        task = progress.add_task("Training")
-        training = train_model(
-            examples, readings, fields, encoder, repo, lambda done, of: progress.update(task, completed=done, total=of)
-        )
+    with progress("Training") as advance:
+        training = train_model(examples, readings, fields, encoder, repo, advance)
     comparison = compare(old, training, readings) if old else None
     adopted = force or not (comparison and comparison.is_worse)
     if adopted:

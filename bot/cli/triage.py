@@ -15,10 +15,11 @@ from rocm_triage.bot.cli.common import (
     JsonOption,
     OptionalDbOption,
     RepoOption,
+    configure,
     print_json,
 )
 from rocm_triage.bot.cli.inputs import read_inputs
-from rocm_triage.bot.config import Config, load_config
+from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.bot.core.triage_json import issue_json, post_json
 from rocm_triage.classifiers.triage import triage_issues
@@ -38,7 +39,7 @@ def command(
 
     Related issues come from the store: --db, or rocm-triage.db if it is there.
     """
-    config = load_config(config_path)
+    config = configure(config_path)
     db = db or (DEFAULT_DB if DEFAULT_DB.exists() else None)
     store = open_store(db, create=False) if db else None
     items = read_inputs(inputs, config, store, repo)

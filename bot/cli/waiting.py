@@ -12,13 +12,13 @@ from rocm_triage.bot.cli.common import (
     ConfigOption,
     DbOption,
     JsonOption,
+    configure,
     err,
     out,
     print_json,
-    progress_bar,
+    progress,
     warn,
 )
-from rocm_triage.bot.config import load_config
 from rocm_triage.bot.markdown import issue_url, one_line
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.rows import longest_waiting, read_rows
@@ -38,8 +38,8 @@ def command(
     config_path: ConfigOption = None,
 ) -> None:
     """List the open complaints where it is the maintainers' turn, longest wait first."""
-    config, at = load_config(config_path), now() + timedelta(seconds=1)
-    with open_store(db, create=False) as store, progress_bar() as bar:
+    config, at = configure(config_path), now() + timedelta(seconds=1)
+    with open_store(db, create=False) as store, progress("Reading issues") as advance:
         archive = Archive(store, config.weekly.staff)
         if repo and repo.lower() not in map(str.lower, archive.last_change):
             raise InputError(f"{db} holds no issue of {repo}")
@@ -47,8 +47,7 @@ def command(
         refs = [
             ref for ref, past in archive.histories.items() if past.open_before(at) and ref.lower().startswith(prefix)
         ]
-        task = bar.add_task("Reading issues", total=len(refs))
-        rows = read_rows(archive, refs, at, config, lambda done, _: bar.update(task, completed=done))
+        rows = read_rows(archive, refs, at, config, advance)
     if owner:
         rows = [row for row in rows if owner.lower().lstrip("@") in map(str.lower, row.owners or ("none",))]
     if unread := sum(row.expects_reply and not row.turns for row in rows):

@@ -13,11 +13,14 @@ from rocm_triage.bot.cli.common import (
     ConfigOption,
     DbOption,
     JsonOption,
+    UnreadConfigOption,
+    configure,
     print_error,
     print_json,
     printable,
+    progress,
 )
-from rocm_triage.bot.config import Config, XSettings, load_config
+from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import MICRODOLLARS, Budget, Purpose
@@ -49,7 +52,7 @@ def poll(db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
     from rocm_triage.bot.github.client import connect
     from rocm_triage.bot.x.client import READING_SECRET, require_secrets
 
-    settings = load_config(config)
+    settings = configure(config)
     _x_settings(settings)
     require_secrets(READING_SECRET)
     store, at = open_store(db), now()
@@ -67,7 +70,7 @@ def poll(db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
 @command.command()
 def budget(db: DbOption = DEFAULT_DB, config: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Show what this month's requests have cost, and what is left."""
-    settings, store, at = _x_settings(load_config(config)), open_store(db, create=False), now()
+    settings, store, at = _x_settings(configure(config)), open_store(db, create=False), now()
     keep_ledger(store)
     spending = dict.fromkeys(get_args(Purpose), Spending()) | month_spending(store, at)
     spent = sum(each.microdollars for each in spending.values()) / MICRODOLLARS
@@ -92,7 +95,7 @@ def queue(
     as_json: JsonOption = False,
 ) -> None:
     """List draft replies for a person to send, the most useful first."""
-    settings = load_config(config)
+    settings = configure(config)
     drafts = review_queue(settings, _read_store(settings, db), now())
     for draft in drafts[:limit]:
         if as_json:
@@ -111,13 +114,13 @@ def queue(
 @command.command()
 def sent(post: PostArgument, db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
     """Note that a person has sent the draft."""
-    _close_draft(load_config(config), db, post, "sent")
+    _close_draft(configure(config), db, post, "sent")
 
 
 @command.command()
 def dismiss(post: PostArgument, db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
     """Drop a thread from the queue for good. The bot will not reply to it either."""
-    _close_draft(load_config(config), db, post, "dismissed")
+    _close_draft(configure(config), db, post, "dismissed")
 
 
 @command.command()
@@ -130,7 +133,7 @@ def promote(
     """Open a GitHub issue that links to the post and states its facts. In draft mode, show it."""
     from rocm_triage.bot.github.client import connect
 
-    settings = load_config(config)
+    settings = configure(config)
     repo = repo or repository_for_posts(settings)
     if not repo or not parse_ref(f"{repo}#1") or "://" in repo:
         raise InputError("name the repository as owner/repo, with --repo or x.repository")
@@ -153,7 +156,7 @@ def promote(
 
 
 @command.command()
-def forget(post: PostArgument, db: DbOption = DEFAULT_DB) -> None:
+def forget(post: PostArgument, db: DbOption = DEFAULT_DB, _: UnreadConfigOption = None) -> None:
     """Remove a post with its facts and log entries, as when its author deletes it."""
     store = open_store(db, create=False)
     found = _find(store, post)
@@ -164,7 +167,9 @@ def forget(post: PostArgument, db: DbOption = DEFAULT_DB) -> None:
 
 @command.command("opt-out")
 def opt_out_user(
-    user_id: Annotated[str, typer.Argument(help="The account's number, not its handle.")], db: DbOption = DEFAULT_DB
+    user_id: Annotated[str, typer.Argument(help="The account's number, not its handle.")],
+    db: DbOption = DEFAULT_DB,
+    _: UnreadConfigOption = None,
 ) -> None:
     """Never reply to this account, or draft a reply to it."""
     if not is_real_id(user_id):
@@ -223,7 +228,8 @@ def _x_settings(config: Config) -> XSettings:
 def _read_store(config: Config, path: Path) -> Database:
     db = open_store(path, create=False)
     keep_ledger(db)
-    classify_posts(db)
+    with progress("Reading posts") as advance:
+        classify_posts(db, progress=advance)
     expire_posts(db, config.x, now())
     return db
 

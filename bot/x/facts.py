@@ -3,6 +3,7 @@
 import logging
 import re
 import sqlite3
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
@@ -41,11 +42,12 @@ _PLAIN_VALUE = re.compile(r"[\w.,:;+-]{1,40}", re.ASCII)
 log = logging.getLogger(__name__)
 
 
-def classify_posts(db: Database, limit: int = -1) -> int:
+def classify_posts(db: Database, limit: int = -1, progress: Callable[[int, int], None] = lambda *_: None) -> int:
     """Read the threads that have a new or edited post, imported ones included. Gives how many there were."""
     threads = unread_threads(db, limit)
-    for thread in threads:
+    for done, thread in enumerate(threads, 1):
         classify_thread(db, thread)
+        progress(done, len(threads))
     return len(threads)
 
 

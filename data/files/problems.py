@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from rocm_triage.data.errors import InputError
+from rocm_triage.data.errors import Mistakes
 
 _MAX_LISTED = 50
 
@@ -17,10 +17,8 @@ class Problem:
         return f"line {self.line}: {self.cause}"
 
 
-def refusal(file: object, mistakes: Iterable[Problem | str]) -> InputError:
-    found = list(dict.fromkeys(map(str, mistakes)))
-    if len(found) == 1:
-        return InputError(f"{file}: {found[0]}")
-    listed = "".join(f"\n({number}) {each}" for number, each in enumerate(found[:_MAX_LISTED], 1))
-    more = f"\nand {len(found) - _MAX_LISTED:,} more" if len(found) > _MAX_LISTED else ""
-    return InputError(f"{file}: {len(found):,} mistakes:{listed}{more}")
+def refusal(file: object, mistakes: Iterable[Problem | str]) -> Mistakes:
+    lines = [f"{file}: {each}" for each in dict.fromkeys(map(str, mistakes))]
+    if len(lines) > _MAX_LISTED:
+        lines[_MAX_LISTED:] = [f"{file}: and {len(lines) - _MAX_LISTED:,} more mistakes"]
+    return Mistakes(*lines)

@@ -2,9 +2,9 @@
 
 import csv
 import functools
-import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,17 +15,27 @@ from rocm_triage.data.files.problems import refusal
 from rocm_triage.data.files.records import FLAGS
 from rocm_triage.data.files.rows import Check, checked_rows, plain_name
 
-FOLDER_VARIABLE = "ROCM_TRIAGE_TABLES"
 BUNDLED = Path(__file__).parent
 
 T = TypeVar("T")
 
+_folders: list[Path | None] = [None]
+
+
+@contextmanager
+def using_tables(folder: Path | None) -> Iterator[None]:
+    """Each way in calls this once. It holds for all threads, since nearly every reader of text looks up a table."""
+    if folder and not folder.is_dir():
+        raise InputError(f"{folder}: the tables folder does not exist")
+    _folders.append(folder)
+    try:
+        yield
+    finally:
+        _folders.pop()
+
 
 def user_folder() -> Path | None:
-    folder = os.environ.get(FOLDER_VARIABLE)
-    if folder and not Path(folder).is_dir():
-        raise InputError(f"{folder}: the tables folder does not exist")
-    return Path(folder) if folder else None
+    return _folders[-1]
 
 
 def table_files(name: str) -> list[Path]:
@@ -85,6 +95,6 @@ def cached_table(build: Callable[[], T]) -> Callable[[], T]:
 
     @functools.wraps(build)
     def get() -> T:
-        return cached(os.environ.get(FOLDER_VARIABLE))
+        return cached(user_folder())
 
     return get

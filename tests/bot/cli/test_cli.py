@@ -25,7 +25,7 @@ def one_error(result, cause, exit_code=2):
     assert (code, line.startswith("error: "), cause in line) == (exit_code, True, True), line
 
 
-@pytest.mark.parametrize("name", COMMANDS)
+@pytest.mark.parametrize("name", [name for commands in COMMANDS.values() for name in commands])
 def test_every_command_has_help(cli, name):
     if name == "check":  # the suite prints its own
         assert cli(name, "--help")[0] == 0
@@ -130,7 +130,7 @@ def test_a_bad_token_and_an_unreachable_host(cli, hub, monkeypatch):
     ("config", "cause"),
     [
         ('mdoe = "live"', "unknown key mdoe"),
-        ('[[repositories]]\nnmae = "a/b"', "unknown key repositories.0.nmae"),
+        ('[[repositories]]\nname = "a/b"\nnmae = "a/b"', "unknown key repositories.0.nmae"),
         ('mode = "loud"', "mode: Input should be 'draft' or 'live'"),
         ("mode = ", "not valid TOML"),
         ('tables = "nowhere"', "nowhere: the tables folder does not exist"),

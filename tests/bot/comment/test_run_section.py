@@ -169,9 +169,9 @@ def test_the_public_gets_the_class_of_a_runners_error_and_the_operator_its_text(
     assert SECRET in (run.error or run.steps[0].result.detail)
 
 
-def test_a_broken_table_is_not_described_in_public(db, tmp_path, monkeypatch):
+def test_a_broken_table_is_not_described_in_public(db, tmp_path, use_tables):
     (tmp_path / "images.csv").write_text("something\nelse\n")
-    monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(tmp_path))
+    use_tables(tmp_path)
     run = start(db)
     assert str(tmp_path) in run.error
     assert render_runs([run]).endswith("the bot cannot read its own tables.")

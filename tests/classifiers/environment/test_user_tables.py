@@ -6,8 +6,8 @@ from support.environments import read
 
 
 @pytest.fixture
-def tables(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(tmp_path))
+def tables(tmp_path, use_tables):
+    use_tables(tmp_path)
     return tmp_path
 
 

@@ -20,8 +20,8 @@ when = [{ match = "plugin ... {too old|outdated}", rocm = ">=7" }]
 
 
 @pytest.fixture
-def user_table(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(tmp_path))
+def user_table(tmp_path, use_tables):
+    use_tables(tmp_path)
     return (tmp_path / "known-failures.toml").write_text
 
 

@@ -27,8 +27,8 @@ SAVED_FORMS = [
 
 
 @pytest.fixture
-def write(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(tmp_path))
+def write(tmp_path, use_tables):
+    use_tables(tmp_path)
 
     def file(name, text):
         (tmp_path / name).write_bytes(text.encode())
@@ -40,7 +40,7 @@ def write(tmp_path, monkeypatch):
 def mistakes(read):
     with pytest.raises(InputError) as error:
         read()
-    return str(error.value).splitlines()[1:]
+    return str(error.value).splitlines()
 
 
 @pytest.mark.parametrize(

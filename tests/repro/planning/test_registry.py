@@ -57,13 +57,13 @@ def registry():
 
 
 @pytest.fixture
-def refresh(cli, registry, tmp_path, monkeypatch):
+def refresh(cli, registry, tmp_path, use_tables):
     """Tables are read once for each spelling of their folder, so a new spelling stands for a new process."""
-    spelling = [str(tmp_path)]
+    spelling = []
 
     def restart():
-        spelling.append(".")
-        monkeypatch.setenv("ROCM_TRIAGE_TABLES", "/".join(spelling))
+        spelling.append(f"../{tmp_path.name}")
+        use_tables(tmp_path.joinpath(*spelling))
 
     def run(*names):
         restart()

@@ -24,12 +24,12 @@ def ask(db, found=None):
 
 
 @pytest.fixture
-def publish(tmp_path, monkeypatch):
+def publish(tmp_path, use_tables):
     def release(version):
         folder = tmp_path / version
         folder.mkdir()
         (folder / "releases.csv").write_text(f"rocm,date\n{version},2027-01-15\n")
-        monkeypatch.setenv("ROCM_TRIAGE_TABLES", str(folder))
+        use_tables(folder)
 
     return release
 

@@ -2,20 +2,23 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.github.client import GitHub
+from rocm_triage.bot.github.client import GitHub, may_have_run_the_bot
 from rocm_triage.bot.weekly.read.rows import Progress
 from rocm_triage.bot.weekly.read.weeks import Week, parse_week, week_of
 from rocm_triage.data import times
-from rocm_triage.data.files.records import Record
+from rocm_triage.data.files.records import is_pull_request, parse_author
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
 from rocm_triage.data.types.issues import REPORT_MARKER
 
 _CURSOR = "weekly reports"
+_OWED_FOR = timedelta(weeks=52)  # a new store looks no further back for the last report
 _MARKED_WEEK = re.compile(rf"{re.escape(REPORT_MARKER)}([0-9]{{4}}-W[0-9]{{2}}) -->")
 
 
@@ -50,15 +53,14 @@ def post_weekly(config: Config, db: Database, github: GitHub, progress: Progress
 
 
 def _latest_posted(github: GitHub, repo: str) -> Week | None:
-    """For a store that does not know how far the reports have come."""
-    params = {"state": "all", "creator": github.login, "sort": "created", "direction": "desc"}
-    own = (each for each in github.items(f"/repos/{repo}/issues", params) if _author(each) == github.login)
-    marked = (_MARKED_WEEK.match(each.get("body") or "") for each in own)
-    return max((parse_week(found[1]) for found in marked if found), default=None)
-
-
-def _author(issue: Record) -> str | None:
-    return (issue.get("user") or {}).get("login")
+    """For a store that does not know how far the reports have come, under this identity or an earlier one."""
+    params = {"state": "all", "sort": "created", "direction": "desc", "since": times.to_text(times.now() - _OWED_FOR)}
+    for record in github.items(f"/repos/{repo}/issues", params):
+        if (marked := _MARKED_WEEK.match(record.get("body") or "")) and not is_pull_request(record):
+            author = parse_author(record)
+            if author.login == github.login or may_have_run_the_bot(author, partial(github.role, repo)):
+                return parse_week(marked[1])
+    return None
 
 
 def _post(
@@ -71,8 +73,12 @@ def _post(
     def log(kind: str, detail: str, reason: str) -> None:
         log_action(db, LoggedAction(log_ref, kind, detail, reason, not config.live, times.now()))
 
-    if config.live and (existing := github.find_own_issue(repo, marker, week.end)):
-        log("found-report", existing, "it was not in the log")
+    def is_on_github() -> bool:
+        if existing := config.live and github.find_own_issue(repo, marker, week.end):
+            log("found-report", existing, "it was not in the log")
+        return bool(existing)
+
+    if is_on_github():
         return None
 
     from rocm_triage.bot.weekly.public import body_to_post
@@ -83,6 +89,8 @@ def _post(
     if config.live:
         # Reads follow a rename, but a write to the old name does nothing.
         present_name = github.request("GET", f"/repos/{repo}").data["full_name"]
+        if is_on_github():  # building takes minutes, in which another instance may have posted
+            return None
         ref = github.create_issue(present_name, title, body, config.weekly.labels)
     log("post-report", ref or body, f"{week.name} has ended")
     return PostedReport(week.name, body, ref)

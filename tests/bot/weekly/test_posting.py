@@ -4,10 +4,13 @@ import pytest
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.errors import Unavailable
+from rocm_triage.bot.weekly import public
 from rocm_triage.bot.weekly.posting import post_weekly
+from rocm_triage.bot.weekly.read.weeks import week_of
 from rocm_triage.data import times
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
+from rocm_triage.data.types.issues import REPORT_MARKER
 from support.weekly import add
 
 ISSUES = "acme/reports"
@@ -71,3 +74,23 @@ def test_a_watched_repository_gets_no_report_unless_it_is_named(hub, db, posted,
 def test_the_report_follows_a_rename_of_its_repository(hub, db, posted):
     hub.rename(ISSUES, "acme/weekly")
     assert post_weekly(LIVE, db, hub.client()).ref == "acme/weekly#1"
+
+
+def test_an_instance_yields_to_one_that_posted_while_it_was_building(hub, db, posted, monkeypatch):
+    def slow_build(*_):
+        monkeypatch.setattr(public, "body_to_post", lambda *_: "The report.")
+        assert post_weekly(LIVE, open_store(None), hub.client())
+        return "The same report."
+
+    monkeypatch.setattr(public, "body_to_post", slow_build)
+    assert post_weekly(LIVE, db, hub.client()) is None
+    assert len(posted) == 1
+
+
+@pytest.mark.parametrize(("author", "owed"), [("earlier-app[bot]", 3), ("maintainer", 3), ("stranger", 1)])
+def test_a_new_store_goes_on_from_the_last_report_of_any_identity(hub, db, posted, author, owed):
+    hub.repo(ISSUES).roles["maintainer"] = "write"
+    marker = f"{REPORT_MARKER}{week_of(hub.now()).earlier(4).name} -->"
+    hub.open_issue(ISSUES, "A report", marker, by=author, at=hub.now() - timedelta(weeks=3))
+    weeks = [each.week for each in iter(lambda: post_weekly(LIVE, db, hub.client()), None)]
+    assert weeks == [week.name for week in week_of(hub.now()).earlier(1).trend[-owed:]]

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, XSettings
+from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.errors import Refused, XError
@@ -15,21 +16,24 @@ from rocm_triage.bot.x.reading import Reader
 from rocm_triage.bot.x.recall import recall_people, recall_spending
 from rocm_triage.bot.x.replies import send_replies
 from rocm_triage.bot.x.retention import check_posts
+from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.store.x_reading import schedule, tasks_not_due
 
 
-def poll(config: Config, settings: XSettings, db: Database, tasks: Collection[str], at: datetime) -> list[XError]:
+def poll(
+    config: Config, settings: XSettings, db: Database, github: GitHub, tasks: Collection[str], at: datetime
+) -> list[TriageError]:
     """Gives what went wrong. One task's failure does not stop the next."""
-    errors: list[XError] = []
+    errors: list[TriageError] = []
 
     def attempt(task: str, minutes: float, work: Callable[[], None], source: str | None = None) -> bool:
         schedule(db, task, at + timedelta(minutes=minutes))
         try:
             work()
-        except XError as error:
+        except TriageError as error:
             errors.append(error)
-            if error.retry_at:
+            if isinstance(error, XError) and error.retry_at:
                 schedule(db, task, max(error.retry_at, at + timedelta(minutes=minutes)))
             if source:
                 note_attempt(db, source, str(error))
@@ -58,7 +62,7 @@ def poll(config: Config, settings: XSettings, db: Database, tasks: Collection[st
         if "mentions" in tasks and attempt("mentions", settings.mentions_minutes, read_mentions, "x:mentions"):
             classify_posts(db, THREADS_AT_ONCE)
             if "replies" not in tasks_not_due(db, at):
-                attempt("replies", 0, lambda: send_replies(config, settings, db, x, at))
+                attempt("replies", 0, lambda: send_replies(config, settings, db, x, github, at))
         if "search" in tasks:
             attempt("search", settings.search_minutes, lambda: _search(reader, settings), "x:search")
     return errors

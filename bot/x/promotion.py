@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.config import Config, XSettings
+from rocm_triage.bot.config import Config, Repository, XSettings
 from rocm_triage.bot.github.errors import RateLimited, Refused
+from rocm_triage.bot.github.repositories import look_up
 from rocm_triage.bot.x.facts import classify_thread
 from rocm_triage.bot.x.issue_text import marker, promoted_issue
 from rocm_triage.data.errors import InputError, TriageError
@@ -73,8 +74,8 @@ def _create(db: Database, github: "GitHub", promotion: Promotion, at: datetime) 
     if not post:
         raise Refused(f"x:{promotion.post_id} was deleted before it could be promoted", 410)
     title, body = issue_for(db, post)
-    # GitHub follows a rename for reads, but not for writes.
-    repo = github.request("GET", f"/repos/{promotion.repo}").data["full_name"]
+    # GitHub follows a rename for reads, but not for writes. The reply must also know whether it is public.
+    repo = look_up(db, github, Repository(name=promotion.repo)).name
     since = min(thread[0].created_at, promotion.requested_at) - timedelta(days=1)
     ref = github.find_own_issue(repo, marker(post.id), since) or github.create_issue(repo, title, body)
     with transaction(db):

@@ -10,40 +10,43 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, XSettings
+from rocm_triage.bot.github.client import GitHub
+from rocm_triage.bot.github.publishable import still_public
 from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.drafts import Draft, bot_may_send, draft_for
 from rocm_triage.bot.x.errors import Refused, Unanswered, XError
 from rocm_triage.bot.x.reading import referenced, thread_answered_by
 from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE
+from rocm_triage.data.errors import TriageError
 from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action
 from rocm_triage.data.store.post_handling import Reply, bot_replies_since, save_reply
-from rocm_triage.data.store.posts import id_order, mentions_since
+from rocm_triage.data.store.posts import forget_matches, id_order, mentions_since
 
 MAX_UNANSWERED = 3
 
 
-def send_replies(config: Config, settings: XSettings, db: Database, x: X, at: datetime) -> None:
+def send_replies(config: Config, settings: XSettings, db: Database, x: X, github: GitHub, at: datetime) -> None:
     """Call it only after all mentions are read, or an opt-out could be among the unread."""
-    mentions = mentions_since(db, at - timedelta(hours=config.manners.max_age_hours))
-    drafts = filter(None, (draft_for(config, db, thread) for thread in {post.thread for post in mentions}))
-    due = [draft for draft in drafts if bot_may_send(config, draft, at) and _ready_at(settings, draft) <= at]
-    due.sort(key=lambda draft: (-draft.score(at), draft.post.id))
+    due = _due(config, settings, db, at)
     if not config.live:
         for draft in due:
             _log(db, draft, "x-reply", draft.answer.reason, at, is_draft=True)
         return
+    lost: TriageError | None = None
+    linked, public = {draft.answer.issue for draft in due if draft.answer.issue}, set[str]()
+    try:
+        public = still_public(db, github, linked, None)
+        forget_matches(db, linked - public)
+    except TriageError as error:
+        lost = error  # the replies that link no issue need not wait for GitHub
+    due = [draft for draft in _due(config, settings, db, at) if draft.answer.issue in {None, *public}]
     counted = {reply.post_id for reply in bot_replies_since(db, at - timedelta(days=1)) if reply.state != "refused"}
     due = [draft for draft in due if draft.post.id in counted] + [
         draft for draft in due if draft.post.id not in counted
     ][: max(0, settings.daily_replies - len(counted))]
-    if not due:
-        return
-    x.require_own_token()
-    # Not from a thread's first post, which may be years old: every post of the account since would be paid for.
-    own_posts = x.own_posts(min((p.id for draft in due for p in draft.posts if p.source == "mention"), key=id_order))
-    lost = None
+    own_posts = _own_posts(x, due) if due else []
     for draft in due:
         try:
             _deliver(config, db, x, draft, own_posts, at)
@@ -51,6 +54,19 @@ def send_replies(config: Config, settings: XSettings, db: Database, x: X, at: da
             lost = error  # one post that keeps failing must not hold up the others
     if lost:
         raise lost
+
+
+def _due(config: Config, settings: XSettings, db: Database, at: datetime) -> list[Draft]:
+    mentions = mentions_since(db, at - timedelta(hours=config.manners.max_age_hours))
+    drafts = filter(None, (draft_for(config, db, thread) for thread in {post.thread for post in mentions}))
+    due = (draft for draft in drafts if bot_may_send(config, draft, at) and _ready_at(settings, draft) <= at)
+    return sorted(due, key=lambda draft: (-draft.score(at), draft.post.id))
+
+
+def _own_posts(x: X, due: list[Draft]) -> list[Record]:
+    x.require_own_token()
+    # Not from a thread's first post, which may be years old: every post of the account since would be paid for.
+    return x.own_posts(min((p.id for draft in due for p in draft.posts if p.source == "mention"), key=id_order))
 
 
 def _ready_at(settings: XSettings, draft: Draft) -> datetime:

@@ -9,6 +9,7 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.markdown import issue_url
 from rocm_triage.bot.x.issue_text import new_issue_url
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
+from rocm_triage.data.store.issues import is_stored
 from rocm_triage.data.store.post_handling import Promotion
 from rocm_triage.data.store.posts import PostFacts
 from rocm_triage.data.store.repositories import may_show
@@ -31,6 +32,7 @@ class ReplyText:
     kind: str  # result, tracked, remedy, issue or link
     text: str  # leaves room for OPT_OUT_NOTE
     reason: str
+    issue: str | None = None  # the stored issue that it links
 
 
 def repository_for_posts(config: Config) -> str | None:
@@ -39,31 +41,31 @@ def repository_for_posts(config: Config) -> str | None:
 
 def best_reply(config: Config, db: Database, facts: PostFacts, promotion: Promotion | None) -> ReplyText | None:
     if promotion and promotion.issue:
-        return _result(db, promotion.issue) or ReplyText(
-            "tracked", f"Thanks. This is now tracked here: {_url(promotion.issue)}", f"promoted to {promotion.issue}"
-        )
+        return _news_of(db, promotion.issue) if _may_link(db, promotion.issue) else None
     if facts.intent not in _INVITATIONS:
         return None
     if facts.intent == "problem" and (remedy := _remedy(facts)):
         return remedy
-    if facts.matching_issue and may_show(db, facts.matching_issue, None):
-        text = (
-            f"This may be the same as an existing issue. If so, your details would help: {_url(facts.matching_issue)}"
-        )
-        return ReplyText("issue", text, f"resembles {facts.matching_issue}")
+    if (ref := facts.matching_issue) and _may_link(db, ref):
+        text = f"This may be the same as an existing issue. If so, your details would help: {_url(ref)}"
+        return ReplyText("issue", text, f"resembles {ref}", ref)
     url = new_issue_url(repository_for_posts(config) or DEFAULT_REPOSITORY, facts)
     return ReplyText("link", f"{_INVITATIONS[facts.intent]} {url}", f"a {facts.intent} with no known answer")
 
 
-def _result(db: Database, ref: str) -> ReplyText | None:
+def _may_link(db: Database, ref: str) -> bool:
+    return is_stored(db, ref) and may_show(db, ref, None)
+
+
+def _news_of(db: Database, ref: str) -> ReplyText:
     from rocm_triage.repro.runs.words import explain
 
     telling = [run for run in load_runs(db, ref) if run.outcome not in {None, "no-hardware", "runner-error"}]
     if not telling:
-        return None
+        return ReplyText("tracked", f"Thanks. This is now tracked here: {_url(ref)}", f"promoted to {ref}", ref)
     run = telling[-1]
     text = _first_that_fits(f"{explain(run)} Details: {_url(ref)}") or f"Our run has a result: {_url(ref)}"
-    return ReplyText("result", text, f"a run for {ref} ended as {run.outcome}")
+    return ReplyText("result", text, f"a run for {ref} ended as {run.outcome}", ref)
 
 
 def _remedy(facts: PostFacts) -> ReplyText | None:

@@ -39,7 +39,7 @@ def work(config: Config, db: Database, github: "GitHub", at: datetime, *, force:
 
             keep_ledger(db)
             try:
-                errors += poll(config, settings, db, tasks, at)
+                errors += poll(config, settings, db, github, tasks, at)
             finally:
                 keep_ledger(db)
         erase_unchecked(db, at)

@@ -175,6 +175,12 @@ def save_facts(db: Database, post: StoredPost, facts: PostFacts) -> None:
     db.execute(sql, [json.dumps(asdict(facts)), post.id, post.latest_id])
 
 
+def forget_matches(db: Database, refs: Iterable[str]) -> None:
+    sql = "UPDATE posts SET facts = json_remove(facts, :key) WHERE json_extract(facts, :key) = :ref"
+    for ref in refs:
+        db.execute(sql, {"key": "$.matching_issue", "ref": ref})
+
+
 def unchecked_posts(db: Database, since: datetime) -> list[StoredPost]:
     """Those whose text is held, and that X has not shown to exist since then."""
     return _select(db, "text NOT NULL AND checked_at < ?", to_text(since))

@@ -4,6 +4,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from rocm_triage.bot.config import Repository
+from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.x.facts import error_message
 from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.bot.x.opt_outs import asks_to_stop
@@ -11,9 +13,8 @@ from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, best_reply
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
-from rocm_triage.data.store.issues import delete_issue, move_issue, save_issue
+from rocm_triage.data.store.issues import delete_issue, move_issue
 from rocm_triage.data.store.posts import PostFacts, save_post
-from rocm_triage.data.store.repositories import declare_public, mark_hidden
 from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.issues import Issue, Post
@@ -48,21 +49,46 @@ def test_a_new_problem_gets_a_form_with_its_facts(bench, x):
     assert (url.path, environment.gfx, environment.rocm.value) == (f"/{REPO}/issues/new", ("gfx1100",), "6.4.1")
 
 
-@pytest.mark.parametrize("stays_public", [True, False])
-def test_a_matching_issue_is_linked_while_it_is_public(bench, x, stays_public):
-    declare_public(bench.db, REPO)
+@pytest.fixture
+def matched(bench, x, hub):
+    """A drafted mention that resembles the fourth issue, and one that resembles none."""
     titles = ["Docs typo", "Add Debian packages", "hipcc is slow", "rocFFT plan creation crashes for prime sizes"]
-    for number, title in enumerate(titles, 1):
-        save_issue(bench.db, Issue(f"{REPO}#{number}", title, f"{title}.", created_at=x.now() - timedelta(days=9)))
-    same, other = x.mention("rocFFT plan creation crashes for prime sizes, error every time"), x.mention(CRASH)
+    for title in titles:
+        hub.open_issue(REPO, title, f"{title}.", at=x.now() - timedelta(days=9))
+    sync_repository(bench.db, bench.github, Repository(name=REPO))
+    posts = x.mention("rocFFT plan creation crashes for prime sizes, error every time"), x.mention(CRASH)
     bench.configure(mode="draft")
     bench.poll()
-    if not stays_public:
-        mark_hidden(bench.db, REPO)
     bench.configure()
+    return posts
+
+
+@pytest.mark.parametrize("change", [None, "deleted", "made private", "out of sight"])
+def test_a_matching_issue_is_linked_while_github_shows_it_in_public(bench, x, hub, matched, change):
+    hub.repo(REPO).private = change == "made private"
+    if change == "deleted":
+        hub.delete_issue(f"{REPO}#4")
+    if change == "out of sight":
+        hub.fail("GET", "/issues/4$", 404, times=9)
     bench.poll()
-    assert (f"https://github.com/{REPO}/issues/4 " in x.replies(same)[0]) == stays_public
-    assert "/issues/new" in x.replies(other)[0]
+    [same], [other] = map(x.replies, matched)
+    assert f"https://github.com/{REPO}/issues/{'new?' if change else '4 '}" in same and "/issues/new" in other
+
+
+def test_only_the_replies_that_link_an_issue_wait_for_github(bench, x, hub, matched):
+    hub.fail("GET", "/issues/4$", "primary-limit")
+    assert bench.poll() and [len(x.replies(post)) for post in matched] == [0, 1]
+    assert not bench.poll(hours=2) and "/issues/4 " in x.replies(matched[0])[0]
+
+
+def test_an_issue_promoted_into_a_private_repository_is_not_announced(bench, x, hub):
+    hub.repo(REPO).private = True
+    post = x.mention(CRASH)
+    bench.configure(hold_minutes=60, wait_for_run_hours=0)
+    bench.poll()
+    bench.promote(post)
+    bench.poll(hours=2)
+    assert bench.issues() and not x.replies() and not bench.queue()
 
 
 def test_search_hits_and_imports_are_only_drafted_best_first(bench, x):

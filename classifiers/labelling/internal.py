@@ -15,11 +15,17 @@ _NOTICE_TEXT = re.compile(
     re.I,
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b|\?", re.I)
-_OWN_TEAM = re.compile(r"\b(?:we|our|us)\b", re.I)
+# Of another team, of a build that was fetched from a run, or of a wish for help.
+_USERS_WORDS = re.compile(
+    r"\b(?:we|our|us|please|help|thanks?|using|used|install(?:ed|ing)?|download\w*|artifacts?|tarballs?"
+    r"|(?:wheels?|builds?|built|packages?|nightly|nightlies|taken|came|comes?) (?:\w+ )?(?:from|of|by))\b|from\W*$",
+    re.I | re.M,
+)
 _CI_TAG = re.compile(r"\[[^\][]{0,20}\b(?:ci|infra)\b[^\][]{0,20}\]|^ci:", re.I)
 _CI_TITLE = re.compile(r"\b(?:ci|runners?|(?:release|reusable|test) workflows?|pre-?submit|post-?submit)\b", re.I)
 _TESTS = re.compile(r"\btests?\b|\btest_", re.I)
 _RUN_OWNER = re.compile(r"/([\w-]++)/[\w.-]++/actions/runs/\d")
+_JOB = re.compile(r"/actions/runs/\d++/job/")  # its log shows a failure; a build is fetched from the run's own page
 
 
 def is_internal(issue: Issue, digest: Digest, kind: Prediction, area: Prediction) -> bool:
@@ -38,8 +44,8 @@ def is_internal(issue: Issue, digest: Digest, kind: Prediction, area: Prediction
         return bool(marked or promises or _NOTICE_TITLE.match(digest.title) or about_ci or run_owners or own_work)
     # This may be a private member, whom GitHub shows as an outsider. Anyone can choose a title or a tone, so it takes
     # something of the project's too: its label on a release note, or a failing job of its own CI and of nobody else's.
-    projects_run = run_owners == {(issue.repo or "").partition("/")[0].lower()}
-    speaks_for_nobody = impersonal and not _OWN_TEAM.search(f"{digest.title} {digest.prose}")
+    projects_job = run_owners == {(issue.repo or "").partition("/")[0].lower()} and bool(_JOB.search(digest.links))
+    speaks_for_nobody = impersonal and not _USERS_WORDS.search(f"{digest.title}\n{digest.prose}")
     return (marked and promises) or (
-        projects_run and speaks_for_nobody and bool(about_ci or _TESTS.search(digest.title))
+        projects_job and speaks_for_nobody and bool(about_ci or _TESTS.search(digest.title))
     )

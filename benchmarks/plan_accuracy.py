@@ -13,7 +13,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from rocm_triage.classifiers.triage import triage_issues
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.data.files.records import parse_issue
 from rocm_triage.repro.planning.plan import PlanSettings, make_plan
 from rocm_triage.repro.planning.stacks import same_release
@@ -40,7 +41,7 @@ def main():
         labels = {row["ref"]: row for row in csv.DictReader(file) if counts(row)}
     issues = list(read_issues(options.corpus, labels))
     ready = right = held = 0
-    for issue, triage in zip(issues, triage_issues(issues, related=False), strict=True):
+    for issue, triage in zip(issues, Classifier(Config()).triage(issues, related=False), strict=True):
         plan, label = make_plan(issue, triage, PlanSettings()), labels[issue.ref]
         is_right = plan.status == "ready" and plan.gfx in label["gfx"] and same_release(plan.rocm, label["rocm"])
         # Only a reporter's own image has no release on record.

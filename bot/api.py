@@ -7,10 +7,10 @@
 
 from typing import Any
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.bot.core.triage_json import issue_json
-from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import parse_issue
 from rocm_triage.data.tables import using_tables
@@ -39,5 +39,5 @@ def plan(title: str, body: str = "", *, gpu: str | None = None, rocm: str | None
 
 def _read(title: str, body: str) -> tuple[Issue, Triage]:
     issue = parse_issue({"title": title, "body": body}, "text")
-    [triage] = triage_issues([issue])
+    [triage] = Classifier(Config()).triage([issue])
     return issue, triage

@@ -21,7 +21,6 @@ from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.bot.github.sync import comments_in, sync_repository
-from rocm_triage.classifiers.triage import index_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_issue
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
@@ -108,7 +107,7 @@ def handle_issue(
 def refresh_store(bot: Bot, patience: Patience) -> None:
     for repository in bot.config.repositories:
         patience.retrying(partial(sync_repository, bot.db, bot.github, repository))
-    index_issues(bot.db)
+    bot.classifier.index()
 
 
 def recall_corrections(bot: Bot, patience: Patience) -> None:

@@ -20,6 +20,7 @@ from rocm_triage.bot.action.events import (
     within_token,
 )
 from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, warn
 from rocm_triage.bot.core.clicks import note_click
 from rocm_triage.bot.core.lock import exclusive
@@ -69,7 +70,8 @@ def command(
     with exclusive(db), open_store(db) as store, closing(connect(config.github)) as github:
         patience = _shortened(patience, github, warn_of_it=mode != Mode.LABEL)
         config = patience.retrying(lambda: config_for(config, store, github, repo))
-        bot = Bot(config, store, github, fleet_for(config, db) if mode == Mode.REPRO else Fleet({}), keeps_store=False)
+        fleet = fleet_for(config, db) if mode == Mode.REPRO else Fleet({})
+        bot = Bot(config, store, github, fleet, Classifier(config, store), keeps_store=False)
         if mode == Mode.REPORT:
             _report(bot, patience)
         elif event in ISSUE_EVENTS or issue:

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import command_scope, out
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import show_plan
@@ -23,7 +24,6 @@ from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.bot.weekly.render.pages import to_html
 from rocm_triage.bot.weekly.render.summary import judge_promise
 from rocm_triage.bot.weekly.render.words import ANSWERS
-from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import save_issue
@@ -60,7 +60,7 @@ def command(
     out.print(f"Stored {len(issues)} samples. They were written for this demo: no such issues exist.")
 
     out.rule("2. Triage")
-    triaged = {triage.ref: triage for triage in triage_issues(issues.values(), db)}
+    triaged = {triage.ref: triage for triage in Classifier(config, db).triage(issues.values())}
     _show_triage(issues, triaged, config)
 
     out.rule("3. Plan")

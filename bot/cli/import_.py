@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
     ConfigOption,
@@ -19,7 +20,6 @@ from rocm_triage.bot.cli.common import (
     progress,
 )
 from rocm_triage.bot.cli.inputs import read_inputs
-from rocm_triage.classifiers.triage import index_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.issues import load_issue, save_issue
@@ -50,7 +50,8 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Store reports from files. A newer stored copy is kept, and importing twice changes nothing."""
-    inputs = read_inputs(files, configure(config_path), repo=repo)
+    config = configure(config_path)
+    inputs = read_inputs(files, config, repo=repo)
     items = iter(inputs)
     batch = list(islice(items, BATCH))
     if not batch:
@@ -79,7 +80,7 @@ def command(
         if not declare_public(store, name):
             inputs.skip(InputError(f"{name} stays private in spite of --public, because GitHub says that it is"))
     with progress("Indexing") as advance:
-        index_issues(store, advance)
+        Classifier(config, store).index(advance)
     if as_json:
         print_json({"changed": changed[True], "unchanged": changed[False]})
     else:

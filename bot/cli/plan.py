@@ -9,6 +9,7 @@ import typer
 from rich.text import Text
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import (
     ConfigOption,
     InputsArgument,
@@ -24,7 +25,6 @@ from rocm_triage.bot.cli.common import (
 )
 from rocm_triage.bot.cli.inputs import Inputs, read_inputs
 from rocm_triage.bot.config import Config
-from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.types.issues import Issue, Post
@@ -78,7 +78,7 @@ def read_triage(
     items: Iterable[Issue | Post], config: Config, store: Database | None
 ) -> Iterator[tuple[Issue, Triage]]:
     issues, to_read = tee(Issue(item.ref, body=item.text) if isinstance(item, Post) else item for item in items)
-    return zip(issues, triage_issues(to_read, store, model=config.model, related=False), strict=True)
+    return zip(issues, Classifier(config, store).triage(to_read, related=False), strict=True)
 
 
 def show_field(name: str, lines: Iterable[str]) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
     ConfigOption,
@@ -58,7 +59,7 @@ def command(
         for repository in config.repositories:
             with suppress(Refused):  # an issue in that repository will say so
                 look_up(store, github, repository)
-        bot = Bot(with_current_names(config, store), store, github, fleet_for(config, db))
+        bot = Bot(with_current_names(config, store), store, github, fleet_for(config, db), Classifier(config, store))
         for ref in refs:
             run = _next_run(bot, ref) if repro else None
             result = reconcile(bot, ref, asked=True, run=run)

@@ -30,7 +30,7 @@ def command(
     names: NamesArgument = None, since: SinceOption = None, db: DbOption = DEFAULT_DB, config: ConfigOption = None
 ) -> None:
     """Store the issues and comments of the configured repositories. Writes nothing to GitHub."""
-    from rocm_triage.classifiers.triage import index_issues
+    from rocm_triage.bot.classify import Classifier
 
     since = since and since.replace(tzinfo=UTC)
     if since and since > now():
@@ -58,7 +58,7 @@ def command(
             counts = ", ".join(f"{changed[what]:,} {what}" for what in ("issues", "comments", "events"))
             out.print(f"{repository.name}{renamed}: {counts} new or changed", soft_wrap=True)
         with progress("Indexing") as advance:
-            index_issues(store, advance)
+            Classifier(settings, store).index(advance)
     raise typer.Exit(exit_code)
 
 

@@ -7,6 +7,7 @@ from typing import cast
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import triage_view as triage_view
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
@@ -22,7 +23,6 @@ from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.bot.core.triage_json import issue_json, post_json
-from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.store import open_store
 from rocm_triage.data.types.issues import Issue, Post
 from rocm_triage.data.types.triage import Triage
@@ -72,9 +72,10 @@ def _triaged(issues: Iterable[Issue], config: Config, store: Database | None) ->
         repository = config.repository(issue.repo)
         return repository.model if repository else None
 
+    classifier = Classifier(config, store)
     for model, group in groupby(issues, key=own_model):
         again, to_read = tee(group)
-        yield from zip(again, triage_issues(to_read, store, model=config.model, own_model=model), strict=True)
+        yield from zip(again, classifier.triage(to_read, own_model=model), strict=True)
 
 
 def _show_posts(posts: Iterable[Post], as_json: bool) -> None:

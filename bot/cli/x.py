@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import typer
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
     ConfigOption,
@@ -57,7 +58,7 @@ def poll(db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
     require_secrets(READING_SECRET)
     store, at = open_store(db), now()
     with exclusive(db), closing(connect(settings.github)) as github:
-        errors = work(settings, store, github, at, force=True)
+        errors = work(settings, store, github, Classifier(settings, store), at, force=True)
     print(f"Posts stored: {count_posts(store, at)} new. Drafts waiting: {len(review_queue(settings, store, at))}.")
     for action in logged_actions(store, limit=_RECENT_ACTIONS):
         if action.at >= at and action.kind.startswith("x-"):
@@ -140,7 +141,7 @@ def promote(
     store = _read_store(settings, db)
     found = _find(store, post)
     if not request_promotion(settings, store, found, repo, now()):
-        title, body = issue_for(store, found)
+        title, body = issue_for(settings, store, found)
         print(printable(f"Draft mode: this would be opened in {repo}.\n\n{title}\n\n{body}"))
         return
     errors: list[TriageError] = []
@@ -229,7 +230,7 @@ def _read_store(config: Config, path: Path) -> Database:
     db = open_store(path, create=False)
     keep_ledger(db)
     with progress("Reading posts") as advance:
-        classify_posts(db, progress=advance)
+        classify_posts(db, Classifier(config, db), progress=advance)
     expire_posts(db, config.x, now())
     return db
 

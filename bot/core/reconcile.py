@@ -12,6 +12,7 @@ from functools import cache, partial
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.comment.markers import read_settled
 from rocm_triage.bot.comment.render import Extras
 from rocm_triage.bot.config import Config
@@ -29,7 +30,6 @@ from rocm_triage.bot.github.errors import Deleted, NotFound
 from rocm_triage.bot.github.publishable import still_public
 from rocm_triage.bot.github.repositories import expect_issues_of
 from rocm_triage.bot.github.staff import with_staff_marked
-from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data import times
 from rocm_triage.data.store.actions import count_delivered
 from rocm_triage.data.store.corrections import save_correction
@@ -53,6 +53,7 @@ class Bot:
     db: Database
     github: GitHub
     fleet: Fleet
+    classifier: Classifier
     keeps_store: bool = True  # false in the Action, whose store does not outlive the job
 
 
@@ -99,7 +100,7 @@ def reconcile(
     save_issue(bot.db, issue, whole_thread=True)
     _keep(bot, issue, orders)
     issue = with_staff_marked(bot.db, bot.github, issue)
-    [triage] = triage_issues([issue], bot.db, model=bot.config.model, own_model=repository.model)
+    [triage] = bot.classifier.triage([issue], own_model=repository.model)
 
     extras = Extras(
         earlier_runs=read_settled(comment.body) if comment else None,

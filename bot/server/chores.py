@@ -17,7 +17,6 @@ from rocm_triage.bot.server.state import STORE
 from rocm_triage.bot.server.worker import STORE_PAUSE, Worker, describe
 from rocm_triage.bot.weekly.posting import post_weekly
 from rocm_triage.bot.x.service import tick
-from rocm_triage.classifiers.triage import index_issues
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import check_writable, is_store_fault, transaction
 from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_polled_until
@@ -147,11 +146,11 @@ class Chores:
             raise _Stopping
 
     def _index(self) -> None:
-        index_issues(self._worker.bot.db, self._progress)
+        self._worker.bot.classifier.index(self._progress)
 
     def _watch_x(self) -> None:
         bot = self._worker.bot
-        tick(bot.config, bot.db, bot.github, bot.fleet)
+        tick(bot.config, bot.db, bot.github, bot.fleet, bot.classifier)
 
     def _post_weekly(self) -> None:
         bot = self._worker.bot

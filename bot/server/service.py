@@ -11,6 +11,7 @@ from pathlib import Path
 
 import uvicorn
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.reconcile import Bot
 from rocm_triage.bot.core.runner_setup import fleet_for
@@ -109,7 +110,7 @@ def _listen(host: str, port: int) -> socket.socket:
 @contextmanager
 def _worker(config: Config, db_path: Path, state: State) -> Iterator[Worker]:
     with open_store(db_path) as db, closing(connect(config.github)) as github:
-        yield Worker(Bot(config, db, github, fleet_for(config, db_path)), state)
+        yield Worker(Bot(config, db, github, fleet_for(config, db_path), Classifier(config, db)), state)
 
 
 def _work_until_stopped(config: Config, db_path: Path, state: State) -> None:

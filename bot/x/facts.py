@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import XSettings
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.signatures import find_signatures
@@ -42,21 +43,23 @@ _PLAIN_VALUE = re.compile(r"[\w.,:;+-]{1,40}", re.ASCII)
 log = logging.getLogger(__name__)
 
 
-def classify_posts(db: Database, limit: int = -1, progress: Callable[[int, int], None] = lambda *_: None) -> int:
+def classify_posts(
+    db: Database, classifier: Classifier, limit: int = -1, progress: Callable[[int, int], None] = lambda *_: None
+) -> int:
     """Read the threads that have a new or edited post, imported ones included. Gives how many there were."""
     threads = unread_threads(db, limit)
     for done, thread in enumerate(threads, 1):
-        classify_thread(db, thread)
+        classify_thread(db, classifier, thread)
         progress(done, len(threads))
     return len(threads)
 
 
-def classify_thread(db: Database, thread: str) -> None:
+def classify_thread(db: Database, classifier: Classifier, thread: str) -> None:
     posts = [post for post in load_thread(db, thread) if post.text is not None]
     if all(post.facts for post in posts):
         return
     try:
-        facts = _read_thread(db, posts)
+        facts = _read_thread(db, classifier, posts)
     except (TriageError, sqlite3.Error):
         raise  # not this thread's fault
     except Exception:
@@ -94,7 +97,7 @@ def error_message(text: str) -> str | None:
     return next(filter(_PLAIN_ERROR.fullmatch, found), None)
 
 
-def _read_thread(db: Database, posts: list[StoredPost]) -> list[PostFacts]:
+def _read_thread(db: Database, classifier: Classifier, posts: list[StoredPost]) -> list[PostFacts]:
     from rocm_triage.classifiers.intent import read_intent, triage_posts
 
     texts = [post.text or "" for post in posts]
@@ -103,7 +106,7 @@ def _read_thread(db: Database, posts: list[StoredPost]) -> list[PostFacts]:
     intents = list(map(read_intent, texts)) if len(texts) > 1 else [triage.intent]
     facts = _facts(triage, whole)
     if any(intent.label in {"problem", "request"} for intent in intents):
-        facts = replace(facts, matching_issue=_matching_issue(db, triage.ref, whole))
+        facts = replace(facts, matching_issue=_matching_issue(db, classifier, triage.ref, whole))
     return [replace(facts, intent=each.label, confidence=each.confidence, confident=each.applied) for each in intents]
 
 
@@ -134,11 +137,10 @@ def _stated(fact: Fact | None) -> str | None:
     return fact.value if fact and not fact.inferred else None
 
 
-def _matching_issue(db: Database, ref: str, text: str) -> str | None:
+def _matching_issue(db: Database, classifier: Classifier, ref: str, text: str) -> str | None:
     from rocm_triage.classifiers.intent.model import readable
-    from rocm_triage.classifiers.triage import triage_issues
 
     if not stored_refs(db):
         return None
-    triage = next(triage_issues([Issue(ref, title=readable(text)[:280], body=text)], db))
+    triage = next(classifier.triage([Issue(ref, title=readable(text)[:280], body=text)]))
     return next((each.ref for each in triage.related if each.shown and parse_ref(each.ref)), None)

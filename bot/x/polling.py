@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.x.budget import Budget
@@ -22,7 +23,13 @@ from rocm_triage.data.store.x_reading import schedule, tasks_not_due
 
 
 def poll(
-    config: Config, settings: XSettings, db: Database, github: GitHub, tasks: Collection[str], at: datetime
+    config: Config,
+    settings: XSettings,
+    db: Database,
+    github: GitHub,
+    classifier: Classifier,
+    tasks: Collection[str],
+    at: datetime,
 ) -> list[TriageError]:
     """Gives what went wrong. One task's failure does not stop the next."""
     errors: list[TriageError] = []
@@ -60,7 +67,7 @@ def poll(
         if "check" in tasks:
             attempt("check", 60, lambda: check_posts(db, x, at))
         if "mentions" in tasks and attempt("mentions", settings.mentions_minutes, read_mentions, "x:mentions"):
-            classify_posts(db, THREADS_AT_ONCE)
+            classify_posts(db, classifier, THREADS_AT_ONCE)
             if "replies" not in tasks_not_due(db, at):
                 attempt("replies", 0, lambda: send_replies(config, settings, db, x, github, at))
         if "search" in tasks:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config, Repository, XSettings
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.repositories import look_up
@@ -26,17 +27,17 @@ if TYPE_CHECKING:
 REASON = "a maintainer promoted the post"
 
 
-def issue_for(db: Database, post: StoredPost) -> tuple[str, str]:
+def issue_for(config: Config, db: Database, post: StoredPost) -> tuple[str, str]:
     """The title and the body."""
     if not re.fullmatch(r"\w{1,40}", post.id, re.ASCII):
         raise InputError(f"{post.ref[:50]}: not the id of a post on X")
-    classify_thread(db, post.thread)  # it may have been edited just now
+    classify_thread(db, Classifier(config, db), post.thread)  # it may have been edited just now
     return promoted_issue(post, leading_post(load_thread(db, post.thread)).facts or PostFacts("problem"))
 
 
 def request_promotion(config: Config, db: Database, post: StoredPost, repo: str, at: datetime) -> Promotion | None:
     """Asking again changes nothing, unless GitHub refused. In draft mode it is only logged, and gives None."""
-    title, _ = issue_for(db, post)
+    title, _ = issue_for(config, db, post)
     with transaction(db):
         earlier = load_promotion(db, post.thread)
         if earlier and (earlier.created or earlier.due_at):
@@ -58,7 +59,7 @@ def deliver_promotions(config: Config, db: Database, github: "GitHub", at: datet
         promotion = replace(due, due_at=at + settle, error=None)
         save_promotion(db, promotion)
         try:
-            _create(db, github, promotion, at)
+            _create(config, db, github, promotion, at)
         except TriageError as error:
             due_at = error.retry_at if isinstance(error, RateLimited) else promotion.due_at
             save_promotion(
@@ -68,12 +69,12 @@ def deliver_promotions(config: Config, db: Database, github: "GitHub", at: datet
     return errors
 
 
-def _create(db: Database, github: "GitHub", promotion: Promotion, at: datetime) -> None:
+def _create(config: Config, db: Database, github: "GitHub", promotion: Promotion, at: datetime) -> None:
     thread = load_thread(db, promotion.thread)
     post = next((post for post in thread if post.id == promotion.post_id), None)
     if not post:
         raise Refused(f"x:{promotion.post_id} was deleted before it could be promoted", 410)
-    title, body = issue_for(db, post)
+    title, body = issue_for(config, db, post)
     # GitHub follows a rename for reads, but not for writes. The reply must also know whether it is public.
     repo = look_up(db, github, Repository(name=promotion.repo)).name
     since = min(thread[0].created_at, promotion.requested_at) - timedelta(days=1)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.x.facts import THREADS_AT_ONCE, classify_posts, erase_unchecked, expire_posts
 from rocm_triage.bot.x.promotion import deliver_promotions
@@ -21,13 +22,15 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def tick(config: Config, db: Database, github: "GitHub", fleet: "Fleet") -> None:
+def tick(config: Config, db: Database, github: "GitHub", fleet: "Fleet", classifier: Classifier) -> None:
     """Costs a few small queries when nothing is due. A promoted post's runs advance like any other issue's."""
-    for error in work(config, db, github, now()):
+    for error in work(config, db, github, classifier, now()):
         log.warning("X: %s", error)
 
 
-def work(config: Config, db: Database, github: "GitHub", at: datetime, *, force: bool = False) -> list[TriageError]:
+def work(
+    config: Config, db: Database, github: "GitHub", classifier: Classifier, at: datetime, *, force: bool = False
+) -> list[TriageError]:
     """Do what is due, or with `force` read every feed now. Gives what went wrong."""
     expire_posts(db, config.x, at)
     errors = deliver_promotions(config, db, github, at)
@@ -39,9 +42,9 @@ def work(config: Config, db: Database, github: "GitHub", at: datetime, *, force:
 
             keep_ledger(db)
             try:
-                errors += poll(config, settings, db, github, tasks, at)
+                errors += poll(config, settings, db, github, classifier, tasks, at)
             finally:
                 keep_ledger(db)
         erase_unchecked(db, at)
-    classify_posts(db, -1 if force else THREADS_AT_ONCE)
+    classify_posts(db, classifier, -1 if force else THREADS_AT_ONCE)
     return errors

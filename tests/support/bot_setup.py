@@ -1,5 +1,6 @@
 """A bot on the loopback GitHub, with a runner whose jobs end when the test says so."""
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.core.reconcile import Bot
 from rocm_triage.repro.runners.fleet import Fleet
@@ -59,4 +60,4 @@ def make_bot(hub, db, runner=None, *, app=True, repository=None, **settings):
     repositories = [Repository(name=REPO, **(repository or {}))]
     runners = [{"name": "lab", "kind": "local"}] if runner else []
     config = Config(**{"mode": "live", "repositories": repositories, "runners": runners, **settings})
-    return Bot(config, db, hub.client(app=app), Fleet({"lab": runner} if runner else {}))
+    return Bot(config, db, hub.client(app=app), Fleet({"lab": runner} if runner else {}), Classifier(config, db))

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.x.drafts import review_queue
 from rocm_triage.bot.x.promotion import request_promotion
@@ -33,7 +34,8 @@ class Bench:
         """Gives the errors' messages."""
         self.x.advance(**later)
         self.hub.advance(**later)
-        return [str(error) for error in work(self.config, self.db, self.github, self.x.now(), force=force)]
+        classifier = Classifier(self.config, self.db)
+        return [str(error) for error in work(self.config, self.db, self.github, classifier, self.x.now(), force=force)]
 
     def post(self, post_id):
         return find_post(self.db, post_id)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.measure import signals
 from rocm_triage.bot.weekly.measure.campaigns import CampaignProgress, follow_campaign
@@ -95,7 +96,7 @@ def build_report(
     complaints = [row for row in rows if row.complaint]
     endings = Endings(archive)
     ended = {row.ref: ending for row in complaints if (ending := endings.before(row.ref, week.end))}
-    classify_posts(db)
+    classify_posts(db, Classifier(config, db))
     posts = post_records(db, week.recent_start, week.end)
     complaining = [post for post in posts if post.intent in _COMPLAINING]
     asked = (row for row in complaints if row.is_open and row.turns and row.turns.reporter_was_asked and not row.wait)

@@ -9,6 +9,8 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.data import tables
 from rocm_triage.data.store.weekly import FactsKey, load_facts, save_facts
 from rocm_triage.data.types.environment import value_of
@@ -38,17 +40,15 @@ class Facts:
 
 
 class FactReader:
-    def __init__(self, db: Database, model: Path | None) -> None:
-        self._db, self._model = db, model
-        self._classifiers = _fingerprint(model)
+    def __init__(self, db: Database, config: Config) -> None:
+        self._db, self._classifier = db, Classifier(config, db)
+        self._classifiers = _fingerprint(config.model)
 
     def read(self, issues: Sequence[Issue]) -> list[Facts]:
         keys = [self._key(issue) for issue in issues]
         known = {key: document for key in keys if (document := load_facts(self._db, key))}
         if unread := {key: issue for key, issue in zip(keys, issues, strict=True) if key not in known}:
-            from rocm_triage.classifiers.triage import triage_issues
-
-            triaged = triage_issues(unread.values(), self._db, model=self._model, related=False)
+            triaged = self._classifier.triage(unread.values(), related=False)
             fresh = {key: asdict(_facts(triage)) for key, triage in zip(unread, triaged, strict=True)}
             save_facts(self._db, fresh.items())
             known |= fresh

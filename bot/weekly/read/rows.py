@@ -48,7 +48,7 @@ class Row:
 def read_rows(
     archive: Archive, refs: Sequence[str], before: datetime, config: Config, progress: Progress | None = None
 ) -> list[Row]:
-    reader = FactReader(archive.db, config.model)
+    reader = FactReader(archive.db, config)
     promoted = set(map(archive.find, promoted_refs(archive.db)))
     overruled = {each.ref.lower(): each.right != "true" for each in load_corrections(archive.db, "internal")}
     follow_up = timedelta(days=config.weekly.follow_up_days)

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.weekly.read.history import read_history
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
-from rocm_triage.classifiers import triage
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.weekly import Outline
 from rocm_triage.data.types.issues import Author
@@ -86,13 +86,13 @@ def test_the_trend_agrees_with_the_reports_of_its_weeks(db):
 
 
 def test_an_issue_is_classified_once_and_again_when_it_is_edited(db, monkeypatch):
-    read, real = [], triage.triage_issues
+    read, real = [], Classifier.triage
 
-    def counting(reports, *arguments, **options):
+    def counting(self, reports, **options):
         read.extend(report.ref for report in reports)
-        return real(reports, *arguments, **options)
+        return real(self, reports, **options)
 
-    monkeypatch.setattr(triage, "triage_issues", counting)
+    monkeypatch.setattr(Classifier, "triage", counting)
     add(db, 1)
     add(db, 2)
     add(db, 3, -400, -300)

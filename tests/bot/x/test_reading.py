@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.service import tick
@@ -233,15 +234,15 @@ def test_no_log_holds_a_secret_or_a_post(bench, x, caplog):
 
 
 def test_a_tick_with_nothing_due_asks_nobody(bench, x, hub):
-    tick(bench.config, bench.db, bench.github, None)
+    tick(bench.config, bench.db, bench.github, None, Classifier(bench.config, bench.db))
     asked = len(x.requests)
-    tick(bench.config, bench.db, bench.github, None)
+    tick(bench.config, bench.db, bench.github, None, Classifier(bench.config, bench.db))
     assert (asked, len(x.requests), hub.requests) == (4, 4, [])
 
 
 def test_without_settings_a_tick_reads_imported_posts_and_leaves_x_alone(bench, x):
     save_post(bench.db, Post("1", CRASH))
-    tick(Config(), bench.db, bench.github, None)
+    tick(Config(), bench.db, bench.github, None, Classifier(bench.config, bench.db))
     assert [(record.source, record.intent) for record in bench.records()] == [("import", "problem")]
     assert x.requests == []
 

@@ -16,7 +16,9 @@ from pathlib import Path
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.data.files.records import parse_issue
-from rocm_triage.repro.planning.plan import PlanSettings, make_plan
+from rocm_triage.data.types.runs import Plan
+from rocm_triage.repro.planning.plan import make_plan
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.planning.stacks import same_release
 
 
@@ -43,14 +45,15 @@ def main():
     ready = right = held = 0
     for issue, triage in zip(issues, Classifier(Config()).triage(issues, related=False), strict=True):
         plan, label = make_plan(issue, triage, PlanSettings()), labels[issue.ref]
-        is_right = plan.status == "ready" and plan.gfx in label["gfx"] and same_release(plan.rocm, label["rocm"])
+        is_right = isinstance(plan, Plan) and plan.gfx in label["gfx"] and same_release(plan.rocm, label["rocm"])
         # Only a reporter's own image has no release on record.
         is_held = is_right and same_release(plan.stack.rocm or plan.rocm, label["rocm"])
-        ready += plan.status == "ready"
+        ready += isinstance(plan, Plan)
         right += is_right
         held += is_held
         if options.misses and not is_held:
-            print(issue.ref, label["gfx"], label["rocm"], "->", plan.gfx, plan.rocm, plan.reason or plan.stack.rocm)
+            planned = plan.stack.rocm if isinstance(plan, Plan) else plan.reason
+            print(issue.ref, label["gfx"], label["rocm"], "->", plan.gfx, plan.rocm, planned)
     for what, count in (
         ("ready", ready),
         ("ready, for the labelled GPU and release", right),

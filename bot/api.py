@@ -16,7 +16,7 @@ from rocm_triage.data.files.records import parse_issue
 from rocm_triage.data.tables import using_tables
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.plan import make_plan
+from rocm_triage.repro.planning.plan import make_plan, plan_json
 
 __all__ = ["InputError", "TriageError", "plan", "triage"]
 
@@ -34,7 +34,7 @@ def plan(title: str, body: str = "", *, gpu: str | None = None, rocm: str | None
     config = Config()
     with using_tables(config.tables):
         issue, triage = _read(title, body)
-        return make_plan(issue, triage, config.plan, gpu=gpu, rocm=rocm).as_json()
+        return plan_json(issue.ref, make_plan(issue, triage, config.plan, gpu=gpu, rocm=rocm))
 
 
 def _read(title: str, body: str) -> tuple[Issue, Triage]:

@@ -28,7 +28,8 @@ from rocm_triage.data.store.issues import iter_issues
 from rocm_triage.data.store.runs import keys_with_work, load_runs
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import COMMENT_MARKER
-from rocm_triage.repro.runs.requests import advance_runs, cancel_run
+from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.requests import cancel_run
 
 TRIES = 4
 TOKEN_LASTS = timedelta(minutes=50)  # of its hour; the rest is for the job's start and its last comment

@@ -66,7 +66,7 @@ def command(
     out.rule("3. Plan")
     issue, triage = issues[SHOWN_RUN], triaged[SHOWN_RUN]
     out.print(issue.title)
-    show_plan(make_plan(issue, triage, config.plan))
+    show_plan(issue.ref, make_plan(issue, triage, config.plan))
 
     out.rule("4. Run the suite")
     runs = _run_suite(db, issue, triage, config, folder)

@@ -1,6 +1,7 @@
 """`rocm-triage plan`."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice, tee
 from pathlib import Path
 from typing import Annotated
@@ -28,10 +29,11 @@ from rocm_triage.bot.config import Config
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.types.issues import Issue, Post
+from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.plan import Plan, make_plan
-from rocm_triage.repro.runners.bundle import RUN_SCRIPT, write_bundle
-from rocm_triage.repro.runners.job import Job
+from rocm_triage.repro.inside.spec import RUN_SCRIPT
+from rocm_triage.repro.planning.plan import NoPlan, make_plan, plan_json
+from rocm_triage.repro.runners.bundle import spec_for, write_bundle
 
 GpuOption = Annotated[str | None, typer.Option("--gpu", help="A target or a product, in place of the reported GPU.")]
 RocmOption = Annotated[
@@ -58,9 +60,9 @@ def command(
     for issue, triage in read_triage([only_issue(items, "--out")] if folder else items, config, store):
         plan = make_plan(issue, triage, config.plan, gpu=gpu, rocm=rocm, insist=folder is not None)
         if as_json:
-            print_json(plan.as_json())
+            print_json(plan_json(issue.ref, plan))
         else:
-            show_plan(plan)
+            show_plan(issue.ref, plan)
         if folder:
             _write(plan, triage, folder)
     items.raise_if_incomplete()
@@ -86,25 +88,25 @@ def show_field(name: str, lines: Iterable[str]) -> None:
         out.print(Text.assemble((f"  {'' if number else name:<14}", "dim"), printable(line)), soft_wrap=True)
 
 
-def show_plan(plan: Plan) -> None:
-    style = "green" if plan.status == "ready" else "yellow"
-    out.print(Text.assemble((printable(plan.ref), "bold"), "  ", (plan.status, style)), soft_wrap=True)
-    show_field("why", [plan.reason] if plan.reason else [])
-    show_field("GPU", [plan.gfx] if plan.gfx else [])
-    show_field("ROCm", [plan.rocm] if plan.rocm else [])
-    if plan.containerfile:
+def show_plan(ref: str, plan: Plan | NoPlan) -> None:
+    shown = plan_json(ref, plan)
+    style = "green" if isinstance(plan, Plan) else "yellow"
+    out.print(Text.assemble((printable(ref), "bold"), "  ", (shown["status"], style)), soft_wrap=True)
+    for name, value in {"why": shown["reason"], "GPU": plan.gfx, "ROCm": plan.rocm}.items():
+        show_field(name, [value] if value else [])
+    if isinstance(plan, Plan):
         show_field("match", ["the reported ROCm" if plan.exact else "not exact; see the differences"])
-        show_field("Containerfile", plan.containerfile.splitlines())
+        show_field("Containerfile", shown["containerfile"].splitlines())
         show_field("variables", [f"{name}={value}" for name, value in plan.variables.items()])
         show_field("cases", [", ".join(plan.cases)])
         show_field("differences", plan.differences)
     out.print()
 
 
-def _write(plan: Plan, triage: Triage, folder: Path) -> None:
-    if not plan.recipe or not plan.gfx:
-        raise InputError(f"{plan.ref}: no bundle was written: {plan.reason}; --gpu and --rocm supply either")
-    write_bundle(Job("bundle", plan.recipe, plan.gfx, True, plan.cases, plan.variables, triage.reproducer), folder)
+def _write(plan: Plan | NoPlan, triage: Triage, folder: Path) -> None:
+    if isinstance(plan, NoPlan):
+        raise InputError(f"{triage.ref}: no bundle was written: {plan.reason}; --gpu and --rocm supply either")
+    write_bundle(spec_for(replace(plan, reproducer=triage.reproducer)), folder)
     err.print(f"Wrote the bundle. Run {folder / RUN_SCRIPT}, with --no-gpu on a machine without one.", soft_wrap=True)
     if triage.reproducer:
         warn(f"it also runs the reporter's own code, so read {folder}/reproducer.* first")

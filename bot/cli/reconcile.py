@@ -32,7 +32,7 @@ from rocm_triage.data.store.runs import keys_with_work, load_runs
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import make_ref, parse_ref
 from rocm_triage.data.types.runs import Run, RunRequest
-from rocm_triage.repro.runs.requests import advance_runs
+from rocm_triage.repro.runs.advance import advance_runs
 
 POLL_SECONDS = 2
 OPERATOR = "the operator"
@@ -86,7 +86,7 @@ def _next_run(bot: Bot, ref: str) -> RunRequest | None:
 
 
 def _has_result(run: Run) -> bool:
-    on_gpu = (step.result for step in run.steps if step.on_gpu and step.result)
+    on_gpu = (job.result for job in run.jobs if job.on_gpu and job.result)
     return run.state == "finished" and any(result.passed or result.failed for result in on_gpu)
 
 

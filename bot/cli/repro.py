@@ -28,11 +28,12 @@ from rocm_triage.bot.core.runner_setup import terminal_fleet
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_run, load_runs
-from rocm_triage.data.types.runs import Run, RunRequest, Step
+from rocm_triage.data.types.runs import Job, Run, RunRequest
 from rocm_triage.data.types.triage import Reproducer
-from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
-from rocm_triage.repro.runs.requests import advance_runs, cancel_run, request_run
+from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.requests import cancel_run, request_run
 from rocm_triage.repro.runs.words import COMPARISONS, explain, follow_ups, headline, tally
 
 _REQUESTER = "the command line"
@@ -112,9 +113,9 @@ def _follow(db: Database, fleet: Fleet, settings: PlanSettings, run: Run) -> Run
             if not (stored := load_run(db, run.key)):
                 raise TriageError(f"{run.ref} was deleted from the store, and its run with it")
             run = stored
-            for step in run.steps:
-                if said.get(step.key) != (line := _progress(run, step)):
-                    said[step.key] = line
+            for job in run.jobs:
+                if said.get(job.key) != (line := _progress(run, job)):
+                    said[job.key] = line
                     err.print(printable(line), soft_wrap=True)
             if not run.active:
                 break
@@ -126,13 +127,13 @@ def _follow(db: Database, fleet: Fleet, settings: PlanSettings, run: Run) -> Run
     return run
 
 
-def _progress(run: Run, step: Step) -> str:
-    if step.result:
-        state = COMPARISONS[step.comparison] if step.comparison else step.result.outcome
+def _progress(run: Run, job: Job) -> str:
+    if job.result:
+        state = COMPARISONS[job.comparison] if job.comparison else job.result.outcome
     else:
-        state = "stopped" if step.state == "ended" else step.progress or step.state
-    what = run.release_name(step.release) if step.sandboxed else "The suite alone"
-    return f"{what} on {step.runner}{'' if step.on_gpu else ' (no GPU)'}: {state}"
+        state = "stopped" if job.state == "ended" else job.progress or job.state
+    what = run.release_name(job.release) if job.sandboxed else "The suite alone"
+    return f"{what} on {job.runner}{'' if job.on_gpu else ' (no GPU)'}: {state}"
 
 
 def _show(run: Run) -> None:
@@ -141,22 +142,22 @@ def _show(run: Run) -> None:
     show_field("then", follow_ups(run))
     show_field("note", [run.detail] if run.detail else [])
     show_field("why", run.error.splitlines())
-    step = run.steps[0] if run.steps else None
-    if not step or not step.result or not run.experiment:
+    job = run.jobs[0] if run.jobs else None
+    if not job or not job.result or not run.plan:
         return
-    result = step.result
+    result = job.result
     show_field("why", result.detail.splitlines())
     if result.built:
-        show_field("image", filter(None, [step.stack.image, result.image_digest]))
+        show_field("image", filter(None, [job.stack.image, result.image_digest]))
     found = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     show_field("found there", [found] if found else [])
-    show_field("suite", [tally(result, run.experiment)] if result.modes else [])
+    show_field("suite", [tally(result, run.plan)] if result.modes else [])
     show_field("reproducer", [f"gave no answer, because {result.obstacle}"] if result.obstacle else [])
     show_field("failed", [f"{each.check}: {each.status}: {each.reason}" for each in result.failures])
     show_field("marginal", result.marginal)
-    show_field("job", [step.url] if step.url else [])
+    show_field("job", [job.url] if job.url else [])
     show_field("log", result.excerpt.splitlines())
-    show_field("differences", run.experiment.differences if result.built else [])
+    show_field("differences", run.plan.differences if result.built else [])
 
 
 def _as_json(run: Run, reproducer: Reproducer | None) -> dict[str, Any]:
@@ -168,27 +169,27 @@ def _as_json(run: Run, reproducer: Reproducer | None) -> dict[str, Any]:
         "outcome": run.outcome,
         "summary": " ".join([explain(run), *follow_ups(run)]),
         "detail": run.error or run.detail or None,
-        "gfx": run.experiment.wanted.gfx if run.experiment else None,
-        "rocm": run.experiment.wanted.rocm if run.experiment else None,
-        "differences": run.experiment.differences if run.experiment else [],
+        "gfx": run.plan.gfx if run.plan else None,
+        "rocm": run.plan.rocm if run.plan else None,
+        "differences": run.plan.differences if run.plan else [],
         "reproducer": reproducer
         and {"language": reproducer.language, "sha256": reproducer.sha256, "approved": approved},
-        "jobs": [_step_json(step) for step in run.steps],
+        "jobs": [_job_json(job) for job in run.jobs],
         "bisection": run.bisection and asdict(run.bisection),
     }
 
 
-def _step_json(step: Step) -> dict[str, Any]:
-    result = step.result
+def _job_json(job: Job) -> dict[str, Any]:
+    result = job.result
     return {
-        "purpose": step.purpose,
-        "rocm": step.stack.rocm or None,
-        "triton": step.stack.triton,
-        "image": step.stack.image,
-        "runner": step.runner,
-        "on_gpu": step.on_gpu,
-        "url": step.url,
-        "comparison": step.comparison,
+        "purpose": job.purpose,
+        "rocm": job.stack.rocm or None,
+        "triton": job.stack.triton,
+        "image": job.stack.image,
+        "runner": job.runner,
+        "on_gpu": job.on_gpu,
+        "url": job.url,
+        "comparison": job.comparison,
         "result": result
         and {
             "outcome": result.outcome,

@@ -128,7 +128,7 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
     if not keys:
         return None, ""
     # After a restore, the comment can hold a newer result than the store does.
-    started = {run.key for run in runs if run.experiment}
+    started = {run.key for run in runs if run.plan}
     is_behind = earlier.markdown and started <= earlier.keys and earlier.keys - {run.key for run in runs}
     if started and not is_behind:
         settled = SettledRuns(keys, render_runs(runs).strip())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
-from rocm_triage.data.types.runs import REPRODUCER, Experiment, Failure, Result, Run, Step
+from rocm_triage.data.types.runs import REPRODUCER, Failure, Job, Plan, Result, Run
 from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
 
 MAX_CHARACTERS = 20_000
@@ -20,12 +20,12 @@ def render_runs(runs: Sequence[Run]) -> str:
     """`runs` are oldest first. A refusal is only a note, so that it never pushes a result out of sight."""
     if not runs:
         return ""
-    started = [run for run in runs if run.experiment]
+    started = [run for run in runs if run.plan]
     blocks = ["### Reproduction"]
     if note := refusal(runs):
         blocks.append(note)
-    if started and started[-1].experiment:
-        blocks += _in_full(started[-1], started[-1].experiment)
+    if started and started[-1].plan:
+        blocks += _in_full(started[-1], started[-1].plan)
     if others := started[-2::-1][:_OTHER_RUNS]:
         lines = [f"- **{headline(run)}.** {plain(' '.join([explain(run), *follow_ups(run)]), 400)}" for run in others]
         blocks.append(_folded("Earlier runs", "\n".join(lines)))
@@ -46,9 +46,9 @@ def _repeat_command(run: Run) -> str:
     return shlex.join(["rocm-triage", "repro", run.ref, *words, *(["--bisect"] if request.bisect else [])])
 
 
-def _in_full(run: Run, experiment: Experiment) -> Iterator[str]:
-    step = run.steps[0] if run.steps else None
-    result = step.result if step else None
+def _in_full(run: Run, plan: Plan) -> Iterator[str]:
+    job = run.jobs[0] if run.jobs else None
+    result = job.result if job else None
     yield f"**{headline(run)}.** {explain(run)}"
     if later := follow_ups(run):
         yield " ".join(later)
@@ -58,51 +58,51 @@ def _in_full(run: Run, experiment: Experiment) -> Iterator[str]:
         error = run.error or (result.detail if result else "")
         if error:
             yield f"{class_of_error(error)} The bot's operator has the details in its log."
-        if is_about_the_environment(error) and experiment.stack.rocm == experiment.wanted.nightly:
+        if is_about_the_environment(error) and plan.stack.rocm == plan.nightly:
             yield "Old nightlies are deleted from their index. `/repro rocm=latest` runs the newest release instead."
-    yield "\n".join(f"- **{name}:** {value}" for name, value in _facts(run, experiment, step))
+    yield "\n".join(f"- **{name}:** {value}" for name, value in _facts(run, plan, job))
     if result and result.failures:
         yield _failures(result)
     if result and result.excerpt:
         log = fenced(_shortened(result.excerpt))
         yield log if result.failed else _folded("The reproducer's output", log)
-    if len(run.steps) > 2:
+    if len(run.jobs) > 2:
         yield _folded("Releases tried", _releases(run))
     # They describe the planned environment, so they mean nothing where it was not built.
-    if experiment.differences and result and result.built:
-        listed = "\n".join(f"- {plain(difference, 300)}" for difference in experiment.differences)
+    if plan.differences and result and result.built:
+        listed = "\n".join(f"- {plain(difference, 300)}" for difference in plan.differences)
         title = "What differed from the reporter's machine"
         yield f"{title}:\n\n{listed}" if result.outcome == "not-reproduced" else _folded(title, listed)
     if run.active:
         yield "`/repro cancel` stops it."
-    elif not (run.verification and experiment.axis == "triton"):  # no option chooses a release of Triton
+    elif not (run.verification and plan.axis == "triton"):  # no option chooses a release of Triton
         yield f"To repeat it:\n\n{fenced(one_line(_repeat_command(run), 500), 'sh')}"
 
 
-def _facts(run: Run, experiment: Experiment, step: Step | None) -> Iterator[tuple[str, str]]:
-    result = step.result if step else None
-    if step:
-        link = f" ([job]({step.url}))" if step.url and may_link(step.url, run.ref) else ""
-        yield "Runner", f"{code(step.runner)}, {experiment.wanted.gfx if step.on_gpu else 'no GPU'}{link}"
-    stack = experiment.stack
+def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
+    result = job.result if job else None
+    if job:
+        link = f" ([job]({job.url}))" if job.url and may_link(job.url, run.ref) else ""
+        yield "Runner", f"{code(job.runner)}, {plan.gfx if job.on_gpu else 'no GPU'}{link}"
+    stack = plan.stack
     image = code(stack.image, 300) + (" with wheels installed on top" if stack.setup else "")
     digest = _DIGEST.search(result.image_digest or "") if result else None
-    unbuilt = (step and not step.sandboxed) or (result and result.modes and not result.built)
+    unbuilt = (job and not job.sandboxed) or (result and result.modes and not result.built)
     if unbuilt:
         yield "Environment", f"the runner's own Python; the planned {code(stack.image, 300)} was not built"
     else:
         yield "Environment", image + (f", digest {code(digest[0])}" if digest else "")
-    if experiment.variables and not unbuilt:
-        yield "Variables", code(" ".join(f"{name}={value}" for name, value in experiment.variables.items()), 600)
+    if plan.variables and not unbuilt:
+        yield "Variables", code(" ".join(f"{name}={value}" for name, value in plan.variables.items()), 600)
     versions = result.versions if result else {}
     if found := [f"{name} {code(versions[key], 80)}" for key, name in _VERSIONS.items() if versions.get(key)]:
         yield "Found there", ", ".join(found)
     if not result:
-        yield "Suite", ", ".join(experiment.cases)
+        yield "Suite", ", ".join(plan.cases)
     elif result.modes:
-        yield "Suite", tally(result, experiment)
-    if experiment.reproducer:
-        approval = f"{code(experiment.reproducer.sha256[:12])}, approved by {code(run.request.requested_by)}"
+        yield "Suite", tally(result, plan)
+    if plan.reproducer:
+        approval = f"{code(plan.reproducer.sha256[:12])}, approved by {code(run.request.requested_by)}"
         obstacle = result.obstacle if result and not run.fixed_in else None
         yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
     elif not run.verification:
@@ -129,11 +129,11 @@ def _how(failure: Failure) -> str:
 
 def _releases(run: Run) -> str:
     rows = ["| Release | Result | Image |", "| --- | --- | --- |"]
-    for step in run.steps:
-        pending = "stopped" if step.state == "ended" else "not done yet"
-        comparison = comparison_of(step) or ("fails" if step.result and step.result.failed else "untested")
-        result = COMPARISONS[comparison] if step.result else pending
-        rows.append(f"| {run.release_name(step.release)} | {result} | {code(step.stack.image, 120, in_table=True)} |")
+    for job in run.jobs:
+        pending = "stopped" if job.state == "ended" else "not done yet"
+        comparison = comparison_of(job) or ("fails" if job.result and job.result.failed else "untested")
+        result = COMPARISONS[comparison] if job.result else pending
+        rows.append(f"| {run.release_name(job.release)} | {result} | {code(job.stack.image, 120, in_table=True)} |")
     return "\n".join(rows)
 
 

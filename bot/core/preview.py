@@ -9,7 +9,7 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.plan import make_plan
+from rocm_triage.repro.planning.plan import NoPlan, make_plan
 
 if TYPE_CHECKING:
     from rocm_triage.repro.runners.fleet import Fleet
@@ -38,7 +38,7 @@ def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> O
     if not config.runners:
         return None
     plan = make_plan(issue, triage, config.plan)
-    if plan.status != "ready" or not plan.gfx or not plan.rocm or not plan.stack:
+    if isinstance(plan, NoPlan):
         return None
     placement = fleet.choose(plan.gfx)
     return Offer(plan.gfx, plan.stack.rocm or plan.rocm, placement.on_gpu, plan.exact) if placement else None

@@ -40,7 +40,9 @@ from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import RunRequest
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.runners.fleet import Fleet
-from rocm_triage.repro.runs.requests import advance_runs, cancel_runs, request_run, request_verification, void_approvals
+from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.requests import cancel_runs, request_run, void_approvals
+from rocm_triage.repro.runs.verification import request_verification
 
 __all__ = ["Bot", "Reconciled", "note_click", "reconcile"]
 

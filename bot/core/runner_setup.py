@@ -10,8 +10,8 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.errors import NotFound, RateLimited, Unavailable
 from rocm_triage.data.errors import TriageError
 from rocm_triage.repro.runners.actions import ActionsRunner
-from rocm_triage.repro.runners.fleet import Fleet, Member
-from rocm_triage.repro.runners.job import RunnerError
+from rocm_triage.repro.runners.fleet import Fleet
+from rocm_triage.repro.runners.job import Runner, RunnerError
 from rocm_triage.repro.runners.kubernetes import KubernetesRunner
 from rocm_triage.repro.runners.local import HostRunner, LocalRunner
 from rocm_triage.repro.runners.settings import (
@@ -51,7 +51,7 @@ def _jobs_folder(db_path: Path | None) -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state") / "rocm-triage" / "jobs"
 
 
-def _runner(settings: RunnerSettings, config: Config, folder: Path) -> Member:
+def _runner(settings: RunnerSettings, config: Config, folder: Path) -> Runner:
     match settings:
         case LocalSettings():
             return LocalRunner(settings, folder)

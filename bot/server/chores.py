@@ -24,7 +24,7 @@ from rocm_triage.data.store.issues import open_refs
 from rocm_triage.data.store.pending import enqueue, owe_from_now
 from rocm_triage.data.store.runs import active_refs, refs_awaiting_verification
 from rocm_triage.data.times import now
-from rocm_triage.repro.runs.requests import advance_runs
+from rocm_triage.repro.runs.advance import advance_runs
 
 RUNS_EVERY = timedelta(seconds=10)
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)

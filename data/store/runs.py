@@ -44,6 +44,18 @@ def keep_errors_apart(db: Database) -> None:
             WHERE json_extract(document, '$.detail') LIKE ours.value)""")
 
 
+@migrations()
+def name_plan_and_jobs(db: Database) -> None:
+    """The plan takes in the three things that a run needs of what was wanted; the rest follows from its stack."""
+    for key, text in db.execute("SELECT key, document FROM runs").fetchall():
+        run = json.loads(text)
+        run["jobs"], run["plan"] = run.pop("steps"), run.pop("experiment")
+        if plan := run["plan"]:
+            wanted, _ = plan.pop("wanted"), plan.pop("axis")
+            plan |= {name: wanted[name] for name in ("gfx", "rocm", "nightly")}
+        db.execute("UPDATE runs SET document = ? WHERE key = ?", [json.dumps(run), key])
+
+
 def add_run(db: Database, run: Run) -> None:
     row = _row(run)
     db.execute(f"INSERT INTO runs (ref, {', '.join(row)}) VALUES (?{', ?' * len(row)})", [run.ref, *row.values()])
@@ -105,7 +117,7 @@ def _awaits(runs: list[Run], closed_at: str) -> bool:
     for run in reversed(runs):
         if run.is_baseline:
             return True
-        failed = run.verification and run.verification.final and run.steps and run.steps[0].comparison == "fails"
+        failed = run.verification and run.verification.final and run.jobs and run.jobs[0].comparison == "fails"
         if run.fixed_in or (failed and to_text(run.requested_at) >= closed_at):
             return False
     return False

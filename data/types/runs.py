@@ -42,28 +42,12 @@ class RunRequest:
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """The software to provide. Each value has a checked form, so it is safe in a command."""
-
-    gfx: str
-    rocm: str  # as precisely as given: 6.4 or 6.4.1
-    nightly: str | None = None
-    nightly_index: str | None = None  # the index of our table that the issue names
-    os: str | None = None  # as the image table spells it: ubuntu24.04
-    python: str | None = None
-    framework: str = "pytorch"  # pytorch, vllm, sglang, jax, tensorflow or hip
-    framework_version: str | None = None
-    torch: str | None = None
-    own_wheel: str | None = None  # `torch` again, where the release is the reported one and that wheel belongs with it
-    triton: str | None = None  # a release to install over the one that comes with torch
-
-
-@dataclass(frozen=True)
 class Stack:
     """An environment that can be built, and what it holds as far as the tables know."""
 
     image: str
     rocm: str  # a release, or a nightly's full version
+    # Shell commands that install on top of the image. Only they get the network, so none holds a reporter's free text.
     setup: tuple[str, ...] = ()
     os: str | None = None
     python: str | None = None
@@ -75,20 +59,27 @@ class Stack:
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """The plan as it stood when the run was requested; later edits of the issue do not change it."""
+class Plan:
+    """What to run for an issue, and what to look for. A run keeps its own, which no later edit of the issue changes."""
 
-    wanted: Wanted
+    gfx: str
+    rocm: str  # as reported or asked for, 6.4 or 6.4.1; `stack.rocm` is what will run
     stack: Stack
-    cases: tuple[str, ...]
+    cases: tuple[str, ...]  # the suite's operations
+    nightly: str | None = None  # the full version, where `rocm` stands for one
+    exact: bool = False  # Linux, the same build of ROCm, and the framework or application
     differences: tuple[str, ...] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
     signatures: tuple[Signature, ...] = ()
     symptom: str = "none"
     reproducer: Reproducer | None = None  # only ever an approved one
-    axis: Axis = "rocm"  # whose releases the follow-up and the bisection try
     last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
     subjects: tuple[str, ...] = ()  # the operations that the issue's title is about
+
+    @property
+    def axis(self) -> Axis:
+        """Whose releases the follow-up and the bisection try."""
+        return "triton" if self.stack.triton else "rocm"
 
 
 @dataclass(frozen=True)
@@ -150,12 +141,12 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Step:
-    """One job. It is stored before it is submitted, and its result before the job is removed."""
+class Job:
+    """A plan on one stack and one runner. It is stored before it is submitted, and its result before it is removed."""
 
     key: str
     purpose: Literal["reported", "newest", "bisect", "verify"]
-    release: str  # on the experiment's axis
+    release: str  # on the plan's axis
     stack: Stack
     runner: str
     on_gpu: bool
@@ -183,7 +174,7 @@ class Bisection:
 class Verification:
     """What a closed issue's run is to check."""
 
-    baseline: Step  # the job that reproduced it
+    baseline: Job  # the job that reproduced it
     release: str
     final: bool  # the release came after the closing, so a failure on it ends the wait for a fix
 
@@ -198,8 +189,8 @@ class Run:
     outcome: Outcome | None = None  # of the first job; set while follow-ups still run
     detail: str = ""  # why it was refused or stopped, or did less than was asked; always our own words
     finished_at: datetime | None = None
-    experiment: Experiment | None = None  # None when refused
-    steps: tuple[Step, ...] = ()
+    plan: Plan | None = None  # None when refused
+    jobs: tuple[Job, ...] = ()
     bisection: Bisection | None = None
     verification: Verification | None = None
     stop_reason: str | None = None  # set to ask for it to be stopped
@@ -212,12 +203,12 @@ class Run:
 
     @property
     def has_work(self) -> bool:
-        return self.active or not all(step.removed for step in self.steps)
+        return self.active or not all(job.removed for job in self.jobs)
 
     @property
     def is_baseline(self) -> bool:
         """A fix can be verified against it, if need be after it is repeated under watch."""
-        result = self.steps[0].result if self.steps and not self.verification else None
+        result = self.jobs[0].result if self.jobs and not self.verification else None
         return result is not None and (
             result.shows_the_fault or (result.outcome == "reproduced" and result.built and result.unwatched)
         )
@@ -226,8 +217,8 @@ class Run:
     def fixed_in(self) -> str | None:
         """The release on which a closed issue's failure was seen to be gone."""
         baseline = self.verification.baseline.result if self.verification else None
-        passed = baseline and baseline.shows_the_fault and self.steps and self.steps[0].comparison == "passes"
-        return self.release_name(self.steps[0].release) if passed else None
+        passed = baseline and baseline.shows_the_fault and self.jobs and self.jobs[0].comparison == "passes"
+        return self.release_name(self.jobs[0].release) if passed else None
 
     def release_name(self, release: str) -> str:
-        return f"{'Triton' if self.experiment and self.experiment.axis == 'triton' else 'ROCm'} {release}"
+        return f"{'Triton' if self.plan and self.plan.axis == 'triton' else 'ROCm'} {release}"

@@ -20,7 +20,7 @@ from typing import Any, Iterator
 from .capture import capture, exit_on_sigterm
 from .engines import Engine, Limits, Site, engine_class, engine_problem, find_engine
 from .kfd import Gpu, find_gpus
-from .spec import SCHEMA, Failure, Spec, read_spec
+from .spec import SCHEMA, CannotRun, Spec, read_spec
 from .step import BUNDLE, MAX_STEP_BYTES, read_step
 
 RESULT_FILE = "out/result.json"
@@ -51,7 +51,7 @@ def _turn(spec: Spec, options: argparse.Namespace) -> Iterator[Gpu | None]:
     if spec.on_gpu:
         gpus = find_gpus(options.system_root)
         if not gpus:
-            raise Failure("this machine has no AMD GPU that this user may open")
+            raise CannotRun("this machine has no AMD GPU that this user may open")
         slots = {gpu.render_node: gpu for gpu in [gpu for gpu in gpus if gpu.gfx == spec.gfx] or gpus}
     waiting = False
     while True:
@@ -91,7 +91,7 @@ def _run_step(engine: Engine, spec: Spec, step: str, image: str, gpu: Gpu | None
     if result is not None:
         return result
     if step == "suite" or (finished.code in _ENGINE_FAILED and not late):
-        raise Failure(f"the container of the {step} gave no result: {finished.last_words}")
+        raise CannotRun(f"the container of the {step} gave no result: {finished.last_words}")
     return {}  # the reporter's code took its own container down, which must not cost the suite's result
 
 
@@ -99,7 +99,7 @@ def _open_engine(options: argparse.Namespace, *, for_reproducer: bool) -> Engine
     command = shlex.split(options.engine or find_engine(for_reproducer=for_reproducer) or "")
     problem = engine_problem(command) if command else _NO_SANDBOX if for_reproducer else _NO_ENGINE
     if problem:
-        raise Failure(problem)
+        raise CannotRun(problem)
     limits = Limits(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Limits)})
     site = Site(limits, options.mount, not options.no_pull, options.build_network, options.image_folder)
     return engine_class(command)(command, BUNDLE, site)
@@ -179,7 +179,7 @@ def main() -> int:
     options = _parser().parse_args()
     exit_on_sigterm()
     if options.clean:
-        with contextlib.suppress(Failure):  # with no engine there are no containers
+        with contextlib.suppress(CannotRun):  # with no engine there are no containers
             _open_engine(options, for_reproducer=False).clean()
         return 0
     try:
@@ -187,8 +187,8 @@ def main() -> int:
         (BUNDLE / RESULT_FILE).unlink(missing_ok=True)
         try:
             result = run_job(options)
-        except Failure as failure:
-            result = {"error": str(failure)}
+        except CannotRun as error:
+            result = {"error": str(error)}
         _write(RESULT_FILE, {"schema": SCHEMA, **result})
     except OSError as error:
         result = {"error": str(error)}

@@ -15,7 +15,7 @@ from typing import Callable, Sequence
 
 from .capture import Finished, capture
 from .kfd import Gpu
-from .spec import Failure, Spec
+from .spec import PAYLOAD, CannotRun, Spec
 
 LABEL = "rocm-triage.job"
 STEP_GRACE_SECONDS = 60  # for starting the container, and for the step to report that its own time ran out
@@ -36,6 +36,15 @@ class Limits:
     build_seconds: int = 3600
     suite_seconds: int = 1800
     reproducer_seconds: int = 300
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value <= 0:
+                raise ValueError(f"{name} must be greater than 0")
+
+    def options(self) -> list[str]:
+        """As options of a bundle's run script."""
+        return [f"--{name.replace('_', '-')}={value}" for name, value in vars(self).items()]
 
     def step_seconds(self, step: str) -> int:
         """A HIP reproducer gets its time twice: to compile and to run."""
@@ -102,20 +111,21 @@ class Engine:
         print(finished.output, file=sys.stderr, flush=True)
         if finished.code != 0:
             full = "no space left on device" in finished.output.lower()
-            raise Failure(f"{what}: {'the disk is full' if full else finished.last_words}")
+            raise CannotRun(f"{what}: {'the disk is full' if full else finished.last_words}")
 
     def _require_pull(self, image: str, progress: Progress) -> None:
         if not self.site.pull:
-            raise Failure(f"the image {image} is not on this machine, and pulling is turned off")
+            raise CannotRun(f"the image {image} is not on this machine, and pulling is turned off")
         progress(f"pulling {image}")
 
     def _site_mounts(self) -> list[str]:
         return [f"{mount}:ro" if ":" in mount else f"{mount}:{mount}:ro" for mount in self.site.mounts]
 
-    def _bundle_mounts(self, spec: Spec, options: str) -> list[str]:
+    def _bundle_mounts(self, options: str) -> list[str]:
         if re.search("[:,]", str(self.bundle)):
-            raise Failure(f"{self.bundle} cannot be mounted in a container: its path has a colon or a comma")
-        return [f"{self.bundle / name}:/bundle/{name}:{options}" for name in spec.payload]
+            raise CannotRun(f"{self.bundle} cannot be mounted in a container: its path has a colon or a comma")
+        names = (name for name in PAYLOAD if (self.bundle / name).exists())
+        return [f"{self.bundle / name}:/bundle/{name}:{options}" for name in names]
 
 
 class Docker(Engine):
@@ -126,7 +136,7 @@ class Docker(Engine):
             self._make(f"the image {spec.image} could not be pulled", "pull", "--quiet", qualified(spec.image))
             base = self._inspect(qualified(spec.image))
         if not base:
-            raise Failure(f"the image {spec.image} is missing although it was pulled")
+            raise CannotRun(f"the image {spec.image} is missing although it was pulled")
         image, digest = base
         for number, command in enumerate(spec.setup, 1):
             # Named by all that led to it: a base whose tag has moved gets a new build, and equal starts are shared.
@@ -162,7 +172,7 @@ class Docker(Engine):
     def _inspect(self, image: str) -> tuple[str, str] | None:
         found = self._call("image", "inspect", "--format", "{{.Id}} {{json .RepoDigests}}", image)
         if found.code is None:
-            raise Failure(f"{self.command[0]} does not answer")
+            raise CannotRun(f"{self.command[0]} does not answer")
         match = re.search(r"(?m)^(?:sha256:)?([0-9a-f]{64}) (.*)$", found.output)
         if found.code != 0 or not match:
             return None
@@ -183,7 +193,7 @@ class Docker(Engine):
             f"--pids-limit={limits.processes}",
             # Engines pass on their own proxy settings, which may hold a password.
             *(f"--env={name}=" for name in _PROXIES),
-            *(f"--volume={mount}" for mount in self._bundle_mounts(spec, "ro,z")),
+            *(f"--volume={mount}" for mount in self._bundle_mounts("ro,z")),
             *(f"--device={node}:{path}" for path, node in (gpu.devices.items() if gpu else ())),
             *(f"--group-add={group}" for group in (self._groups(gpu) if gpu else ())),
             *("--workdir=/bundle", "--entrypoint=python3", image, *limits.step_arguments(step, spec.on_gpu)),
@@ -275,7 +285,7 @@ class Apptainer(Engine):
             *("env", *(f"--unset={name}" for name in settings), *self.command),
             *("--silent", "exec", "--containall", "--no-eval", "--no-mount=home,cwd,hostfs,bind-paths"),
             *("--net", "--network=none", "--no-privs", "--drop-caps=all", f"--workdir={self._scratch(step)}"),
-            *(f"--bind={mount}" for mount in self._site_mounts() + self._bundle_mounts(spec, "ro") + devices),
+            *(f"--bind={mount}" for mount in self._site_mounts() + self._bundle_mounts("ro") + devices),
             *("--pwd=/bundle", image, "python3", *limits.step_arguments(step, spec.on_gpu)),
             *(f"--processes={limits.processes}", f"--file-bytes={limits.scratch_mb * 2**20}"),
         ]
@@ -286,7 +296,7 @@ class NoEngine(Engine):
 
     def prepare(self, spec: Spec, progress: Progress) -> tuple[str, str | None]:
         if spec.language or spec.on_gpu:
-            raise Failure("without a container engine, only the suite's no-GPU checks can run")
+            raise CannotRun("without a container engine, only the suite's no-GPU checks can run")
         return "", None
 
     def step_command(self, spec: Spec, step: str, image: str, gpu: Gpu | None) -> list[str]:
@@ -305,7 +315,7 @@ def engine_class(command: Sequence[str]) -> type[Engine]:
     for word in command:
         if Path(word).name in _ENGINES:
             return _ENGINES[Path(word).name]
-    raise Failure(f"{' '.join(command)!r} is not podman, docker or apptainer")
+    raise CannotRun(f"{' '.join(command)!r} is not podman, docker or apptainer")
 
 
 def engine_problem(command: Sequence[str]) -> str | None:

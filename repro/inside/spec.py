@@ -1,4 +1,4 @@
-"""A job as a folder of files, and as one line of text for a workflow's input."""
+"""What a job is to run: as a value, as a folder of files, and as one line of text for a workflow's input."""
 
 from __future__ import annotations
 
@@ -10,18 +10,22 @@ import shutil
 import sys
 import zlib
 from pathlib import Path
+from typing import Any, Mapping, Sequence
 
 SCHEMA = 1
 JOB_FILE = "job.json"
 CONTAINERFILE = "Containerfile"
+RUN_SCRIPT = "run.sh"
 REPRODUCER_FILES = {"python": "reproducer.py", "hip": "reproducer.hip", "shell": "reproducer.sh"}
+PAYLOAD = (JOB_FILE, CONTAINERFILE, "inside", "kernels", *REPRODUCER_FILES.values())  # all that the sandbox may see
 MAX_REPRODUCER_BYTES = 2**18
 
 _HERE = Path(__file__).resolve().parent
 _SUITE = _HERE.parent.parent / "kernels"
 _IMAGE = r"[a-z0-9][A-Za-z0-9._/:@-]{0,399}"
+_LITTER = re.compile(r"/\.|/__pycache__/")
 _AS_ROOT = "USER 0"  # an image's own user may not be allowed to install anything
-_RUN_SCRIPT = """\
+_RUN_SCRIPT_TEXT = """\
 #!/bin/sh
 # Builds the environment in Containerfile and runs the suite and the reproducer in a sandbox.
 # Needs Python 3.8 and podman, docker or Apptainer. The reproducer is a stranger's code: read it first.
@@ -30,22 +34,28 @@ cd "$(dirname "$0")" && exec python3 -B -m inside.drive "$@"
 """
 
 
-class Failure(Exception):
-    """The job could not be run, so it says nothing about the report."""
+class CannotRun(Exception):
+    """The job could not be run, so it says nothing about the issue."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Spec:
     image: str
-    setup: list[str]
-    gfx: str
-    on_gpu: bool
-    cases: list[str]
-    variables: dict[str, str]
-    language: str | None  # of the reproducer, if there is one
+    setup: Sequence[str]
+    gfx: str  # the reported target
+    on_gpu: bool  # False: compile the kernels for gfx and run the CPU checks
+    cases: Sequence[str] = ()  # the suite's operations; with none, the suite is left out
+    variables: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    language: str | None = None  # of the reproducer, if there is one
+    code: str = ""  # the reproducer, which a bundle has as a file
+    key: str = ""  # the job's name on its runner, which is no part of a bundle
 
     def __post_init__(self) -> None:
-        containerfile(self.image, self.setup)
+        _require(_IMAGE, self.image, "the name of an image")
+        for command in self.setup:
+            # A line break, a continuation or a flag of RUN would make more of it than one shell command.
+            if not command.isprintable() or command.strip()[:1] in ("", "-") or command.rstrip().endswith("\\"):
+                raise CannotRun(f"{command[:80]!r} is not a shell command on one line")
         _require(r"gfx[0-9a-f]{3,4}", self.gfx, "a GPU target")
         for case in self.cases:
             _require(r"\w[\w./-]{0,99}", case, "an operation of the suite")
@@ -53,32 +63,32 @@ class Spec:
             _require(r"[A-Za-z_]\w{0,99}", name, "the name of a variable")
             _require(r"[^\0]{0,4096}", value, f"a value for {name}")
         if self.language is not None and self.language not in REPRODUCER_FILES:
-            raise Failure(f"reproducers in {self.language[:40]!r} cannot be run")
+            raise CannotRun(f"reproducers in {self.language[:40]!r} cannot be run")
+        if len(self.code.encode()) > MAX_REPRODUCER_BYTES:
+            raise CannotRun(f"the reproducer is larger than the limit of {MAX_REPRODUCER_BYTES // 1024} KiB")
 
     @property
-    def payload(self) -> list[str]:
-        """The only files of the bundle that the sandbox sees."""
-        return [
-            JOB_FILE,
-            CONTAINERFILE,
-            "inside",
-            "kernels",
-            *([REPRODUCER_FILES[self.language]] if self.language else []),
-        ]
+    def containerfile(self) -> str:
+        """Only the environment. The suite and the reproducer are mounted, so equal environments share one image."""
+        runs = [f"RUN {command}" for command in self.setup]
+        return "\n".join([f"FROM {self.image}", *([_AS_ROOT] if runs else []), *runs, ""])
+
+    def files(self) -> dict[str, bytes]:
+        """The payload of a new bundle, by path."""
+        texts = {JOB_FILE: json.dumps(_to_json(self, "image", "setup"), indent=2) + "\n"}
+        texts[CONTAINERFILE] = self.containerfile
+        if self.language:
+            texts[REPRODUCER_FILES[self.language]] = self.code
+        files = {name: text.encode() for name, text in texts.items()}
+        for root in (_HERE, _SUITE):
+            paths = {str(path.relative_to(root.parent)): path for path in sorted(root.rglob("*")) if path.is_file()}
+            files.update({name: path.read_bytes() for name, path in paths.items() if not _LITTER.search(name)})
+        return files
 
 
 def _require(pattern: str, text: str, what: str) -> None:
     if not re.fullmatch(pattern, text, re.ASCII):
-        raise Failure(f"{text[:80]!r} is not {what}")
-
-
-def containerfile(image: str, setup: list[str]) -> str:
-    _require(_IMAGE, image, "the name of an image")
-    for command in setup:
-        # A line break, a continuation or a flag of RUN would make more of it than one shell command.
-        if not command.isprintable() or command.strip()[:1] in ("", "-") or command.rstrip().endswith("\\"):
-            raise Failure(f"{command[:80]!r} is not a shell command on one line")
-    return "".join([f"FROM {image}\n", f"{_AS_ROOT}\n" if setup else "", *(f"RUN {command}\n" for command in setup)])
+        raise CannotRun(f"{text[:80]!r} is not {what}")
 
 
 def read_spec(folder: Path) -> Spec:
@@ -86,50 +96,41 @@ def read_spec(folder: Path) -> Spec:
     try:
         fields = json.loads((folder / JOB_FILE).read_bytes())
         lines = [line.strip() for line in (folder / CONTAINERFILE).read_text(encoding="utf-8").split("\n")]
-        base, *steps = [line for line in lines if line not in ("", _AS_ROOT) and not line.startswith("#")]
-        if not base.startswith("FROM ") or not all(step.startswith("RUN ") for step in steps):
-            raise Failure(f"the {CONTAINERFILE} may hold only a FROM line and RUN lines")
-        return _from_json({**fields, "image": base[5:].strip(), "setup": [step[4:] for step in steps]})
+        base, *runs = [line for line in lines if line not in ("", _AS_ROOT) and not line.startswith("#")]
+        if not base.startswith("FROM ") or not all(line.startswith("RUN ") for line in runs):
+            raise CannotRun(f"the {CONTAINERFILE} may hold only a FROM line and RUN lines")
+        return _from_json({**fields, "image": base[5:].strip(), "setup": [line[4:] for line in runs]})
     except (OSError, ValueError, TypeError) as error:
-        raise Failure(f"the bundle cannot be read: {error}") from error
+        raise CannotRun(f"the bundle cannot be read: {error}") from error
 
 
-def _to_json(spec: Spec) -> dict[str, object]:
-    return {"schema": SCHEMA, **dataclasses.asdict(spec)}
+def _to_json(spec: Spec, *left_out: str) -> dict[str, object]:
+    fields = {name: value for name, value in vars(spec).items() if name not in ("code", "key", *left_out)}
+    return {"schema": SCHEMA, **fields}
 
 
-def _from_json(fields: dict[str, object]) -> Spec:
+def _from_json(fields: dict[str, Any]) -> Spec:
     if fields.pop("schema", None) != SCHEMA:
-        raise Failure("the job comes from another version of rocm-triage")
-    return Spec(**fields)  # type: ignore[arg-type]
+        raise CannotRun("the job comes from another version of rocm-triage")
+    return Spec(**fields)
 
 
-def write_folder(spec: Spec, code: str, folder: Path) -> None:
+def write_folder(spec: Spec, folder: Path) -> None:
     """Write a bundle, in place of an earlier one if the folder holds one."""
-    if len(code.encode()) > MAX_REPRODUCER_BYTES:
-        raise Failure(f"the reproducer is larger than the limit of {MAX_REPRODUCER_BYTES // 1024} KiB")
-    folder.mkdir(parents=True, exist_ok=True)
     _clear(folder)
-    fields = {name: value for name, value in _to_json(spec).items() if name not in ("image", "setup")}
-    (folder / JOB_FILE).write_text(json.dumps(fields, indent=2) + "\n")
-    (folder / CONTAINERFILE).write_text(containerfile(spec.image, spec.setup), encoding="utf-8")
-    (folder / "run.sh").write_text(_RUN_SCRIPT)
-    if spec.language:
-        (folder / REPRODUCER_FILES[spec.language]).write_bytes(code.encode())
-    for source in (_HERE, _SUITE):
-        shutil.copytree(source, folder / source.name, ignore=shutil.ignore_patterns("__pycache__", ".*"))
-    # The sandbox may run as another user, and has no capability to override permissions.
-    for name in spec.payload:
-        for path in (folder / name, *(folder / name).rglob("*")):
-            path.chmod(0o755 if path.is_dir() else 0o644)
-    (folder / "run.sh").chmod(0o755)
+    for name, content in {**spec.files(), RUN_SCRIPT: _RUN_SCRIPT_TEXT.encode()}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+        # The sandbox may run as another user, and has no capability to override permissions.
+        (folder / name).chmod(0o755 if name == RUN_SCRIPT else 0o644)
+        for parent in list(Path(name).parents)[:-1]:
+            (folder / parent).chmod(0o755)
 
 
 def _clear(folder: Path) -> None:
-    names = (JOB_FILE, CONTAINERFILE, "run.sh", "inside", "kernels", "out", *REPRODUCER_FILES.values())
-    present = [folder / name for name in names if (folder / name).exists()]
+    present = [folder / name for name in (*PAYLOAD, RUN_SCRIPT, "out") if (folder / name).exists()]
     if present and not ((folder / JOB_FILE).is_file() and (folder / "inside" / "drive.py").is_file()):
-        raise Failure(f"{present[0]} exists and is not part of a bundle; choose another folder")
+        raise CannotRun(f"{present[0]} exists and is not part of a bundle; choose another folder")
     for path in present:
         if path.is_dir():
             shutil.rmtree(path)
@@ -137,20 +138,20 @@ def _clear(folder: Path) -> None:
             path.unlink()
 
 
-def pack(spec: Spec, code: str) -> str:
-    return base64.b64encode(zlib.compress(json.dumps([_to_json(spec), code]).encode(), 9)).decode()
+def pack(spec: Spec) -> str:
+    return base64.b64encode(zlib.compress(json.dumps([_to_json(spec), spec.code]).encode(), 9)).decode()
 
 
 def unpack(text: str, folder: Path) -> None:
     try:
         fields, code = json.loads(zlib.decompressobj().decompress(base64.b64decode(text), 8 * MAX_REPRODUCER_BYTES))
-        write_folder(_from_json(fields), code, folder)
+        write_folder(_from_json({**fields, "code": code}), folder)
     except (ValueError, TypeError, AttributeError, zlib.error) as error:
-        raise Failure(f"the job's text is damaged: {error}") from error
+        raise CannotRun(f"the job's text is damaged: {error}") from error
 
 
 if __name__ == "__main__":
     try:
         unpack(sys.stdin.read(), Path(sys.argv[1]))
-    except (Failure, OSError) as failure:
-        sys.exit(str(failure))
+    except (CannotRun, OSError) as error:
+        sys.exit(str(error))

@@ -21,7 +21,7 @@ from typing import Any
 from .capture import capture, exit_on_sigterm
 from .kfd import find_gpus, has_usable_devices
 from .reproducer import run_reproducer
-from .spec import REPRODUCER_FILES, Failure, Spec, read_spec
+from .spec import REPRODUCER_FILES, CannotRun, Spec, read_spec
 from .toolchain import toolchain_variables
 
 BUNDLE = Path(__file__).resolve().parent.parent
@@ -56,7 +56,7 @@ def run_suite(spec: Spec, scratch: Path, env: dict[str, str], seconds: float) ->
         with contextlib.suppress(OSError, ValueError):
             report = json.loads(out.read_bytes())
         if _ran_out_of_space(report):
-            raise Failure("the suite filled the sandbox's scratch space: raise the runner's scratch_mb")
+            raise CannotRun("the suite filled the sandbox's scratch space: raise the runner's scratch_mb")
         whole = report and report.get("complete", True)
         problem = {} if whole else {"exit_code": finished.code, "problem": finished.last_words}
         passes.append({"mode": mode, "report": report, **problem})
@@ -91,7 +91,7 @@ def require_no_network(host: str, port: int, patience: float) -> None:
         except OSError:
             return
         if time.monotonic() > deadline:
-            raise Failure("the reproducer was not run: the cluster does not enforce the policy that cuts its network")
+            raise CannotRun("the reproducer was not run: the cluster does not enforce the policy that cuts its network")
         time.sleep(0.5)
 
 
@@ -115,7 +115,7 @@ def run_step(options: argparse.Namespace, scratch: Path) -> dict[str, object]:
     env = {"USER": "repro", **os.environ, **spec.variables, "HOME": str(scratch), "TMPDIR": str(scratch)}
     env.update(toolchain_variables(env, scratch, options.memory_mb))
     if spec.on_gpu and not has_usable_devices():
-        raise Failure(f"the container cannot open the GPU: {_GPU_ADVICE}")
+        raise CannotRun(f"the container cannot open the GPU: {_GPU_ADVICE}")
     if options.step == "suite":
         return run_suite(spec, scratch, env, options.seconds)
     _restrict(options)
@@ -139,8 +139,8 @@ def main() -> None:
     scratch = Path(tempfile.mkdtemp(prefix="job-"))  # goes with the container
     try:
         result = run_step(options, scratch)
-    except (Failure, OSError) as failure:
-        result = {"error": str(failure)}
+    except (CannotRun, OSError) as error:
+        result = {"error": str(error)}
     print("\n" + json.dumps(result), flush=True)
 
 

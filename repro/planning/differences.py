@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.tables.wheels import NIGHTLY_DAYS, has_expired
 from rocm_triage.data.types.environment import Environment, value_of
-from rocm_triage.data.types.runs import Stack, Wanted
+from rocm_triage.data.types.runs import Stack
 from rocm_triage.repro.planning.stacks import has_framework, same_release
-from rocm_triage.repro.planning.wanted import OWN_IMAGES, safe_version
+from rocm_triage.repro.planning.wanted import OWN_IMAGES, Wanted, safe_version
 
 _NAMES = {
     "vllm": "vLLM",

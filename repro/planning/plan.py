@@ -1,32 +1,30 @@
 """An issue in, the closest real environment out."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any
 
 from rocm_triage.data.tables.images import Image, covers
 from rocm_triage.data.tables.releases import find_release
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.runs import Stack, Wanted
+from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.cases import choose_cases
+from rocm_triage.repro.planning.cases import choose_cases, named_cases
 from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, list_differences, missing_software
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.planning.stacks import closest_stack, is_exact, same_release
 from rocm_triage.repro.planning.wanted import (
+    Wanted,
     carried_variables,
     choose_gfx,
     choose_rocm,
     needs_framework,
     own_image,
     read_wanted,
+    safe_version,
 )
-from rocm_triage.repro.runners.bundle import containerfile
-from rocm_triage.repro.runners.job import Recipe
-
-__all__ = ["Plan", "PlanSettings", "make_plan"]
+from rocm_triage.repro.runners.bundle import spec_for
 
 _ASK = {
     "gpu": "the GPU (the output of `rocminfo | grep gfx`)",
@@ -36,48 +34,30 @@ _BEFORE_RUN_TIME = {"install-failure": "an installation", "build-failure": "a bu
 
 
 @dataclass(frozen=True)
-class Plan:
-    ref: str
-    status: Literal["ready", "incomplete", "not-applicable"]
+class NoPlan:
     gfx: str | None
-    rocm: str | None  # as reported or asked for; `stack.rocm` is what will run
-    reason: str | None = None  # why it is not ready; trusted Markdown
+    rocm: str | None
+    reason: str  # trusted Markdown
     ask: tuple[str, ...] = ()  # "gpu", "rocm"
-    wanted: Wanted | None = None
-    stack: Stack | None = None
-    exact: bool = False  # Linux, the same build of ROCm, and the framework or application
-    differences: tuple[str, ...] = ()
-    cases: tuple[str, ...] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)
 
-    @property
-    def image(self) -> str | None:
-        return self.stack.image if self.stack else None
 
-    @property
-    def recipe(self) -> Recipe | None:
-        return Recipe(self.stack.image, self.stack.setup) if self.stack else None
-
-    @property
-    def containerfile(self) -> str | None:
-        return containerfile(self.recipe) if self.recipe else None
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "ref": self.ref,
-            "status": self.status,
-            "reason": self.reason,
-            "ask": list(self.ask),
-            "gfx": self.gfx,
-            "rocm": self.rocm,
-            "planned_rocm": (self.stack.rocm or None) if self.stack else None,
-            "image": self.image,
-            "exact": self.exact,
-            "differences": list(self.differences),
-            "containerfile": self.containerfile,
-            "cases": list(self.cases),
-            "variables": dict(self.variables),
-        }
+def plan_json(ref: str, plan: Plan | NoPlan) -> dict[str, Any]:
+    ready, lacking = (plan, None) if isinstance(plan, Plan) else (None, plan)
+    return {
+        "ref": ref,
+        "status": "ready" if not lacking else "incomplete" if lacking.ask else "not-applicable",
+        "reason": lacking and lacking.reason,
+        "ask": list(lacking.ask if lacking else ()),
+        "gfx": plan.gfx,
+        "rocm": plan.rocm,
+        "planned_rocm": ready and (ready.stack.rocm or None),
+        "image": ready and ready.stack.image,
+        "exact": bool(ready and ready.exact),
+        "differences": list(ready.differences if ready else ()),
+        "containerfile": ready and spec_for(ready).containerfile,
+        "cases": list(ready.cases if ready else ()),
+        "variables": dict(ready.variables if ready else {}),
+    }
 
 
 def make_plan(
@@ -88,17 +68,17 @@ def make_plan(
     gpu: str | None = None,
     rocm: str | None = None,
     insist: bool = False,
-) -> Plan:
+) -> Plan | NoPlan:
     """`gpu` and `rocm` replace the reported ones. With either, or `insist`, a person has overruled the labels."""
     environment = triage.environment
     gfx = choose_gfx(environment, gpu)
     release, nightly = choose_rocm(environment, rocm)
     if not (insist or gpu or rocm) and (reason := _nothing_to_run(triage)):
-        return Plan(issue.ref, "not-applicable", gfx, release, reason)
+        return NoPlan(gfx, release, reason)
     if not gfx or not release:
         ask = tuple(name for name, known in (("gpu", gfx), ("rocm", release)) if not known)
         reason = f"the report does not give {' or '.join(_ASK[name] for name in ask)}"
-        return Plan(issue.ref, "incomplete", gfx, release, reason, ask)
+        return NoPlan(gfx, release, reason, ask)
 
     wanted = read_wanted(issue, triage, gfx, release, nightly)
     own, unusable = own_image(environment, settings)
@@ -114,7 +94,7 @@ def make_plan(
     if not stack:
         what = f"image with {framework_name(wanted.framework)}" if needed else "image or wheel"
         reason = f"no {what} that the suite can run in is known for ROCm {release} on {gfx}"
-        return Plan(issue.ref, "not-applicable", gfx, release, reason)
+        return NoPlan(gfx, release, reason)
     if own and stack.image != own.name:
         own, unusable = None, "the suite cannot run in the reporter's image"
 
@@ -130,16 +110,18 @@ def make_plan(
         missing_software(environment, wanted, stack)
     )
     return Plan(
-        issue.ref,
-        "ready",
         gfx,
         release,
-        wanted=wanted,
-        stack=stack,
+        stack,
+        cases,
+        nightly,
         exact=wanted.os not in NOT_LINUX and not unreleased and same_software,
         differences=tuple(differences),
-        cases=cases,
         variables=variables,
+        signatures=triage.signatures,
+        symptom=triage.symptom.label,
+        last_good=None if stack.triton else safe_version(environment.rocm_working),
+        subjects=named_cases(issue.title),
     )
 
 

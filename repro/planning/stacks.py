@@ -6,7 +6,7 @@ from dataclasses import replace
 from rocm_triage.data.tables.images import BASE, Image, covers, images
 from rocm_triage.data.tables.releases import find_release, release_of_hip, releases, version_key
 from rocm_triage.data.tables.wheels import Wheel, has_expired, therock_indexes, therock_pythons, wheels
-from rocm_triage.data.types.runs import Stack, Wanted
+from rocm_triage.data.types.runs import Stack
 from rocm_triage.repro.planning.install import (
     SYSTEM_PACKAGES,
     numpy_command,
@@ -14,6 +14,7 @@ from rocm_triage.repro.planning.install import (
     torch_command,
     triton_command,
 )
+from rocm_triage.repro.planning.wanted import Wanted
 
 _OLDEST_PYTHON = (3, 9, 0)  # the suite's
 _FIRST_THEROCK = (7, 9, 0)

@@ -1,6 +1,7 @@
 """From an issue's facts to values that are safe to build with. Nothing else of the reporter's passes this point."""
 
 import re
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from rocm_triage.data.errors import InputError
@@ -10,7 +11,6 @@ from rocm_triage.data.tables.releases import find_release, newest_release, versi
 from rocm_triage.data.tables.wheels import release_published_as, therock_indexes, triton_releases
 from rocm_triage.data.types.environment import Environment, Fact, value_of
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.runs import Wanted
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.settings import PlanSettings
 
@@ -28,6 +28,23 @@ _USES = re.compile(
     r"(?:^[ \t]{0,16}|-c [\"']|; )(?:import|from) (\w{1,20})|-m (\w{1,20})|\b(vllm) (?:serve|bench)", re.M
 )
 _MOVING_TAG = re.compile(r"(?![^.]*[0-9]{4})[^.]*")  # has neither a version nor a date: latest, nightly, main
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The software to search the tables for. Each value has a checked form, so it is safe in a command."""
+
+    gfx: str
+    rocm: str  # as precisely as given: 6.4 or 6.4.1
+    nightly: str | None = None
+    nightly_index: str | None = None  # the index of our table that the issue names
+    os: str | None = None  # as the image table spells it: ubuntu24.04
+    python: str | None = None
+    framework: str = "pytorch"  # pytorch, vllm, sglang, jax, tensorflow or hip
+    framework_version: str | None = None
+    torch: str | None = None
+    own_wheel: str | None = None  # `torch` again, where the release is the reported one and that wheel belongs with it
+    triton: str | None = None  # a release to install over the one that comes with torch
 
 
 def choose_gfx(environment: Environment, override: str | None) -> str | None:

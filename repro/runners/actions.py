@@ -11,10 +11,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Protocol
 
-from rocm_triage.repro.inside.spec import Failure, pack
-from rocm_triage.repro.runners.bundle import describe_os_error, job_spec
-from rocm_triage.repro.runners.folders import checked_key, final_status
-from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
+from rocm_triage.repro.inside.spec import Spec, pack
+from rocm_triage.repro.runners.bundle import describe_os_error
+from rocm_triage.repro.runners.job import JobResult, JobStatus, Runner, RunnerError, checked_key, final_status
 from rocm_triage.repro.runners.results import MAX_RESULT_BYTES, parse_result
 from rocm_triage.repro.runners.settings import ActionsSettings
 
@@ -40,22 +39,14 @@ class Api(Protocol):
     def why_read_only(self) -> str | None: ...
 
 
-class ActionsRunner:
+class ActionsRunner(Runner):
     """GitHub has no idempotency key. The run's title holds the job's key, and a file notes each dispatch before it."""
 
-    sandboxed = True
-    job_seconds = _WORKFLOW_MINUTES * 60
-
     def __init__(self, settings: ActionsSettings, api: Api, folder: Path) -> None:
+        super().__init__(_WORKFLOW_MINUTES * 60, settings.gpus, bool(settings.no_gpu_labels))
         self._settings, self._api, self._folder = settings, api, folder
         self._actions = f"/repos/{settings.repository}/actions"
         self._workflow = f"{self._actions}/workflows/{settings.workflow}"
-
-    def has_gpu(self, gfx: str) -> bool:
-        return gfx in self._settings.gpus
-
-    def checks_without_gpu(self) -> bool:
-        return bool(self._settings.no_gpu_labels)
 
     def problems(self) -> list[str]:
         settings = self._settings
@@ -76,13 +67,13 @@ class ActionsRunner:
             problems.append(str(error))
         return [problem for problem in problems if problem]
 
-    def submit(self, job: Job) -> None:
+    def submit(self, spec: Spec) -> None:
         if reason := self._api.why_read_only():
             raise RunnerError(reason)
-        inputs = self._inputs(job)
-        if self._find_run(job.key):
+        inputs = self._inputs(spec)
+        if self._find_run(spec.key):
             return
-        if not self._claim(job.key):
+        if not self._claim(spec.key):
             # Saying "submitted" would be final, and the earlier dispatch may never have arrived.
             raise RunnerError("GitHub does not list the run that was just dispatched", temporary=True)
         try:
@@ -90,10 +81,10 @@ class ActionsRunner:
             answer = self._dispatch(body)
         except RunnerError as error:
             if not error.temporary:
-                self._note(job.key).unlink(missing_ok=True)
+                self._note(spec.key).unlink(missing_ok=True)
             raise
         if answer and answer.get("workflow_run_id"):
-            self._remember(job.key, answer["workflow_run_id"])
+            self._remember(spec.key, answer["workflow_run_id"])
 
     def _dispatch(self, body: dict[str, Any]) -> Any:
         try:
@@ -104,14 +95,9 @@ class ActionsRunner:
         # Enterprise Server refuses the parameter.
         return self._api.post(f"{self._workflow}/dispatches", {"ref": body["ref"], "inputs": body["inputs"]})
 
-    def _inputs(self, job: Job) -> dict[str, str]:
-        labels = self._settings.gpus.get(job.gfx) if job.on_gpu else self._settings.no_gpu_labels
-        if not labels:
-            raise RunnerError(f"the runner {self._settings.name} has no {job.gfx if job.on_gpu else 'no_gpu_labels'}")
-        try:
-            inputs = {"key": checked_key(job.key), "labels": json.dumps(labels), "job": pack(*job_spec(job))}
-        except Failure as failure:
-            raise RunnerError(str(failure)) from failure
+    def _inputs(self, spec: Spec) -> dict[str, str]:
+        labels = self._settings.gpus[spec.gfx] if spec.on_gpu else self._settings.no_gpu_labels
+        inputs = {"key": checked_key(spec.key), "labels": json.dumps(labels), "job": pack(spec)}
         if len(json.dumps(inputs)) > MAX_INPUT_CHARACTERS:
             raise RunnerError(
                 f"the reproducer is too large for a workflow's inputs ({MAX_INPUT_CHARACTERS:,} characters)"
@@ -122,7 +108,7 @@ class ActionsRunner:
         run = self._find_run(key)
         if not run:
             if self._run_id(key):
-                return JobStatus("failed", "the workflow's run was deleted")
+                return JobStatus("broken", "the workflow's run was deleted")
             return (
                 JobStatus("queued", "waiting for GitHub to list the run")
                 if self._just_sent(key)
@@ -136,12 +122,6 @@ class ActionsRunner:
         if run["conclusion"] == "cancelled":
             return JobStatus("cancelled", "the workflow's run was cancelled", url)
         return final_status(lambda: self._result(run), url)
-
-    def fetch(self, key: str) -> JobResult:
-        run = self._find_run(key)
-        if not run:
-            raise RunnerError("the job has no run of the workflow")
-        return self._result(run)
 
     def _result(self, run: Any) -> JobResult:
         listed = self._api.get(f"{self._actions}/runs/{run['id']}/artifacts", {"name": ARTIFACT})

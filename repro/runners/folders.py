@@ -2,44 +2,35 @@
 
 import json
 import os
-import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from rocm_triage.data.text import clean_text
 from rocm_triage.repro.inside.drive import RESULT_FILE, STATUS_FILE
-from rocm_triage.repro.inside.spec import Failure, write_folder
-from rocm_triage.repro.runners.bundle import describe_os_error, job_spec
-from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
+from rocm_triage.repro.inside.spec import Spec, write_folder
+from rocm_triage.repro.runners.bundle import describe_os_error
+from rocm_triage.repro.runners.job import JobResult, JobStatus, RunnerError, final_status
 from rocm_triage.repro.runners.results import MAX_RESULT_BYTES, parse_result
 
 LOG_FILE = "log.txt"
 _LOW_DISK_BYTES = 2**16
 
 
-def checked_key(key: str) -> str:
-    if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,46}[a-z0-9])?", key):
-        raise RunnerError(f"{key[:80]!r} is not a job's key")
-    return key
-
-
 @contextmanager
-def staged_bundle(job: Job, parent: Path) -> Iterator[Path]:
+def staged_bundle(spec: Spec, parent: Path) -> Iterator[Path]:
     """The job's bundle in a folder of its own, which is removed unless the caller has moved it."""
     try:
         parent.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=".new-", dir=parent))
         try:
-            write_folder(*job_spec(job), staging)
+            write_folder(spec, staging)
             yield staging
         finally:
             shutil.rmtree(staging, ignore_errors=True)
-    except Failure as failure:
-        raise RunnerError(str(failure)) from failure
     except OSError as error:
         raise RunnerError(f"the job could not be written to {parent}: {describe_os_error(error)}") from error
 
@@ -55,7 +46,11 @@ def publish(staging: Path, folder: Path) -> bool:
     return True
 
 
-def read_result(folder: Path) -> JobResult:
+def ended_status(folder: Path) -> JobStatus:
+    return final_status(lambda: _read_result(folder))
+
+
+def _read_result(folder: Path) -> JobResult:
     try:
         # Neither follow a link nor wait on a pipe, whatever the job's machine left there.
         with open(os.open(folder / RESULT_FILE, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
@@ -93,14 +88,3 @@ def _tail(path: Path) -> str:
             return clean_text(file.read(4096).decode("utf-8", "replace"))
     except OSError:
         return ""
-
-
-def final_status(fetch: Callable[[], JobResult], url: str | None = None) -> JobStatus:
-    """Of a job that has ended: `done` only if its result is usable."""
-    try:
-        fetch()
-    except RunnerError as error:
-        if error.temporary:
-            raise
-        return JobStatus("failed", str(error), url)
-    return JobStatus("done", url=url)

@@ -1,41 +1,16 @@
-"""One execution in one environment, and the interface of whatever executes it."""
+"""What every runner is: it takes a job's spec, and tells how the job stands and what it found."""
 
-from collections.abc import Mapping
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal
 
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.types.evidence import Evidence
-from rocm_triage.data.types.triage import Reproducer
+from rocm_triage.repro.inside.spec import Spec
 
 FAILURES = ("wrong", "error", "crash", "timeout")  # among the statuses of a case
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """An environment. Every word comes from our tables or passed an allowlist; none is a reporter's free text."""
-
-    image: str
-    setup: tuple[str, ...] = ()  # shell commands that install on top of the image; only they get the network
-
-
-@dataclass(frozen=True)
-class Job:
-    key: str  # derived from the request; lower-case letters, digits and hyphens, 48 at most
-    recipe: Recipe
-    gfx: str  # the reported target
-    on_gpu: bool  # False: compile the kernels for gfx and run the CPU checks
-    cases: tuple[str, ...] = ()  # the suite's operations; with none, the suite is left out
-    variables: Mapping[str, str] = field(default_factory=dict)
-    reproducer: Reproducer | None = None  # only ever an approved one
-
-
-@dataclass(frozen=True)
-class JobStatus:
-    # "done" says that there is a result to fetch, pass or fail. "failed" is the runner's failure, never a test's.
-    state: Literal["unknown", "queued", "running", "done", "failed", "cancelled"]
-    detail: str = ""
-    url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +28,7 @@ class ReproducerResult:
     status: Literal["pass", "fail", "crash", "timeout", "build-failed"]
     exit_code: int | None
     log: str
-    evidence: Evidence | None = None  # None from a runner with an older bundle
+    evidence: Evidence | None = None  # None where it was not watched to its end
 
 
 @dataclass(frozen=True)
@@ -67,6 +42,15 @@ class JobResult:
     versions: Mapping[str, str] = field(default_factory=dict)  # as found there: kernel, driver, hip, torch, triton
 
 
+@dataclass(frozen=True)
+class JobStatus:
+    # "done" comes with a result, pass or fail. "broken" is the runner's fault, never that of a check.
+    state: Literal["unknown", "queued", "running", "done", "broken", "cancelled"]
+    detail: str = ""
+    url: str | None = None
+    result: JobResult | None = None
+
+
 class RunnerError(TriageError):
     """The runner failed, so nothing was learned about the issue."""
 
@@ -75,17 +59,46 @@ class RunnerError(TriageError):
         self.temporary = temporary  # the same call may work later, and the job may still be alive
 
 
-class Runner(Protocol):
+class Runner(ABC):
     """Keeps nothing in memory: after a restart, the job's key finds it again. No method waits for the job."""
 
-    job_seconds: int  # the longest that its limits let a job take, once it has started
+    sandboxed = True  # False: the suite runs in the bot's own Python, without the planned stack or the reproducer
 
-    def submit(self, job: Job) -> None:
-        """Start the job, unless one with its key exists."""
+    def __init__(self, job_seconds: int, gpus: Collection[str] = (), no_gpu_checks: bool = True) -> None:
+        self.job_seconds = job_seconds  # the longest that its limits let a job take, once it has started
+        self.gpus, self.no_gpu_checks = gpus, no_gpu_checks
 
+    def can_run(self, gfx: str | None) -> bool:
+        """On that GPU; with None, the checks that need no GPU."""
+        return gfx in self.gpus if gfx else self.no_gpu_checks
+
+    @abstractmethod
+    def problems(self) -> list[str]:
+        """What is missing or unreachable, a line each."""
+
+    @abstractmethod
+    def submit(self, spec: Spec) -> None:
+        """Start a job that it can run, unless one with that key exists."""
+
+    @abstractmethod
     def poll(self, key: str) -> JobStatus: ...
 
-    def fetch(self, key: str) -> JobResult: ...
-
+    @abstractmethod
     def cancel(self, key: str) -> None:
         """Stop the job and remove what it left behind. Also called once its result is stored; safe to repeat."""
+
+
+def checked_key(key: str) -> str:
+    if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,46}[a-z0-9])?", key):
+        raise RunnerError(f"{key[:80]!r} is not a job's key")
+    return key
+
+
+def final_status(read_result: Callable[[], JobResult], url: str | None = None) -> JobStatus:
+    """Of a job that has ended: `done` only if its result is usable."""
+    try:
+        return JobStatus("done", url=url, result=read_result())
+    except RunnerError as error:
+        if error.temporary:
+            raise
+        return JobStatus("broken", str(error), url)

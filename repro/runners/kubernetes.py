@@ -4,11 +4,10 @@ import json
 import re
 from typing import Any
 
-from rocm_triage.repro.inside.spec import SCHEMA
+from rocm_triage.repro.inside.spec import SCHEMA, Spec
 from rocm_triage.repro.inside.step import MAX_STEP_BYTES, read_step
 from rocm_triage.repro.runners import manifests
-from rocm_triage.repro.runners.folders import final_status
-from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, Recipe, RunnerError
+from rocm_triage.repro.runners.job import JobResult, JobStatus, Runner, RunnerError, final_status
 from rocm_triage.repro.runners.kube_api import Namespace
 from rocm_triage.repro.runners.manifests import KEY_LABEL, Manifest, object_name
 from rocm_triage.repro.runners.results import parse_result
@@ -19,22 +18,14 @@ _STUCK = {"ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateCo
 _NOT_STARTED = {"StartError", "ContainerCannotRun", "ContainerStatusUnknown"}
 
 
-class KubernetesRunner:
-    sandboxed = True
-
+class KubernetesRunner(Runner):
     def __init__(self, settings: KubernetesSettings) -> None:
+        super().__init__(settings.limits.job_seconds, settings.gpus, settings.no_gpu_checks)
         self._settings = settings
-        self.job_seconds = settings.limits.plain().job_seconds
         self._cluster = Namespace(settings)
 
-    def has_gpu(self, gfx: str) -> bool:
-        return gfx in self._settings.gpus
-
-    def checks_without_gpu(self) -> bool:
-        return self._settings.no_gpu_checks
-
     def problems(self) -> list[str]:
-        trial = Job("trial", Recipe("rocm/pytorch"), "gfx942", on_gpu=False)
+        trial = Spec("rocm/pytorch", (), "gfx942", on_gpu=False, key="trial")
         problems = []
         try:
             self._cluster.create("job", manifests.job_manifest(trial, {}, self._settings), dry_run="All")
@@ -47,20 +38,18 @@ class KubernetesRunner:
             problems.append("reproducers are refused until enforces_network_policy is set")
         return problems
 
-    def submit(self, job: Job) -> None:
-        if job.on_gpu and not self.has_gpu(job.gfx):
-            raise RunnerError(f"the runner {self._settings.name} has no {job.gfx}")
-        if job.reproducer and not self._settings.enforces_network_policy:
+    def submit(self, spec: Spec) -> None:
+        if spec.language and not self._settings.enforces_network_policy:
             raise RunnerError(
                 f"the runner {self._settings.name} runs no reproducer, because nothing would cut its network; "
                 "set enforces_network_policy if the cluster does"
             )
-        files = manifests.payload(job)
-        manifest = manifests.job_manifest(job, files, self._settings)
+        files = spec.files()
+        manifest = manifests.job_manifest(spec, files, self._settings)
         self._cluster.create("network_policy", manifests.policy_manifest())
         self._cluster.create("job", manifest)
-        owner = self._cluster.read("job", object_name(job.key))
-        self._cluster.create("config_map", manifests.files_manifest(job.key, files, owner))
+        owner = self._cluster.read("job", object_name(spec.key))
+        self._cluster.create("config_map", manifests.files_manifest(spec.key, files, owner))
 
     def poll(self, key: str) -> JobStatus:
         job = self._cluster.read("job", object_name(key))
@@ -75,26 +64,19 @@ class KubernetesRunner:
         if phase == "Succeeded" or (phase == "Failed" and _only_the_reproducer_died(pod)):
             return final_status(lambda: self._result(pod))
         if phase in ("Failed", "Unknown") or pod["metadata"].get("deletionTimestamp"):
-            return JobStatus("failed", _why_failed(pod))
+            return JobStatus("broken", _why_failed(pod))
         return _unfinished_status(pod)
 
     def _status_without_pod(self, job: Manifest) -> JobStatus:
         status = job.get("status", {})
         if status.get("failed") or status.get("succeeded"):
-            return JobStatus("failed", "the job's pod vanished, with its result")
+            return JobStatus("broken", "the job's pod vanished, with its result")
         # A pod that is refused leaves its Job looking healthy. Only an event tells.
         selector = f"involvedObject.uid={job['metadata']['uid']},reason=FailedCreate"
         for event in self._cluster.find("event", field_selector=selector)[-1:]:
             waits = "exceeded quota" in event["message"]
-            return JobStatus("queued" if waits else "failed", event["message"][:400])
+            return JobStatus("queued" if waits else "broken", event["message"][:400])
         return JobStatus("queued", "waiting for its pod")
-
-    def fetch(self, key: str) -> JobResult:
-        job = self._cluster.read("job", object_name(key))
-        pod = job and self._pod(key, job)
-        if not pod or pod["status"].get("phase") not in ("Succeeded", "Failed"):
-            raise RunnerError("the job has no pod that has ended")
-        return self._result(pod)
 
     def _result(self, pod: Manifest) -> JobResult:
         result: dict[str, Any] = {"schema": SCHEMA}
@@ -150,7 +132,7 @@ def _unfinished_status(pod: Manifest) -> JobStatus:
         if waiting.get("reason") in _STUCK:
             image = pod["spec"]["containers"][0]["image"]
             cause = waiting.get("message") or waiting["reason"]
-            return JobStatus("failed", f"the image {image} cannot be started: {cause[:300]}")
+            return JobStatus("broken", f"the image {image} cannot be started: {cause[:300]}")
     if not pod["spec"].get("nodeName"):
         conditions = {each["type"]: each.get("message") for each in pod["status"].get("conditions", ())}
         return JobStatus("queued", (conditions.get("PodScheduled") or "waiting for a node")[:400])

@@ -10,17 +10,19 @@ import signal
 import subprocess
 import sys
 import time
+from abc import abstractmethod
 from importlib.util import find_spec
 from pathlib import Path
 from shlex import split
 
 from rocm_triage.repro.inside.engines import engine_problem, find_engine
 from rocm_triage.repro.inside.kfd import find_gpus
+from rocm_triage.repro.inside.spec import Spec
 from rocm_triage.repro.runners import folders
-from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
+from rocm_triage.repro.runners.job import JobStatus, Runner, RunnerError, checked_key
 from rocm_triage.repro.runners.settings import HostSettings, LocalSettings
 
-NO_ENGINE = "neither podman nor docker works on this machine"
+_NO_ENGINE = "neither podman nor docker works on this machine, so no reproducer can run"
 NO_TORCH = "the suite needs PyTorch: install the `kernels` extra (pip install '.[kernels]' in the clone)"
 
 _ALIVE = "alive"  # the job's process holds a lock on it, which the kernel drops however that process ends
@@ -40,24 +42,26 @@ def _environment() -> dict[str, str]:
     }
 
 
-class _DetachedRunner:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder.absolute()
+class _DetachedRunner(Runner):
+    def __init__(self, settings: LocalSettings | HostSettings, folder: Path) -> None:
+        super().__init__(settings.limits.job_seconds)
+        self._folder, self._limits = (settings.folder or folder).absolute(), settings.limits
 
+    @abstractmethod
     def _options(self) -> list[str]:
-        raise NotImplementedError
+        """Of the bundle's run script."""
 
     def _drive(self) -> list[str]:
         return [sys.executable, "-B", "-m", "inside.drive", f"--cpu-lock={self._folder}", *self._options()]
 
     def _job_folder(self, key: str) -> Path:
-        return self._folder / folders.checked_key(key)
+        return self._folder / checked_key(key)
 
-    def submit(self, job: Job) -> None:
-        folder = self._job_folder(job.key)
+    def submit(self, spec: Spec) -> None:
+        folder = self._job_folder(spec.key)
         if folder.exists():
             return
-        with folders.staged_bundle(job, self._folder) as staging, (staging / _ALIVE).open("w") as alive:
+        with folders.staged_bundle(spec, self._folder) as staging, (staging / _ALIVE).open("w") as alive:
             fcntl.flock(alive, fcntl.LOCK_EX)
             if folders.publish(staging, folder):
                 subprocess.run(
@@ -77,14 +81,11 @@ class _DetachedRunner:
             return JobStatus("unknown")
         alive = _is_alive(folder)  # asked first: a process that has ended has written all that it will
         if folders.has_result(folder):
-            return folders.final_status(lambda: self.fetch(key))
+            return folders.ended_status(folder)
         if alive:
             return folders.read_progress(folder) or JobStatus("queued", "starting")
         self._remove_containers(folder)
-        return JobStatus("failed", f"the job's process ended without a result{folders.why_no_result(folder)}")
-
-    def fetch(self, key: str) -> JobResult:
-        return folders.read_result(self._job_folder(key))
+        return JobStatus("broken", f"the job's process ended without a result{folders.why_no_result(folder)}")
 
     def cancel(self, key: str) -> None:
         folder = self._job_folder(key)
@@ -126,12 +127,9 @@ def _stop(folder: Path, number: signal.Signals) -> None:
 class LocalRunner(_DetachedRunner):
     """podman or docker."""
 
-    sandboxed = True
-
     def __init__(self, settings: LocalSettings, folder: Path) -> None:
-        super().__init__(settings.folder or folder)
+        super().__init__(settings, folder)
         self._settings = settings
-        self.job_seconds = settings.limits.plain().job_seconds
 
     @functools.cached_property
     def _engine(self) -> str | None:
@@ -140,19 +138,13 @@ class LocalRunner(_DetachedRunner):
     def _options(self) -> list[str]:
         return self._settings.model_copy(update={"engine": self._engine}).options()
 
-    def submit(self, job: Job) -> None:
-        if not self._engine:
-            raise RunnerError(NO_ENGINE)
-        super().submit(job)
-
-    def has_gpu(self, gfx: str) -> bool:
-        return any(gpu.gfx == gfx for gpu in find_gpus(self._settings.system_root)) and bool(self._engine)
-
-    def checks_without_gpu(self) -> bool:
-        return self._settings.no_gpu_checks and bool(self._engine)
+    def can_run(self, gfx: str | None) -> bool:
+        settings = self._settings
+        able = any(gpu.gfx == gfx for gpu in find_gpus(settings.system_root)) if gfx else settings.no_gpu_checks
+        return able and bool(self._engine)
 
     def problems(self) -> list[str]:
-        problems = [engine_problem(split(self._engine)) if self._engine else f"{NO_ENGINE}, so no reproducer can run"]
+        problems = [engine_problem(split(self._engine)) if self._engine else _NO_ENGINE]
         root = self._settings.system_root
         if not find_gpus(root):
             hint = " (is this user in the render and video groups?)" if (root / "dev/kfd").exists() else ""
@@ -164,30 +156,19 @@ class LocalRunner(_DetachedRunner):
 
 
 class HostRunner(_DetachedRunner):
-    """The suite's no-GPU checks with this Python. It has no sandbox, so it leaves out the recipe and any reproducer."""
+    """The suite's no-GPU checks with this Python. It has no sandbox, so it leaves out the stack and any reproducer."""
 
     sandboxed = False
 
-    def __init__(self, settings: HostSettings, folder: Path) -> None:
-        super().__init__(settings.folder or folder)
-        self._settings = settings
-        self.job_seconds = settings.limits.plain().job_seconds
-
     def _options(self) -> list[str]:
-        return ["--engine=none", *self._settings.limits.options()]
+        return ["--engine=none", *self._limits.options()]
 
-    def submit(self, job: Job) -> None:
-        if job.on_gpu or not job.cases:
+    def submit(self, spec: Spec) -> None:
+        if spec.on_gpu or not spec.cases:
             raise RunnerError("without podman or docker, only the suite's no-GPU checks can run")
         if problems := self.problems():
             raise RunnerError(problems[0])
-        super().submit(dataclasses.replace(job, reproducer=None, variables={}))
-
-    def has_gpu(self, gfx: str) -> bool:
-        return False
-
-    def checks_without_gpu(self) -> bool:
-        return True
+        super().submit(dataclasses.replace(spec, language=None, code="", variables={}))
 
     def problems(self) -> list[str]:
         return [] if find_spec("torch") else [NO_TORCH]

@@ -1,15 +1,12 @@
 """The Kubernetes objects of one job. Its pod meets the `restricted` pod security standard."""
 
 import base64
-import tempfile
 import zlib
-from pathlib import Path
 from typing import Any
 
 from rocm_triage.repro.inside.engines import environment_tag, qualified
-from rocm_triage.repro.runners.bundle import containerfile, job_spec
-from rocm_triage.repro.runners.folders import checked_key, staged_bundle
-from rocm_triage.repro.runners.job import Job, RunnerError
+from rocm_triage.repro.inside.spec import Spec
+from rocm_triage.repro.runners.job import RunnerError, checked_key
 from rocm_triage.repro.runners.settings import KubernetesSettings
 
 Manifest = dict[str, Any]
@@ -23,18 +20,10 @@ def object_name(key: str) -> str:
     return f"rocm-triage-{checked_key(key)}"
 
 
-def payload(job: Job) -> dict[str, bytes]:
-    """The bundle's files, by their path in the container."""
-    with tempfile.TemporaryDirectory() as parent, staged_bundle(job, Path(parent)) as bundle:
-        roots = [bundle / name for name in job_spec(job)[0].payload]
-        files = sorted(path for root in roots for path in (root, *root.rglob("*")) if path.is_file())
-        return {str(path.relative_to(bundle)): path.read_bytes() for path in files}
-
-
-def job_manifest(job: Job, files: dict[str, bytes], settings: KubernetesSettings) -> Manifest:
-    limits = settings.limits.plain()
-    steps = ["suite", *(["reproducer"] if job.reproducer else [])]
-    containers = [_container(job, step, settings) for step in steps]
+def job_manifest(spec: Spec, files: dict[str, bytes], settings: KubernetesSettings) -> Manifest:
+    limits = settings.limits
+    steps = ["suite", *(["reproducer"] if spec.language else [])]
+    containers = [_container(spec, step, settings) for step in steps]
     scratch = {"emptyDir": {"medium": "Memory", "sizeLimit": f"{limits.scratch_mb}Mi"}}
     items = [{"key": f"file{index}", "path": path} for index, path in enumerate(files)]
     pod = {
@@ -44,13 +33,13 @@ def job_manifest(job: Job, files: dict[str, bytes], settings: KubernetesSettings
         "terminationGracePeriodSeconds": 5,
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
-        "nodeSelector": settings.gpus[job.gfx] if job.on_gpu else {},
-        "tolerations": [{"key": settings.gpu_resource, "operator": "Exists"}] if job.on_gpu else [],
+        "nodeSelector": settings.gpus[spec.gfx] if spec.on_gpu else {},
+        "tolerations": [{"key": settings.gpu_resource, "operator": "Exists"}] if spec.on_gpu else [],
         "imagePullSecrets": [{"name": name} for name in settings.image_pull_secrets],
         "securityContext": {
             "runAsNonRoot": True,
             # The limit on processes counts by user, across the node.
-            "runAsUser": 20_000 + zlib.crc32(job.key.encode()) % 40_000,
+            "runAsUser": 20_000 + zlib.crc32(spec.key.encode()) % 40_000,
             "supplementalGroups": list(settings.device_groups),
             "seccompProfile": {"type": "RuntimeDefault"},
         },
@@ -58,24 +47,24 @@ def job_manifest(job: Job, files: dict[str, bytes], settings: KubernetesSettings
         "initContainers": containers[:-1],
         "containers": containers[-1:],
         "volumes": [
-            {"name": "bundle", "configMap": {"name": object_name(job.key), "items": items}},
+            {"name": "bundle", "configMap": {"name": object_name(spec.key), "items": items}},
             *({"name": f"{step}-{use}", **scratch} for step in steps for use in ("tmp", "shm")),
         ],
     }
-    template = {"metadata": {"labels": _labels(job.key)}, "spec": pod}
-    spec = {"backoffLimit": 0, "ttlSecondsAfterFinished": _KEEP_SECONDS, "template": template}
-    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": _metadata(job.key), "spec": spec}
+    template = {"metadata": {"labels": _labels(spec.key)}, "spec": pod}
+    job = {"backoffLimit": 0, "ttlSecondsAfterFinished": _KEEP_SECONDS, "template": template}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": _metadata(spec.key), "spec": job}
 
 
-def _container(job: Job, step: str, settings: KubernetesSettings) -> Manifest:
-    limits = settings.limits.plain()
-    arguments = limits.step_arguments(step, job.on_gpu)
+def _container(spec: Spec, step: str, settings: KubernetesSettings) -> Manifest:
+    limits = settings.limits
+    arguments = limits.step_arguments(step, spec.on_gpu)
     if step == "reproducer":
         arguments += [f"--processes={limits.processes}", f"--probe-cluster={_POLICY_DELAY_SECONDS}"]
-    gpu = {settings.gpu_resource: "1"} if job.on_gpu else {}
+    gpu = {settings.gpu_resource: "1"} if spec.on_gpu else {}
     return {
         "name": step,
-        "image": qualified(_image(job, settings)),
+        "image": qualified(_image(spec, settings)),
         "command": ["python3", *arguments],
         "workingDir": "/bundle",
         "resources": {"limits": {"memory": f"{limits.memory_mb}Mi", **gpu}},
@@ -92,10 +81,10 @@ def _container(job: Job, step: str, settings: KubernetesSettings) -> Manifest:
     }
 
 
-def _image(job: Job, settings: KubernetesSettings) -> str:
-    if not job.recipe.setup:
-        return job.recipe.image
-    tag = environment_tag(containerfile(job.recipe))
+def _image(spec: Spec, settings: KubernetesSettings) -> str:
+    if not spec.setup:
+        return spec.image
+    tag = environment_tag(spec.containerfile)
     if not settings.image_repository:
         raise RunnerError(
             "this environment needs building, which Kubernetes cannot do: set the runner's image_repository, "

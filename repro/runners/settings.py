@@ -1,22 +1,21 @@
 """The `[[runners]]` of the configuration."""
 
-import dataclasses
 import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, PositiveInt, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints
 
 from rocm_triage.data.settings import Settings
 from rocm_triage.repro.inside.engines import Limits, NoEngine, engine_class
-from rocm_triage.repro.inside.spec import Failure
+from rocm_triage.repro.inside.spec import CannotRun
 
 
 def _container_engine(text: str) -> str:
     try:
         if engine_class(shlex.split(text)) is not NoEngine:
             return text
-    except Failure:
+    except CannotRun:
         pass
     raise ValueError("must be podman, docker or apptainer, with any options")
 
@@ -25,22 +24,6 @@ Gfx = Annotated[str, StringConstraints(pattern=r"^gfx[0-9a-f]{3,4}$")]
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Mount = Annotated[str, StringConstraints(pattern=r"^/[^:,]*(:/[^:,]*)?$")]
 Words = Annotated[tuple[str, ...], Field(min_length=1)]
-
-
-class LimitSettings(Settings):
-    memory_mb: PositiveInt = Limits.memory_mb
-    scratch_mb: PositiveInt = Limits.scratch_mb
-    processes: PositiveInt = Limits.processes
-    build_seconds: PositiveInt = Limits.build_seconds
-    suite_seconds: PositiveInt = Limits.suite_seconds
-    reproducer_seconds: PositiveInt = Limits.reproducer_seconds
-
-    def plain(self) -> Limits:
-        return Limits(**self.model_dump())
-
-    def options(self) -> list[str]:
-        """As options of a bundle's run script."""
-        return [f"--{name.replace('_', '-')}={value}" for name, value in dataclasses.asdict(self.plain()).items()]
 
 
 class _Named(Settings):
@@ -54,7 +37,7 @@ class ContainerSettings(_Named):
     build_network: str | None = None
     image_folder: Folder | None = None
     system_root: Folder = Path("/")
-    limits: LimitSettings = LimitSettings()
+    limits: Limits = Limits()
 
     def options(self) -> list[str]:
         """As options of a bundle's run script."""
@@ -77,7 +60,7 @@ class LocalSettings(ContainerSettings):
 class HostSettings(_Named):
     kind: Literal["host"] = "host"
     folder: Folder | None = None
-    limits: LimitSettings = LimitSettings()
+    limits: Limits = Limits()
 
 
 class SlurmSettings(ContainerSettings):
@@ -102,7 +85,7 @@ class KubernetesSettings(_Named):
     enforces_network_policy: bool = False
     image_repository: str | None = None  # holds the environments that need building
     image_pull_secrets: tuple[str, ...] = ()
-    limits: LimitSettings = LimitSettings()
+    limits: Limits = Limits()
 
 
 class ActionsSettings(_Named):

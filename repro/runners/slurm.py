@@ -10,9 +10,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from rocm_triage.repro.inside.spec import RUN_SCRIPT, Spec
 from rocm_triage.repro.runners import folders
-from rocm_triage.repro.runners.bundle import RUN_SCRIPT, describe_os_error
-from rocm_triage.repro.runners.job import Job, JobResult, JobStatus, RunnerError
+from rocm_triage.repro.runners.bundle import describe_os_error
+from rocm_triage.repro.runners.job import JobStatus, Runner, RunnerError, checked_key
 from rocm_triage.repro.runners.settings import SlurmSettings
 
 # Holds the batch job's name, which is made before sbatch is called, so that a lost answer loses nothing.
@@ -21,7 +22,7 @@ _SUBMITTED_FILE = "slurm-submitted"
 _ENGINE_MEMORY_MB = 512  # beside the sandbox's own limit
 _WAITING = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "REQUEUE_FED", "RESV_DEL_HOLD"}
 _ACTIVE = {"RUNNING", "COMPLETING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING"}
-_ENDINGS = {
+_STOPS = {
     "TIMEOUT": "reached its time limit",
     "DEADLINE": "reached its deadline",
     "NODE_FAIL": "lost its node",
@@ -32,18 +33,10 @@ _ENDINGS = {
 _PASSING_TROUBLE = ("unable to contact", "timed out", "connection", "try again", "temporarily", "submit limit")
 
 
-class SlurmRunner:
-    sandboxed = True
-
+class SlurmRunner(Runner):
     def __init__(self, settings: SlurmSettings) -> None:
+        super().__init__(settings.limits.job_seconds, settings.gpus, settings.no_gpu_checks)
         self._settings = settings
-        self.job_seconds = settings.limits.plain().job_seconds
-
-    def has_gpu(self, gfx: str) -> bool:
-        return gfx in self._settings.gpus
-
-    def checks_without_gpu(self) -> bool:
-        return self._settings.no_gpu_checks
 
     def problems(self) -> list[str]:
         folder = self._settings.folder
@@ -56,31 +49,29 @@ class SlurmRunner:
                 problems.append(f"{gfx}: {error}" if gfx else str(error))
         return problems
 
-    def submit(self, job: Job) -> None:
-        if job.on_gpu and not self.has_gpu(job.gfx):
-            raise RunnerError(f"the runner {self._settings.name} has no {job.gfx}")
-        folder = self._job_folder(job.key)
+    def submit(self, spec: Spec) -> None:
+        folder = self._job_folder(spec.key)
         if not folder.exists():
-            with folders.staged_bundle(job, self._settings.folder) as staging:
-                (staging / _NAME_FILE).write_text(f"rocm-triage-{job.key}-{secrets.token_hex(4)}")
+            with folders.staged_bundle(spec, self._settings.folder) as staging:
+                (staging / _NAME_FILE).write_text(f"rocm-triage-{spec.key}-{secrets.token_hex(4)}")
                 (staging / "batch.sh").write_text(self._batch_script())
                 folders.publish(staging, folder)
         try:
             with (folder / _NAME_FILE).open("r+") as name:
                 fcntl.flock(name, fcntl.LOCK_EX)
                 if not (folder / _SUBMITTED_FILE).exists():
-                    self._submit_once(job, folder, name.read())
+                    self._submit_once(spec, folder, name.read())
                     (folder / _SUBMITTED_FILE).touch()
         except OSError as error:
             raise RunnerError(f"{folder}: {describe_os_error(error)}", temporary=True) from error
 
-    def _submit_once(self, job: Job, folder: Path, name: str) -> None:
+    def _submit_once(self, spec: Spec, folder: Path, name: str) -> None:
         if self._look_up(name):
             return
         try:
             self._call(
                 "sbatch",
-                *self._resources(job.gfx if job.on_gpu else ""),
+                *self._resources(spec.gfx if spec.on_gpu else ""),
                 # Without --export=NONE the job would get the bot's environment, tokens included.
                 *("--export=NONE", "--no-requeue", f"--job-name={name}", f"--chdir={folder}"),
                 *(f"--output={folders.LOG_FILE}", str(folder / "batch.sh")),
@@ -92,7 +83,7 @@ class SlurmRunner:
 
     def _resources(self, gfx: str) -> list[str]:
         """The operator's options come last, so that they win."""
-        limits = self._settings.limits.plain()
+        limits = self._settings.limits
         ours = [
             "--nodes=1",
             f"--mem={limits.memory_mb + _ENGINE_MEMORY_MB}M",
@@ -113,10 +104,10 @@ class SlurmRunner:
         with contextlib.suppress(OSError):
             os.listdir(folder / "out")  # makes NFS forget that the result was not there
         if folders.has_result(folder):
-            return folders.final_status(lambda: self.fetch(key))
+            return folders.ended_status(folder)
         if not found:
             submitted = (folder / _SUBMITTED_FILE).exists()
-            return JobStatus("failed", "Slurm no longer knows the job") if submitted else JobStatus("unknown")
+            return JobStatus("broken", "Slurm no longer knows the job") if submitted else JobStatus("unknown")
         number, state, reason = found
         if state in _WAITING:
             return JobStatus("queued", f"Slurm job {number} is pending ({reason})")
@@ -124,13 +115,10 @@ class SlurmRunner:
             return folders.read_progress(folder) or JobStatus("running", f"Slurm job {number} is starting")
         if state == "CANCELLED":
             return JobStatus("cancelled", f"Slurm job {number} was cancelled")
-        if not (folder / folders.LOG_FILE).exists() and state not in _ENDINGS:
-            return JobStatus("failed", f"Slurm job {number} wrote nothing: do the nodes see {self._settings.folder}?")
-        ending = _ENDINGS.get(state, f"ended as {state} without a result")
-        return JobStatus("failed", f"Slurm job {number} {ending}{folders.why_no_result(folder)}")
-
-    def fetch(self, key: str) -> JobResult:
-        return folders.read_result(self._job_folder(key))
+        if not (folder / folders.LOG_FILE).exists() and state not in _STOPS:
+            return JobStatus("broken", f"Slurm job {number} wrote nothing: do the nodes see {self._settings.folder}?")
+        why = _STOPS.get(state, f"ended as {state} without a result")
+        return JobStatus("broken", f"Slurm job {number} {why}{folders.why_no_result(folder)}")
 
     def cancel(self, key: str) -> None:
         folder = self._job_folder(key)
@@ -140,7 +128,7 @@ class SlurmRunner:
         shutil.rmtree(folder, ignore_errors=True)
 
     def _job_folder(self, key: str) -> Path:
-        return self._settings.folder / folders.checked_key(key)
+        return self._settings.folder / checked_key(key)
 
     def _look_up(self, name: str) -> tuple[str, str, str] | None:
         """Number, state and reason. The queue forgets a job minutes after its end; accounting learns of it late."""

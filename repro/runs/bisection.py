@@ -1,45 +1,43 @@
-"""Searching releases for the first bad one. Pure: the steps so far say what comes next."""
+"""Searching releases for the first bad one. Pure: the jobs so far say what comes next."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.tables.wheels import triton_releases
-from rocm_triage.data.types.runs import Bisection, Comparison, Experiment, Stack
+from rocm_triage.data.types.runs import Bisection, Comparison, Plan, Stack
 from rocm_triage.repro.planning.stacks import closest_stack, is_exact, rocm_releases, with_triton
+from rocm_triage.repro.planning.wanted import Wanted
 
 
-def stack_for(experiment: Experiment, release: str) -> Stack | None:
-    """The experiment's environment on another release, with as little else changed as the tables allow."""
-    first = experiment.stack
-    if experiment.axis == "triton":
+def stack_for(plan: Plan, release: str) -> Stack | None:
+    """The plan's environment on another release, with as little else changed as the tables allow."""
+    first = plan.stack
+    if plan.axis == "triton":
         return with_triton(first, release)
-    wanted = replace(
-        experiment.wanted,
-        rocm=release,
-        nightly=None,
+    wanted = Wanted(
+        plan.gfx,
+        release,
         os=first.os,
         python=first.python,
         framework=first.framework or "pytorch",
         framework_version=first.framework_version,
         torch=first.torch,
-        own_wheel=None,
     )
     stack = closest_stack(wanted)
     return stack if stack and is_exact(stack, wanted) else None
 
 
-def older_releases(experiment: Experiment, release: str) -> list[str]:
+def older_releases(plan: Plan, release: str) -> list[str]:
     """Oldest first, whether or not they can be built."""
-    return [each for each in _releases(experiment) if version_key(each) < version_key(release)]
+    return [each for each in _releases(plan) if version_key(each) < version_key(release)]
 
 
-def newest_after(experiment: Experiment, release: str) -> tuple[str, Stack] | None:
+def newest_after(plan: Plan, release: str) -> tuple[str, Stack] | None:
     """The newest release that can be built. A nightly comes before the release that it is named after."""
-    is_nightly = release == experiment.wanted.nightly
-    for each in reversed(_releases(experiment)):
+    is_nightly = release == plan.nightly
+    for each in reversed(_releases(plan)):
         is_later = version_key(each) > version_key(release) or (is_nightly and release.startswith(each))
-        if is_later and (stack := stack_for(experiment, each)):
+        if is_later and (stack := stack_for(plan, each)):
             return each, stack
     return None
 
@@ -57,7 +55,7 @@ def next_probe(releases: Sequence[str], seen: Mapping[str, Comparison], hint: st
     floor = good if good >= 0 else max((at for at in range(bad) if seen.get(releases[at]) == "differs"), default=-1)
     if floor >= 0 and (between := [at for at in untried if at > floor]):
         return releases[min(between, key=lambda at: abs(2 * at - floor - bad))]
-    # Otherwise step back in growing strides, since most regressions are recent.
+    # Otherwise job back in growing strides, since most regressions are recent.
     stride = 2 ** sum(comparison != "untested" for comparison in seen.values())
     return releases[min(untried, key=lambda at: abs(bad - stride - at))]
 
@@ -76,5 +74,5 @@ def _bounds(releases: Sequence[str], seen: Mapping[str, Comparison]) -> tuple[in
     return good, next((at for at in range(good + 1, last) if seen.get(releases[at]) == "fails"), last)
 
 
-def _releases(experiment: Experiment) -> Sequence[str]:
-    return triton_releases() if experiment.axis == "triton" else rocm_releases()
+def _releases(plan: Plan) -> Sequence[str]:
+    return triton_releases() if plan.axis == "triton" else rocm_releases()

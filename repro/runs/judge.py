@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rocm_triage.data.signatures import find_signatures, is_warning, same_failure
 from rocm_triage.data.text import clean_text
-from rocm_triage.data.types.runs import REPRODUCER, Comparison, Experiment, Failure, Outcome, Result
+from rocm_triage.data.types.runs import REPRODUCER, Comparison, Failure, Outcome, Plan, Result
 from rocm_triage.data.types.triage import Signature
 from rocm_triage.repro.runners.job import FAILURES, CaseResult, JobResult, ReproducerResult
 from rocm_triage.repro.runs import obstacles, own_error
@@ -29,20 +29,20 @@ class _Seen:
     clean: bool = False
 
 
-def judge(experiment: Experiment, job: JobResult, *, on_gpu: bool) -> Result:
-    gfx = experiment.wanted.gfx
+def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
+    gfx = plan.gfx
     if on_gpu and job.gfx != gfx:
         return Result("runner-error", f"the job was meant for {gfx}, but found {job.gfx or 'no GPU'}")
     # With no GPU, a bare segfault or the like is too easily caused by the missing device.
-    reported = [each for each in experiment.signatures if (on_gpu or not each.generic) and not is_warning(each.line)]
+    reported = [each for each in plan.signatures if (on_gpu or not each.generic) and not is_warning(each.line)]
     passed = [case.id for case in job.cases if case.status == "pass"]
     program = _Seen()
-    if experiment.reproducer and job.reproducer:
-        program = _judge_reproducer(job.reproducer, experiment, reported, on_gpu)
+    if plan.reproducer and job.reproducer:
+        program = _judge_reproducer(job.reproducer, plan, reported, on_gpu)
         passed += [] if program.failure or program.obstacle else [REPRODUCER]
-    elif experiment.reproducer and not job.image_digest:
+    elif plan.reproducer and not job.image_digest:
         program = _Seen(obstacle=obstacles.NO_SANDBOX)
-    seen = [program, *(_judge_case(case, experiment, reported) for case in job.cases if case.status in FAILURES)]
+    seen = [program, *(_judge_case(case, plan, reported) for case in job.cases if case.status in FAILURES)]
     failed = sorted((each for each in seen if each.failure), key=lambda each: not each.matched)
     first = failed[0] if failed else program
     modes = sorted({case.mode for case in job.cases if case.status != "skipped"})
@@ -120,33 +120,33 @@ def _outcome(first: _Seen, reproducer_passed: bool, job: JobResult, on_gpu: bool
     return "inconclusive" if job.reproducer else "runner-error"
 
 
-def _judge_case(case: CaseResult, experiment: Experiment, reported: list[Signature]) -> _Seen:
+def _judge_case(case: CaseResult, plan: Plan, reported: list[Signature]) -> _Seen:
     reason = case.reason or ""
     log = case.log if reason in case.log else f"{case.log}\n{reason}"
-    matched = own_error.shown_by_case(case, log, reported, experiment)
+    matched = own_error.shown_by_case(case, log, reported, plan)
     return _Seen(log, Failure(case.id, case.op, case.status, reason[:300], bool(matched), case.mode), matched)
 
 
-def _judge_reproducer(ran: ReproducerResult, experiment: Experiment, reported: list[Signature], on_gpu: bool) -> _Seen:
-    printed = _without_code(ran.log, experiment)
+def _judge_reproducer(ran: ReproducerResult, plan: Plan, reported: list[Signature], on_gpu: bool) -> _Seen:
+    printed = _without_code(ran.log, plan)
     met = [error for error in (ran.evidence.errors if ran.evidence else ()) if error not in " ".join(ran.log.split())]
     shown = "\n".join([ran.log, *(f"[not printed] {error}" for error in met)])
     # Only the end counts: a warning that the program survived is no obstacle.
     ending = "\n".join([*printed.strip().split("\n")[-4:], *(ran.evidence.errors[-1:] if ran.evidence else ())])
     if not on_gpu and ran.status != "build-failed" and obstacles.found_no_gpu("\n".join([printed, *met]), ran.evidence):
         return _Seen(shown, obstacle=obstacles.NEEDS_GPU)
-    if obstacle := obstacles.withheld(ending, experiment):
+    if obstacle := obstacles.withheld(ending, plan):
         return _Seen(shown, obstacle=obstacle)
-    matched = own_error.shown_by_reproducer(ran, printed, reported, experiment)
+    matched = own_error.shown_by_reproducer(ran, printed, reported, plan)
     failure = Failure(REPRODUCER, None, ran.status, _ending_words(ran), bool(matched))
     if matched:
         return _Seen(shown, failure, matched)
     if ran.status == "pass":
-        obstacle = obstacles.why_not_clean(printed, ran, experiment)
+        obstacle = obstacles.why_not_clean(printed, ran, plan)
         if obstacle or not ran.evidence:
             return _Seen(shown, obstacle=obstacle)
         return _Seen(shown, obstacle=obstacles.why_incomplete(ran.evidence, on_gpu), clean=True)
-    if obstacle := obstacles.why_not_the_stack(printed, ending, ran, experiment):
+    if obstacle := obstacles.why_not_the_stack(printed, ending, ran, plan):
         return _Seen(shown, obstacle=obstacle)
     return _Seen(shown, failure) if on_gpu else _Seen(shown, obstacle=obstacles.FAILED_WITHOUT_GPU)
 
@@ -158,9 +158,9 @@ def _ending_words(ran: ReproducerResult) -> str:
     return _ENDINGS.get(ran.status) or (f"died of {killer.name}" if killer else f"exited with {ran.exit_code}")
 
 
-def _without_code(log: str, experiment: Experiment) -> str:
+def _without_code(log: str, plan: Plan) -> str:
     """Tracebacks and compilers quote source lines, and reporters paste the error into theirs as a comment."""
-    code = {line.strip() for line in experiment.reproducer.code.split("\n")} if experiment.reproducer else set()
+    code = {line.strip() for line in plan.reproducer.code.split("\n")} if plan.reproducer else set()
     return "\n".join(line for line in log.split("\n") if line.strip().lstrip("0123456789 |>") not in code)
 
 

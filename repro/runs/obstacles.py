@@ -5,7 +5,7 @@ import signal
 
 from rocm_triage.data.signatures import errors_in, is_warning
 from rocm_triage.data.types.evidence import Evidence, Shortfall
-from rocm_triage.data.types.runs import Experiment
+from rocm_triage.data.types.runs import Plan
 from rocm_triage.repro.runners.job import ReproducerResult
 
 NO_SANDBOX = "this runner has no sandbox to run it in"
@@ -73,18 +73,18 @@ def found_no_gpu(log: str, evidence: Evidence | None) -> bool:
     return bool(_NO_GPU.search(log)) or (evidence is not None and evidence.gpu == "missing")
 
 
-def withheld(ending: str, experiment: Experiment) -> str | None:
+def withheld(ending: str, plan: Plan) -> str | None:
     """What rules out even the issue's own error."""
-    code = experiment.reproducer.code if experiment.reproducer else ""
+    code = plan.reproducer.code if plan.reproducer else ""
     missing = (name for line in ending.split("\n") if _NO_FILE.search(line) for name in _FILE_NAME.findall(line))
     if any(re.search(rf"{re.escape(name)}['\"]", code) and not name.endswith((".so", ".h")) for name in missing):
         return "it needs a file that is not there"
     return _first_match(_WITHHELD, ending)
 
 
-def why_not_clean(log: str, ran: ReproducerResult, experiment: Experiment) -> str | None:
+def why_not_clean(log: str, ran: ReproducerResult, plan: Plan) -> str | None:
     """Of one that exited with 0: any sign that something went wrong on the way."""
-    if obstacle := withheld(log, experiment):
+    if obstacle := withheld(log, plan):
         return obstacle
     if found_no_gpu(log, ran.evidence):
         return _FOUND_NO_GPU
@@ -105,12 +105,12 @@ def why_incomplete(evidence: Evidence, on_gpu: bool) -> str | None:
     return "it never used the GPU" if on_gpu and evidence.gpu != "opened" else None
 
 
-def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, experiment: Experiment) -> str | None:
+def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, plan: Plan) -> str | None:
     """Of one that failed without the issue's error. None only where something shows that ROCm is involved."""
     if ran.status == "build-failed":
         return "it does not compile as it stands"
     if ran.status == "timeout":
-        hung = experiment.symptom == "hang" and ran.evidence and ran.evidence.stalled and ran.evidence.gpu == "opened"
+        hung = plan.symptom == "hang" and ran.evidence and ran.evidence.stalled and ran.evidence.gpu == "opened"
         return None if hung else "its time ran out, and nothing shows that it hung on the GPU"
     if ran.status == "crash" and signal_of(ran.exit_code) in {None, signal.SIGKILL}:
         return "it was killed, probably at the sandbox's memory limit"
@@ -122,7 +122,7 @@ def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, experiment: 
     errors = [each for each in errors_in(log) if not re.search(r"reproducer\.hip:[0-9]+: .*Assertion", each.line)]
     if any(_OF_THE_STACK.match(each.signature.text) for each in errors):
         return None
-    checked_values = experiment.symptom == "wrong-result" and _WRONG_VALUES.search("\n".join(ran.log.split("\n")[-8:]))
+    checked_values = plan.symptom == "wrong-result" and _WRONG_VALUES.search("\n".join(ran.log.split("\n")[-8:]))
     if checked_values and ran.evidence and ran.evidence.gpu == "opened":
         return None
     return "it failed, but nothing shows that ROCm was the cause"

@@ -14,16 +14,11 @@ from rocm_triage.data.store.runs import add_run, load_run, load_runs, update_run
 from rocm_triage.data.tables.images import images
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.runs import Experiment, Run, RunRequest
+from rocm_triage.data.types.runs import Plan, Run, RunRequest
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.cases import named_cases
-from rocm_triage.repro.planning.plan import make_plan
+from rocm_triage.repro.planning.plan import NoPlan, make_plan
 from rocm_triage.repro.planning.settings import PlanSettings
-from rocm_triage.repro.planning.wanted import choose_gfx, choose_rocm, safe_version
-from rocm_triage.repro.runs.advance import advance_runs
-from rocm_triage.repro.runs.verification import request_verification
-
-__all__ = ["advance_runs", "cancel_run", "cancel_runs", "request_run", "request_verification", "void_approvals"]
+from rocm_triage.repro.planning.wanted import choose_gfx, choose_rocm
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +43,14 @@ def request_run(
             save_issue(db, issue)
         run = Run(request.key, issue.ref, request, at or now())
         try:
-            run = replace(run, experiment=_experiment(issue, triage, request, settings))
+            run = replace(run, plan=_plan(issue, triage, request, settings))
             _refuse_twin(run, load_runs(db, issue.ref))
         except _Refusal as refusal:
-            run = replace(run, state="refused", detail=str(refusal), finished_at=now(), experiment=None)
+            run = replace(run, state="refused", detail=str(refusal), finished_at=now(), plan=None)
         except InputError as error:
             log.error("run %s of %s cannot be planned: %s", run.key, run.ref, error)
             detail = "the bot cannot read its own tables"
-            run = replace(run, state="refused", detail=detail, error=str(error), finished_at=now(), experiment=None)
+            run = replace(run, state="refused", detail=detail, error=str(error), finished_at=now(), plan=None)
         add_run(db, run)
         return run
 
@@ -86,31 +81,19 @@ def _stop(db: Database, ref: str, reason: str, chosen: Callable[[Run], bool]) ->
                 update_run(db, replace(run, stop_reason=reason))
 
 
-def _experiment(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSettings) -> Experiment:
+def _plan(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSettings) -> Plan:
     approved = triage.reproducer if request.approved_sha256 else None
     if request.approved_sha256 and (approved is None or approved.sha256 != request.approved_sha256):
         raise _Refusal("the approved reproducer is not the one now in the report; read it and approve it again")
     _check_options(request, triage)
     plan = make_plan(issue, triage, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
-    if not plan.wanted or not plan.stack:
+    if isinstance(plan, NoPlan):
         raise _Refusal(plan.reason)
-    return Experiment(
-        plan.wanted,
-        plan.stack,
-        plan.cases,
-        plan.differences,
-        plan.variables,
-        triage.signatures,
-        triage.symptom.label,
-        approved,
-        axis="triton" if plan.stack.triton else "rocm",
-        last_good=None if plan.stack.triton else safe_version(triage.environment.rocm_working),
-        subjects=named_cases(issue.title),
-    )
+    return replace(plan, reproducer=approved)
 
 
 def _check_options(request: RunRequest, triage: Triage) -> None:
-    images()  # a fault of this table is not the requester's; the others have been read for the verdict
+    images()  # a fault of this table is not the requester's; the others have been read for the triage
     try:
         choose_gfx(triage.environment, request.gpu)
         choose_rocm(triage.environment, request.rocm)
@@ -121,6 +104,6 @@ def _check_options(request: RunRequest, triage: Triage) -> None:
 def _refuse_twin(run: Run, earlier: list[Run]) -> None:
     """An impatient second click must not take a second GPU."""
     for other in earlier:
-        same = other.experiment == run.experiment and other.request.bisect == run.request.bisect
+        same = other.plan == run.plan and other.request.bisect == run.request.bisect
         if same and other.active and not other.stop_reason:
             raise _Refusal("the same run was already under way")

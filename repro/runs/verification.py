@@ -31,12 +31,12 @@ def request_verification(db: Database, issue: Issue, triage: Triage, settings: P
         seen = next(run for run in reversed(runs) if run.is_baseline)
         approved = seen.request.approved_sha256
         # An edit voids the approval, however long ago it was given.
-        if not seen.experiment or approved not in {None, triage.reproducer.sha256 if triage.reproducer else None}:
+        if not seen.plan or approved not in {None, triage.reproducer.sha256 if triage.reproducer else None}:
             return None
-        newest = newest_after(seen.experiment, seen.steps[0].release)
+        newest = newest_after(seen.plan, seen.jobs[0].release)
         if not newest:
             return None
-        if seen.steps[0].result and seen.steps[0].result.unwatched:
+        if seen.jobs[0].result and seen.jobs[0].result.unwatched:
             return _repeat(db, seen)
         release, stack = newest
         later = runs[runs.index(seen) :]
@@ -46,15 +46,15 @@ def request_verification(db: Database, issue: Issue, triage: Triage, settings: P
         request = replace(
             seen.request, source=f"verify:{seen.key}:{release}:{len(attempts)}", bisect=False, automatic=False
         )
-        published = find_release(release) if seen.experiment.axis == "rocm" else None
+        published = find_release(release) if seen.plan.axis == "rocm" else None
         predates = published and published.date and issue.closed_at and published.date < issue.closed_at.date()
         run = Run(
             request.key,
             issue.ref,
             request,
             now(),
-            experiment=replace(seen.experiment, stack=stack, differences=()),
-            verification=Verification(seen.steps[0], release, final=not predates),
+            plan=replace(seen.plan, stack=stack, differences=()),
+            verification=Verification(seen.jobs[0], release, final=not predates),
         )
         add_run(db, run)
         return run
@@ -65,14 +65,14 @@ def _repeat(db: Database, seen: Run) -> Run | None:
     request = replace(seen.request, source=f"{_REPEAT}{seen.key}", bisect=False, automatic=False)
     if seen.request.source.startswith(_REPEAT) or load_run(db, request.key):
         return None
-    run = Run(request.key, seen.ref, request, now(), experiment=seen.experiment)
+    run = Run(request.key, seen.ref, request, now(), plan=seen.plan)
     add_run(db, run)
     return run
 
 
 def _known_to_fail(runs: list[Run], release: str) -> bool:
-    steps = (step for run in runs for step in run.steps)
-    return any(step.release == release and step.comparison in {"fails", "differs"} for step in steps)
+    jobs = (job for run in runs for job in run.jobs)
+    return any(job.release == release and job.comparison in {"fails", "differs"} for job in jobs)
 
 
 def _may_try_again(attempts: list[Run]) -> bool:

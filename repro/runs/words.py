@@ -1,6 +1,6 @@
 """What a run showed, in sentences that claim no more than it did. Plain text, with none of a job's output."""
 
-from rocm_triage.data.types.runs import REPRODUCER, Comparison, Experiment, Result, Run, Step
+from rocm_triage.data.types.runs import REPRODUCER, Comparison, Job, Plan, Result, Run
 
 COMPARISONS: dict[Comparison, str] = {
     "fails": "fails",
@@ -30,57 +30,57 @@ def headline(run: Run) -> str:
     if run.outcome is None or (run.verification and run.active):
         return {"refused": "Not started"}.get(run.state, run.state.capitalize())
     if run.verification:
-        fails = run.steps and run.steps[0].comparison == "fails"
+        fails = run.jobs and run.jobs[0].comparison == "fails"
         return "Fix verified" if run.fixed_in else "Still fails" if fails else "Fix not verified"
-    result = run.steps[0].result if run.steps else None
+    result = run.jobs[0].result if run.jobs else None
     if result and _unconfirmed(result):
         return "Not confirmed"
     if run.outcome == "other-failure":
         if result and result.failures[0].check != REPRODUCER:
             return "The suite failed"
-        return "Failed in another way" if run.experiment and run.experiment.signatures else "Failed"
-    if run.outcome == "not-reproduced" and _unchecked(run.experiment):
+        return "Failed in another way" if run.plan and run.plan.signatures else "Failed"
+    if run.outcome == "not-reproduced" and _unchecked(run.plan):
         return "The reproducer ran to its end"
     return _HEADLINES[run.outcome]
 
 
 def explain(run: Run) -> str:
     """A sentence or two on the first job."""
-    experiment, step = run.experiment, run.steps[0] if run.steps else None
-    if not experiment:
+    plan, job = run.plan, run.jobs[0] if run.jobs else None
+    if not plan:
         return "No run could be started for this report."
-    gfx = experiment.wanted.gfx
+    gfx = plan.gfx
     if run.state == "cancelled":
         return f"The run for {gfx} was stopped before it had a result."
     if run.outcome == "no-hardware":
-        why = f"No {gfx} GPU became free in time" if step else f"No runner offered a {gfx} GPU"
+        why = f"No {gfx} GPU became free in time" if job else f"No runner offered a {gfx} GPU"
         return f"{why}, so nothing was learned about the report."
     if run.outcome == "runner-error":
         return f"The run for {gfx} could not be completed, so nothing was learned about the report."
-    if not step or not step.result:
+    if not job or not job.result:
         doing = "under way" if run.state == "running" else "waiting to start"
-        return f"A run is {doing} {_where(experiment, step)}."
+        return f"A run is {doing} {_where(plan, job)}."
     if run.verification:
-        return _verification(run, run.verification.baseline, step, _where(experiment, step))
-    return _finding(experiment, step.result, _where(experiment, step))
+        return _verification(run, run.verification.baseline, job, _where(plan, job))
+    return _finding(plan, job.result, _where(plan, job))
 
 
-def comparison_of(step: Step) -> Comparison | None:
+def comparison_of(job: Job) -> Comparison | None:
     """A reproducer's exit code alone is no pass."""
-    return "untested" if step.comparison == "passes" and step.result and step.result.unwatched else step.comparison
+    return "untested" if job.comparison == "passes" and job.result and job.result.unwatched else job.comparison
 
 
 def follow_ups(run: Run) -> list[str]:
     """A sentence for the newest release, and one for the bisection."""
-    first = run.steps[0].result if run.steps else None
+    first = run.jobs[0].result if run.jobs else None
     if first and _unconfirmed(first):
         return []
     sentences = []
-    for step in run.steps[1:]:
-        name = run.release_name(step.release)
-        if step.state != "ended":
-            sentences.append(f"{'Bisecting: now' if step.purpose == 'bisect' else 'Now'} trying {name}.")
-        elif step.purpose == "newest" and (comparison := comparison_of(step)):
+    for job in run.jobs[1:]:
+        name = run.release_name(job.release)
+        if job.state != "ended":
+            sentences.append(f"{'Bisecting: now' if job.purpose == 'bisect' else 'Now'} trying {name}.")
+        elif job.purpose == "newest" and (comparison := comparison_of(job)):
             sentences.append(f"{_NEWEST[comparison].format(name)}, the newest release that can be built.")
     if (found := run.bisection) and not (first and first.unwatched):
         bad = run.release_name(found.first_bad)
@@ -99,7 +99,7 @@ def follow_ups(run: Run) -> list[str]:
     return sentences
 
 
-def tally(result: Result, experiment: Experiment) -> str:
+def tally(result: Result, plan: Plan) -> str:
     counts = {
         "passed": sum(check != REPRODUCER for check in result.passed),
         "failed": sum(failure.check != REPRODUCER for failure in result.failures),
@@ -108,38 +108,38 @@ def tally(result: Result, experiment: Experiment) -> str:
     }
     tally = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
     modes = " or ".join(words for mode, words in _MODES.items() if mode in result.modes)
-    return f"{tally} ({modes}); operations: {', '.join(experiment.cases)}"
+    return f"{tally} ({modes}); operations: {', '.join(plan.cases)}"
 
 
-def _where(experiment: Experiment, step: Step | None) -> str:
-    gfx, stack = experiment.wanted.gfx, step.stack if step else experiment.stack
+def _where(plan: Plan, job: Job | None) -> str:
+    gfx, stack = plan.gfx, job.stack if job else plan.stack
     software = f"ROCm {stack.rocm}" if stack.rocm else "the reporter's image"
     software += f" and Triton {stack.triton}" if stack.triton else ""
-    if step is None:
+    if job is None:
         return f"for {gfx} with {software}"
-    if step.on_gpu:
+    if job.on_gpu:
         return f"on {gfx} with {software}"
-    if not step.sandboxed or (step.result and not step.result.built):
+    if not job.sandboxed or (job.result and not job.result.built):
         return f"for {gfx} (without a GPU, and outside the reported environment)"
     return f"for {gfx} with {software} (without a GPU)"
 
 
-def _verification(run: Run, baseline: Step, step: Step, where: str) -> str:
+def _verification(run: Run, baseline: Job, job: Job, where: str) -> str:
     before = f"What failed on {run.release_name(baseline.release)}"
-    if step.comparison in {"fails", "differs"} or run.fixed_in:
-        return f"{before} {COMPARISONS[step.comparison or 'untested']} {where}."
-    if step.comparison == "passes":
+    if job.comparison in {"fails", "differs"} or run.fixed_in:
+        return f"{before} {COMPARISONS[job.comparison or 'untested']} {where}."
+    if job.comparison == "passes":
         return f"{before} was run again {where}, but the two runs do not show that the reported fault is gone."
     return f"{before} was run again {where}, and that gave no answer."
 
 
-def _finding(experiment: Experiment, result: Result, where: str) -> str:
+def _finding(plan: Plan, result: Result, where: str) -> str:
     if _unconfirmed(result):
         return f"A run ended {where}, but it kept too little evidence for a verdict. It needs to be run again."
     if result.failures:
-        return _failure(experiment, result, where)
+        return _failure(plan, result, where)
     if result.outcome == "not-reproduced":
-        if _unchecked(experiment):
+        if _unchecked(plan):
             return f"The reproducer met no error {where}, which says nothing of its speed or of the values it printed."
         return f"The reporter's reproducer ran to its end without an error {where}."
     if result.outcome == "inconclusive":
@@ -161,7 +161,7 @@ def _finding(experiment: Experiment, result: Result, where: str) -> str:
     return f"{listed[0].upper()}{listed[1:]} passed {where}. This is not a result from the hardware.{aside}"
 
 
-def _failure(experiment: Experiment, result: Result, where: str) -> str:
+def _failure(plan: Plan, result: Result, where: str) -> str:
     first = result.failures[0]
     what = "The reporter's reproducer" if first.check == REPRODUCER else "The suite"
     if result.matched:
@@ -169,7 +169,7 @@ def _failure(experiment: Experiment, result: Result, where: str) -> str:
         return f"{what} showed the report's own error {where}{caveat}."
     if first.check == REPRODUCER and first.status == "timeout":
         return f"{what} stopped making progress {where}, and stood still until its time ran out."
-    if not experiment.signatures:
+    if not plan.signatures:
         return f"{what} failed {where}; the report quotes no error to compare that with."
     return f"{what} failed {where}, but nothing shows that this is the reported fault."
 
@@ -182,6 +182,6 @@ def _unconfirmed(result: Result) -> bool:
     return result.unwatched and not (first and first.reported and first.status not in {"pass", "timeout"})
 
 
-def _unchecked(experiment: Experiment | None) -> bool:
+def _unchecked(plan: Plan | None) -> bool:
     """The complaint is of a kind that a program can show and still exit with 0."""
-    return experiment is not None and experiment.symptom in {"wrong-result", "performance"}
+    return plan is not None and plan.symptom in {"wrong-result", "performance"}

@@ -36,21 +36,20 @@ class HeldRunner:
         self.jobs.setdefault(job.key, job)
 
     def poll(self, key):
-        return JobStatus("unknown" if key not in self.jobs else "done" if key in self.ended else "running")
+        if key not in self.jobs:
+            return JobStatus("unknown")
+        return JobStatus("done", result=self.fetch(key)) if key in self.ended else JobStatus("running")
 
     def fetch(self, key):
         job = self.jobs[key]
         cases = tuple(CaseResult(f"{op}/a", op, "gpu", "pass") for op in job.cases)
-        return JobResult(cases, job.reproducer and ReproducerResult("pass", 0, ""), "sha256:" + "0" * 64, job.gfx)
+        return JobResult(cases, job.language and ReproducerResult("pass", 0, ""), "sha256:" + "0" * 64, job.gfx)
 
     def cancel(self, key):
         self.removed.add(key)
 
-    def has_gpu(self, gfx):
-        return True
-
-    def checks_without_gpu(self):
-        return False
+    def can_run(self, gfx):
+        return gfx is not None
 
     def problems(self):
         return []

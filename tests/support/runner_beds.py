@@ -8,8 +8,7 @@ from pathlib import Path
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.runner_setup import fleet_for
-from rocm_triage.data.types.triage import Reproducer
-from rocm_triage.repro.runners.job import Job, Recipe
+from rocm_triage.repro.inside.spec import Spec
 from support import stand_in
 from support.testbed import wait_for
 
@@ -43,8 +42,7 @@ class Bed:
         runner = self.runner(**changes)
         runner.submit(job)
         try:
-            self.reach(job, "done", **changes)
-            return runner.fetch(job.key)
+            return self.reach(job, "done", **changes).result
         finally:
             runner.cancel(job.key)
 
@@ -52,14 +50,14 @@ class Bed:
         runner = self.runner(**changes)
         runner.submit(job)
         try:
-            return self.reach(job, "failed", **changes).detail
+            return self.reach(job, "broken", **changes).detail
         finally:
             runner.cancel(job.key)
 
 
 def make_job(code=None, language="shell", *, image=IMAGE, setup=(), gfx="gfx942", on_gpu=False, **fields):
-    reproducer = None if code is None else Reproducer(language, code)
-    return Job(f"test-{secrets.token_hex(6)}", Recipe(image, setup), gfx, on_gpu, reproducer=reproducer, **fields)
+    reproducer = {} if code is None else {"language": language, "code": code}
+    return Spec(image, setup, gfx, on_gpu, key=f"test-{secrets.token_hex(6)}", **reproducer, **fields)
 
 
 def sleeper(**fields):
@@ -78,12 +76,12 @@ def process_of(command):
 
 
 def is_running(job):
-    return bool(process_of(job.reproducer.code))
+    return bool(process_of(job.code))
 
 
 def container_of(job):
     """Waits for a sleeper to run."""
-    process = wait_for(lambda: process_of(job.reproducer.code), "the job's start")
+    process = wait_for(lambda: process_of(job.code), "the job's start")
     container = re.search("[0-9a-f]{64}", (process / "cgroup").read_text())[0]
     assert container in stand_in.containers()
     return container

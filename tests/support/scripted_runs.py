@@ -1,4 +1,6 @@
-"""Issues, verdicts and a runner that does as it is told, for tests of planning and of runs."""
+"""Issues, triages and a runner that does as it is told, for tests of planning and of runs."""
+
+from types import SimpleNamespace
 
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store.runs import load_run
@@ -7,10 +9,12 @@ from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import RunRequest
 from rocm_triage.data.types.triage import Prediction, Reproducer, Triage
-from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.planning.plan import make_plan, plan_json
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
-from rocm_triage.repro.runners.job import CaseResult, JobResult, JobStatus, ReproducerResult
-from rocm_triage.repro.runs.requests import advance_runs, request_run
+from rocm_triage.repro.runners.job import CaseResult, JobResult, JobStatus, ReproducerResult, Runner
+from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.requests import request_run
 
 ISSUE = Issue("acme/widgets#7", "It crashes")
 ERROR = "RuntimeError: HIP error: invalid device function"
@@ -32,6 +36,12 @@ def triage(gfx="gfx1100", *, error=ERROR, reproducer=PROGRAM, kind="bug", sympto
     return Triage(ISSUE.ref, *labels, environment, find_signatures(error), reproducer=reproducer)
 
 
+def planned(issue, found, **options):
+    """What `plan --json` says, and the stack."""
+    plan = make_plan(issue, found, PlanSettings(), **options)
+    return SimpleNamespace(**plan_json(issue.ref, plan), stack=getattr(plan, "stack", None))
+
+
 def result(job, error=None, *, status="fail", exit_code=1, failing=None, **seen):
     """The suite passes but for `failing`, an operation and its log. The reproducer fails if there is an `error`.
 
@@ -44,24 +54,16 @@ def result(job, error=None, *, status="fail", exit_code=1, failing=None, **seen)
     )
     evidence = Evidence(**{"gpu": "opened" if job.on_gpu else "untouched", **seen})
     ran = ReproducerResult(*((status, exit_code, error) if error is not None else ("pass", 0, "done")), evidence)
-    return JobResult(cases, ran if job.reproducer else None, DIGEST, job.gfx if job.on_gpu else None, {"hip": "7.1"})
+    return JobResult(cases, ran if job.language else None, DIGEST, job.gfx if job.on_gpu else None, {"hip": "7.1"})
 
 
-class ScriptedRunner:
+class ScriptedRunner(Runner):
     """Jobs are in `state` until a test changes it; `answer(job)` gives their results."""
 
-    sandboxed = True
-    job_seconds = 7200
-
     def __init__(self, answer=result, *, gpus=("gfx1100",), no_gpu_checks=False, state="done"):
-        self.answer, self.gpus, self.no_gpu_checks, self.state = answer, gpus, no_gpu_checks, state
+        super().__init__(7200, gpus, no_gpu_checks)
+        self.answer, self.state = answer, state
         self.jobs, self.submitted, self.detail = {}, [], ""
-
-    def has_gpu(self, gfx):
-        return gfx in self.gpus
-
-    def checks_without_gpu(self):
-        return self.no_gpu_checks
 
     def problems(self):
         return []
@@ -72,7 +74,9 @@ class ScriptedRunner:
             self.submitted.append(job)
 
     def poll(self, key):
-        return JobStatus(self.state, self.detail) if key in self.jobs else JobStatus("unknown")
+        if key not in self.jobs:
+            return JobStatus("unknown")
+        return JobStatus(self.state, self.detail, result=self.fetch(key) if self.state == "done" else None)
 
     def fetch(self, key):
         return self.answer(self.jobs[key])

@@ -68,7 +68,7 @@ def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) 
 
 
 def _had_no_gpu(run: Run) -> bool:
-    return run.outcome == "no-gpu-checks" or any(not step.on_gpu for step in run.steps)
+    return run.outcome == "no-gpu-checks" or any(not job.on_gpu for job in run.jobs)
 
 
 def _sources(archive: Archive, week: Week, config: Config) -> tuple[Source, ...]:

@@ -64,7 +64,7 @@ def test_repro_shows_the_reproducer_and_runs_it_only_once_approved(cli, runner):
     code, out, err = cli("repro", "report.md", "--json")
     first = json.loads(out)
     sha256 = first["reproducer"]["sha256"]
-    assert (code, first["outcome"], runner.submitted[0].reproducer) == (0, "stack-ok", None)
+    assert (code, first["outcome"], runner.submitted[0].language) == (0, "stack-ok", None)
     assert "torch.ones" in err
     assert f"--approve {sha256}" in err
 

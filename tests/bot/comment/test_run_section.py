@@ -7,10 +7,10 @@ import pytest
 from rocm_triage.bot.comment.run_section import MAX_CHARACTERS, render_runs
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.times import now
-from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import CaseResult, JobStatus, RunnerError
-from rocm_triage.repro.runs.requests import advance_runs
+from rocm_triage.repro.runs.advance import advance_runs
 from rocm_triage.repro.runs.words import explain
 from support.rendering import live_text, to_html
 from support.scripted_runs import (
@@ -84,19 +84,19 @@ def test_the_host_runner_says_that_nothing_was_built(db):
     assert "A run is under way for gfx1100 (without a GPU, and outside the reported environment)." in render_runs([run])
     runner.state = "done"
     text = render_runs([advance(db, runner, run)])
-    assert runner.submitted[0].reproducer is None
+    assert runner.submitted[0].language is None
     assert "outside the reported environment" in text
     assert "no sandbox" in text
     assert "with ROCm" not in text
 
 
-@pytest.mark.parametrize("runner", [ScriptedRunner(state="failed"), ScriptedRunner(gpus=())])
+@pytest.mark.parametrize("runner", [ScriptedRunner(state="broken"), ScriptedRunner(gpus=())])
 def test_nothing_is_claimed_when_nothing_ran(db, runner):
     assert "nothing was learned" in shown(db, runner)
 
 
 def test_a_bisection_lists_its_releases(db):
-    runner = ScriptedRunner(lambda job: result(job, None if "rocm7.0" in job.recipe.image else ERROR))
+    runner = ScriptedRunner(lambda job: result(job, None if "rocm7.0" in job.image else ERROR))
     text = shown(db, runner, bisect=True)
     assert "The first bad release is ROCm 7.1.0; 7.0.2 passes." in text
     assert "| ROCm 7.0.2 | passes |" in text
@@ -119,8 +119,8 @@ def test_a_jobs_output_stays_text_and_short(db):
         return replace(result(job), cases=cases, versions={"hip": HOSTILE}, image_digest=HOSTILE)
 
     runner = ScriptedRunner(answer)
-    runner.poll = lambda key: JobStatus("done", url=f"https://example.test/) {HOSTILE}")
-    broken = ScriptedRunner(state="failed")
+    runner.poll = lambda key: JobStatus("done", "", f"https://example.test/) {HOSTILE}", runner.fetch(key))
+    broken = ScriptedRunner(state="broken")
     broken.detail = HOSTILE
     for each in (runner, broken):
         run = advance(db, each, start(db, source=each.state), try_newest=False)
@@ -145,13 +145,13 @@ def raising(error):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"state": "failed", "detail": f"the image a/b could not be pulled: {SECRET}"}, "image could not be fetched"),
-        ({"state": "failed", "detail": f"the environment could not be built: {SECRET}"}, "could not be built"),
+        ({"state": "broken", "detail": f"the image a/b could not be pulled: {SECRET}"}, "image could not be fetched"),
+        ({"state": "broken", "detail": f"the environment could not be built: {SECRET}"}, "could not be built"),
         ({"state": "cancelled", "detail": f"cancelled by {SECRET}"}, "lost or stopped"),
         ({"state": "queued", "detail": f"no node of {SECRET} is free"}, "became free in time"),
         ({"submit": raising(RunnerError(f"cannot reach {SECRET}"))}, "could not be reached"),
         ({"fetch": raising(OSError(SECRET))}, "The runner failed."),
-        ({"has_gpu": raising(RunnerError(SECRET))}, "The runner failed."),
+        ({"can_run": raising(RunnerError(SECRET))}, "The runner failed."),
     ],
 )
 def test_the_public_gets_the_class_of_a_runners_error_and_the_operator_its_text(
@@ -166,7 +166,7 @@ def test_the_public_gets_the_class_of_a_runners_error_and_the_operator_its_text(
     assert words in text
     assert not any(part in text for part in ("hunter2", "lab.example"))
     assert SECRET in caplog.text
-    assert SECRET in (run.error or run.steps[0].result.detail)
+    assert SECRET in (run.error or run.jobs[0].result.detail)
 
 
 def test_a_broken_table_is_not_described_in_public(db, tmp_path, use_tables):

@@ -50,7 +50,7 @@ def test_a_tick_runs_once_and_the_result_is_edited_in(hub, db, bot, runner, ref)
         reconcile(bot, ref)
     running = comment_of(hub, ref).body
     [job] = runner.jobs.values()
-    assert (job.gfx, job.reproducer) == ("gfx90a", None)
+    assert (job.gfx, job.language) == ("gfx90a", None)
     assert not any(box.ticked for box in read_boxes(running))
     finish(bot, runner, ref)
     assert [run.outcome for run in load_runs(db, ref)] == ["stack-ok"]
@@ -74,8 +74,8 @@ def test_the_second_box_approves_exactly_the_code_shown(hub, db, bot, runner, re
     note_click(db, hub.tick(comment_of(hub, ref).id, "I have read it"))
     reconcile(bot, ref)
     [job] = runner.jobs.values()
-    assert job.reproducer.code.strip() == SNIPPET
-    assert f"approve={hashlib.sha256(job.reproducer.code.encode()).hexdigest()}" in comment_of(hub, ref).body
+    assert job.code.strip() == SNIPPET
+    assert f"approve={hashlib.sha256(job.code.encode()).hexdigest()}" in comment_of(hub, ref).body
 
 
 def test_an_edit_voids_the_approval(hub, db, bot, runner, ref):
@@ -102,7 +102,7 @@ def test_a_label_and_a_command_with_options(hub, bot, runner, ref):
     hub.label(ref, "repro")
     hub.comment(ref, "/repro gpu=gfx942 rocm=7.0.2", by="maintainer")
     reconcile(bot, ref)
-    assert {(job.gfx, "7.0.2" in job.recipe.image) for job in runner.jobs.values()} == {
+    assert {(job.gfx, "7.0.2" in job.image) for job in runner.jobs.values()} == {
         ("gfx90a", False),
         ("gfx942", True),
     }
@@ -192,7 +192,7 @@ def test_automatic_runs_keep_to_their_quota_and_to_the_suite(hub, db, runner):
     refs = [hub.open_issue(REPO, *crash_issue()) for _ in range(3)]
     for ref in refs * 2:
         reconcile(bot, ref)
-    assert [job.reproducer for job in runner.jobs.values()] == [None, None]
+    assert [job.language for job in runner.jobs.values()] == [None, None]
 
 
 def test_deleting_the_issue_stops_its_job(hub, bot, runner, ref):

@@ -41,8 +41,7 @@ def test_the_gpu_comes_first_then_a_sandbox_then_the_host():
     assert runners.choose("gfx942") == Placement("b", on_gpu=True)
     assert runners.choose("gfx90a") == Placement("a", on_gpu=True)
     assert runners.choose("gfx1100") == Placement("a", on_gpu=False)
-    assert (runners.offers("gfx942"), runners.offers("gfx1100")) == (True, False)
-    assert fleet(host, slurm("b", "gfx942")).choose("gfx1100") == Placement("here", on_gpu=False, sandboxed=False)
+    assert fleet(host, slurm("b", "gfx942")).choose("gfx1100") == Placement("here", on_gpu=False)
     assert fleet(slurm("b", "gfx942")).choose("gfx1100") is None
     with pytest.raises(RunnerError, match="no longer in the configuration"):
         runners.runner("gone")
@@ -55,7 +54,7 @@ def test_with_no_runners_a_working_engine_is_used(engines):
 
 def test_a_client_without_an_engine_leaves_the_host(engines):
     engines(docker=1)
-    assert fleet().choose("gfx942") == Placement("host", on_gpu=False, sandboxed=False)
+    assert fleet().choose("gfx942") == Placement("host", on_gpu=False)
     assert "neither podman nor docker works" in fleet().problems()[0]
     [broken, *_] = fleet({"name": "a", "kind": "local", "engine": "docker"}).problems()
     assert broken == "runner a: docker does not work: Cannot connect to the daemon"
@@ -108,3 +107,12 @@ def test_the_manuals_examples_load(tmp_path):
     (tmp_path / "c.toml").write_text("\n".join(re.findall(r"```toml\n([^`]*)```", manual)))
     kinds = [runner.kind for runner in load_config(tmp_path / "c.toml").runners]
     assert kinds == ["local", "slurm", "kubernetes", "github-actions"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"), [("memory_mb = 0", "memory_mb must be greater than 0"), ("memry = 1", "unknown key .*memry")]
+)
+def test_a_bad_limit_is_named(tmp_path, limit, words):
+    (tmp_path / "bad.toml").write_text(f"[[runners]]\nname = 'a'\nkind = 'local'\nlimits = {{ {limit} }}\n")
+    with pytest.raises(InputError, match=words):
+        load_config(tmp_path / "bad.toml")

@@ -115,7 +115,7 @@ def ending(seed, connection):
             "labels": [sorted(issue.labels) for issue in issues],
             "comments": [[anonymous(comment.body) for comment in own_comments(issue)] for issue in issues],
             "posted": sum(write.path.endswith("/comments") for write in hub.writes),
-            "jobs": sorted((job.gfx, job.reproducer is None) for job in runner.jobs.values()),
+            "jobs": sorted((job.gfx, job.language is None) for job in runner.jobs.values()),
             "open": sorted((each.ref, sorted(each.labels)) for each in iter_issues(db) if each.state == "open"),
         }
 

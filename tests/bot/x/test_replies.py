@@ -18,16 +18,16 @@ from rocm_triage.data.store.posts import PostFacts, save_post
 from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.issues import Issue, Post
-from rocm_triage.data.types.runs import Experiment, Run, RunRequest, Stack, Wanted
+from rocm_triage.data.types.runs import Plan, Run, RunRequest, Stack
 from rocm_triage.repro.runs.words import explain
 from support.fake_x import ACCOUNT, HANDLE
 from support.x_bench import CRASH, KNOWN, RANT, REPO, STOCKS
 
 
 def finished_run(bench, ref, outcome="stack-ok"):
-    experiment = Experiment(Wanted("gfx1100", "6.4.1"), Stack("image", "6.4.1"), ("gemm",))
+    plan = Plan("gfx1100", "6.4.1", Stack("image", "6.4.1"), ("gemm",))
     run = Run(f"repro-{outcome}", ref, RunRequest("click", "lead"), bench.x.now(), "finished", outcome)
-    add_run(bench.db, run := replace(run, experiment=experiment))
+    add_run(bench.db, run := replace(run, plan=plan))
     return run
 
 

@@ -16,8 +16,7 @@ from rocm_triage.data.tables.releases import releases
 from rocm_triage.data.tables.wheels import Index
 from rocm_triage.data.types.triage import Prediction, Reproducer
 from rocm_triage.repro.planning.install import therock_commands
-from rocm_triage.repro.planning.plan import PlanSettings, make_plan
-from support.scripted_runs import ISSUE, triage
+from support.scripted_runs import ISSUE, planned, triage
 
 HIP = Reproducer("hip", "#include <hip/hip_runtime.h>\nint main() {}\n")
 
@@ -34,7 +33,7 @@ def today(monkeypatch):
 
 
 def plan(*arguments, issue=ISSUE, **facts):
-    return make_plan(issue, triage(*arguments, **facts), PlanSettings())
+    return planned(issue, triage(*arguments, **facts))
 
 
 @pytest.mark.parametrize(
@@ -114,7 +113,7 @@ def test_therock_builds_come_from_their_own_index(gfx, rocm, nightly, index, req
 
 def test_a_pytorch_wheel_that_no_image_has_is_installed_over_the_image():
     found = triage(rocm="7.2.1", torch="2.13.0+rocm7.2")
-    same, other = (make_plan(ISSUE, found, PlanSettings(), rocm=rocm) for rocm in (None, "7.2.4"))
+    same, other = (planned(ISSUE, found, rocm=rocm) for rocm in (None, "7.2.4"))
     assert same.image.startswith("rocm/pytorch:rocm7.2.1_")
     assert same.stack.setup[0].endswith("--index-url https://download.pytorch.org/whl/rocm7.2 torch==2.13.0+rocm7.2")
     assert len(same.differences) == 1
@@ -162,7 +161,7 @@ def test_a_report_older_than_its_release_ran_a_nightly():
 def test_the_reporters_image_is_used_when_allowed_and_pinned():
     found = plan(image="docker.io/rocm/vllm-dev:nightly_main_20251117", framework="vllm", os="arch", torch="2.9.0")
     assert (found.image, found.exact) == ("rocm/vllm-dev:nightly_main_20251117", True)
-    assert found.differences == ("host kernel, driver and firmware are the runner's",)
+    assert found.differences == ["host kernel, driver and firmware are the runner's"]
 
 
 @pytest.mark.parametrize(
@@ -193,7 +192,7 @@ def test_only_allowed_variables_with_plain_values_are_carried():
 def test_another_gpu_gets_neither_the_reporters_override_nor_an_image_that_lacks_it():
     image = "rocm/vllm:rocm7.14.0_rdna_ubuntu24.04_py3.14_pytorch_2.11.0_vllm_0.23.0"
     found = triage("gfx1103", rocm="7.14.0", image=image, variables={"HSA_OVERRIDE_GFX_VERSION": "11.0.0"})
-    same, other = (make_plan(ISSUE, found, PlanSettings(), gpu=gpu) for gpu in ("gfx1103", "gfx942"))
+    same, other = (planned(ISSUE, found, gpu=gpu) for gpu in ("gfx1103", "gfx942"))
     assert (same.image, same.variables) == (image, {"HSA_OVERRIDE_GFX_VERSION": "11.0.0"})
     assert (other.image != image, other.variables) == (True, {})
     assert "not set: HSA_OVERRIDE_GFX_VERSION" in other.differences
@@ -202,14 +201,14 @@ def test_another_gpu_gets_neither_the_reporters_override_nor_an_image_that_lacks
 def test_every_difference_is_listed():
     found = plan("gfx1100 gfx1030", os="fedora", python="3.13", torch="2.11.0", framework="vllm", kernel="6.17.1")
     assert not found.exact
-    assert found.differences == (
+    assert found.differences == [
         "only gfx1100 is tried; the report also names gfx1030",
         "vLLM is not installed",
         "PyTorch 2.10.0 instead of 2.11.0",
         "Python 3.12 instead of 3.13",
         "Ubuntu 24.04 instead of Fedora",
         "host kernel, driver and firmware are the runner's (reported: kernel 6.17.1)",
-    )
+    ]
 
 
 @pytest.mark.parametrize("system", ["windows", "wsl"])
@@ -222,28 +221,28 @@ def test_windows_is_never_an_exact_match(system):
 def test_cases_follow_the_error_and_the_symptom():
     assert "conv" in plan(error="RuntimeError: miopenStatusInternalError", symptom="none").cases
     assert "large-alloc" in plan(symptom="out-of-memory").cases
-    assert plan(symptom="none").cases == ("probe", "copy", "vector-add", "gemm")
+    assert plan(symptom="none").cases == ["probe", "copy", "vector-add", "gemm"]
 
 
 def test_a_report_without_gpu_or_release_names_what_to_ask():
-    assert (plan("").status, plan("").ask, plan("").image) == ("incomplete", ("gpu",), None)
-    assert plan("", rocm=None).ask == ("gpu", "rocm")
-    assert make_plan(ISSUE, triage("", rocm=None), PlanSettings(), gpu="MI300X", rocm="latest").gfx == "gfx942"
+    assert (plan("").status, plan("").ask, plan("").image) == ("incomplete", ["gpu"], None)
+    assert plan("", rocm=None).ask == ["gpu", "rocm"]
+    assert planned(ISSUE, triage("", rocm=None), gpu="MI300X", rocm="latest").gfx == "gfx942"
 
 
 def test_what_kernels_cannot_show_is_not_applicable_unless_someone_insists():
     for found in (triage(kind="feature"), triage(symptom="install-failure", reproducer=None)):
-        assert make_plan(ISSUE, found, PlanSettings()).status == "not-applicable"
-        assert make_plan(ISSUE, found, PlanSettings(), insist=True).status == "ready"
+        assert planned(ISSUE, found).status == "not-applicable"
+        assert planned(ISSUE, found, insist=True).status == "ready"
     unsure = replace(triage(), kind=Prediction("question", 0.5, False))
-    assert make_plan(ISSUE, unsure, PlanSettings()).status == "ready"
+    assert planned(ISSUE, unsure).status == "ready"
     assert plan(rocm="3.5.1").status == "not-applicable"
 
 
 @pytest.mark.parametrize("override", [{"gpu": "gfx9999"}, {"gpu": "@someone"}, {"rocm": "9.9"}, {"rocm": "7.2; id"}])
 def test_a_bad_override_is_refused_without_quoting_it(override):
     with pytest.raises(InputError, match="not in the table") as refusal:
-        make_plan(ISSUE, triage(), PlanSettings(), **override)
+        planned(ISSUE, triage(), **override)
     assert next(iter(override.values())) not in str(refusal.value)
 
 

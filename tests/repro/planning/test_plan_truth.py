@@ -9,15 +9,14 @@ from rocm_triage.data.tables.images import read_tag
 from rocm_triage.data.tables.releases import releases
 from rocm_triage.data.times import now
 from rocm_triage.data.types.triage import Reproducer
-from rocm_triage.repro.planning.plan import PlanSettings, make_plan
-from support.scripted_runs import ISSUE, triage
+from support.scripted_runs import ISSUE, planned, triage
 
 HIP = Reproducer("hip", "#include <hip/hip_runtime.h>\nint main() {}\n")
 JAX = Reproducer("python", "import jax.numpy as jnp\nprint(jnp.ones(3))\n")
 
 
 def plan(*arguments, reproducer=None, **facts):
-    return make_plan(ISSUE, triage(*arguments, reproducer=reproducer, **facts), PlanSettings())
+    return planned(ISSUE, triage(*arguments, reproducer=reproducer, **facts))
 
 
 def nightly(release, days_old):

@@ -7,8 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from rocm_triage.data.tables import images as table
-from rocm_triage.repro.planning.plan import PlanSettings, make_plan
-from support.scripted_runs import ISSUE, triage
+from support.scripted_runs import ISSUE, planned, triage
 
 NEW = "rocm10.3.0_ubuntu24.04_py3.12_pytorch_release_2.16.0"
 RETIRED = "rocm7.1.1_ubuntu24.04_py3.12_pytorch_release_2.7.1"
@@ -81,8 +80,8 @@ def test_every_tag_in_the_table_reads_as_its_row():
 
 def test_a_refresh_changes_the_plans_and_a_second_changes_nothing(refresh, tmp_path, cli):
     assert refresh("rocm/pytorch")[:2] == (0, "rocm/pytorch: 1 new, 1 gone\n")
-    assert make_plan(ISSUE, triage(rocm="10.3.0"), PlanSettings()).image == f"rocm/pytorch:{NEW}"
-    assert RETIRED not in make_plan(ISSUE, triage(torch="2.7.1"), PlanSettings()).image
+    assert planned(ISSUE, triage(rocm="10.3.0")).image == f"rocm/pytorch:{NEW}"
+    assert RETIRED not in planned(ISSUE, triage(torch="2.7.1")).image
     assert cli("images", "list", "--rocm", "10.3")[1].split() == ["10.3.0", "pytorch", f"rocm/pytorch:{NEW}"]
     written = (tmp_path / "images.csv").read_text()
     assert refresh("rocm/pytorch")[:2] == (0, "rocm/pytorch: 0 new, 0 gone\n")
@@ -118,7 +117,7 @@ def test_the_users_own_rows_survive(refresh, tmp_path):
     (tmp_path / "images.csv").write_text(own)
     refresh("rocm/pytorch")
     assert (tmp_path / "images.csv").read_text().startswith(own)
-    assert make_plan(ISSUE, triage(rocm="7.0.1"), PlanSettings()).image == "localhost/lab:1"
+    assert planned(ISSUE, triage(rocm="7.0.1")).image == "localhost/lab:1"
 
 
 def test_a_refresh_needs_a_folder(cli, registry):

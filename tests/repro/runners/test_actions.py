@@ -35,7 +35,7 @@ def test_the_result_is_downloaded_without_the_token(idle_actions, github, dispat
     started.end("success", zipped("result.json", RESULT))
 
     assert idle_actions.runner().poll(job.key).url.endswith(f"/runs/{started.id}")
-    assert idle_actions.runner().fetch(job.key).gfx == "gfx942"
+    assert idle_actions.runner().poll(job.key).result.gfx == "gfx942"
     downloads = [request for request in github.hub.requests if request.path.startswith("/blob/")]
     assert downloads
     assert not any("Authorization" in request.headers for request in downloads)
@@ -107,16 +107,16 @@ def test_enterprise_server_gives_no_run_number(idle_actions, github):
 def test_a_run_without_a_usable_artifact_fails(idle_actions, dispatched, artifact, words):
     job, started = dispatched
     started.end("failure", artifact)
-    assert words in idle_actions.reach(job, "failed").detail
+    assert words in idle_actions.reach(job, "broken").detail
 
 
 def test_an_expired_artifact_and_a_deleted_run_fail(idle_actions, github, dispatched):
     job, started = dispatched
     started.end("success", zipped("result.json", RESULT))
     started.expired = True
-    assert "expired" in idle_actions.reach(job, "failed").detail
+    assert "expired" in idle_actions.reach(job, "broken").detail
     github.runs.clear()
-    assert "deleted" in idle_actions.reach(job, "failed").detail
+    assert "deleted" in idle_actions.reach(job, "broken").detail
 
 
 @pytest.mark.parametrize(("path", "fault"), [("/blob/", 503), (r"/runs/\d+$", "primary-limit")])
@@ -156,5 +156,5 @@ def test_the_workflow_says_when_its_variable_is_not_set(idle_actions, github, di
     machine = Machine(github, tmp_path, ["self-hosted", "mi300x"], "")
     machine.variables.clear()
     with machine:
-        idle_actions.reach(job, "failed")
+        idle_actions.reach(job, "broken")
     assert "set the repository variable ROCM_TRIAGE_PACKAGE" in started.log

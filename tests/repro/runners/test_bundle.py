@@ -1,16 +1,21 @@
 import ast
+import base64
+import json
 import subprocess
 import sys
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.types.runs import Plan, Stack
+from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro import inside
 from rocm_triage.repro.inside import spec
 from rocm_triage.repro.inside.engines import qualified
-from rocm_triage.repro.runners.bundle import containerfile, job_spec, write_bundle
-from rocm_triage.repro.runners.job import Recipe
+from rocm_triage.repro.runners.bundle import spec_for, write_bundle
 from support import stand_in
 from support.runner_beds import make_job, podman_settings, run_options
 from support.testbed import TESTBED, program, run
@@ -22,10 +27,10 @@ def test_the_containerfile_holds_the_environment_alone(tmp_path):
 
     assert (
         (tmp_path / "Containerfile").read_text()
-        == containerfile(job.recipe)
+        == job.containerfile
         == "FROM rocm/pytorch:x\nUSER 0\nRUN pip install a\n"
     )
-    assert (tmp_path / "reproducer.py").read_bytes() == job.reproducer.code.encode()
+    assert (tmp_path / "reproducer.py").read_bytes() == job.code.encode()
     assert (tmp_path / "kernels/__main__.py").exists()
     assert not list(tmp_path.rglob("__pycache__"))
 
@@ -35,38 +40,50 @@ def test_the_scripts_pass_shellcheck(tmp_path):
     run(program("shellcheck"), tmp_path / "run.sh", TESTBED.parent / ".ci/testbed")
 
 
-@pytest.mark.parametrize(
-    "recipe",
-    [
-        Recipe("a\nRUN evil"),
-        Recipe("--privileged"),
-        Recipe("a AS b"),
-        Recipe("a", ("true\nUSER root",)),
-        Recipe("a", ("true \\",)),
-        Recipe("a", (" --mount=type=secret,id=x true",)),
-        Recipe("a", ("",)),
-    ],
-)
-def test_a_recipe_cannot_add_lines_or_flags(recipe):
-    with pytest.raises(InputError):
-        containerfile(recipe)
+PLAN = Plan("gfx942", "6.4.1", Stack("a", "6.4.1"), ())
 
 
 @pytest.mark.parametrize(
-    "job",
+    ("image", "command"),
     [
-        make_job(gfx="gfx942; id"),
-        make_job(cases=("--zipapp",)),
-        make_job(variables={"A=B": "1"}),
-        make_job(variables={"A": "\0"}),
-        make_job("x", "fortran"),
-        make_job("#" * 300_000),
+        ("a\nRUN evil", "true"),
+        ("--privileged", "true"),
+        ("a AS b", "true"),
+        ("a", "true\nUSER root"),
+        ("a", "true \\"),
+        ("a", " --mount=type=secret,id=x true"),
+        ("a", ""),
     ],
 )
-def test_a_bad_job_writes_nothing(job, tmp_path):
+def test_a_stack_cannot_add_lines_or_flags(image, command):
     with pytest.raises(InputError):
-        write_bundle(job, tmp_path)
-    assert not list(tmp_path.iterdir())
+        spec_for(replace(PLAN, stack=Stack(image, "6.4.1", (command,))))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"gfx": "gfx942; id"},
+        {"cases": ("--zipapp",)},
+        {"variables": {"A=B": "1"}},
+        {"variables": {"A": "\0"}},
+        {"reproducer": Reproducer("fortran", "x")},
+        {"reproducer": Reproducer("shell", "#" * 300_000)},
+    ],
+)
+def test_a_bad_plan_gives_no_job(change):
+    assert spec_for(PLAN).image == "a"
+    with pytest.raises(InputError):
+        spec_for(replace(PLAN, **change))
+
+
+def test_a_job_is_packed_and_written_in_the_form_of_the_first_release(tmp_path):
+    fields = {"schema": 1, "gfx": "gfx942", "on_gpu": False, "cases": ["gemm"], "variables": {}, "language": "shell"}
+    packed = [{**fields, "image": "a", "setup": ["true"]}, "id"]
+    job = make_job("id", image="a", setup=("true",), cases=("gemm",))
+    assert json.loads(zlib.decompress(base64.b64decode(spec.pack(job)))) == packed
+    spec.unpack(base64.b64encode(zlib.compress(json.dumps(packed).encode())), tmp_path)
+    assert (json.loads((tmp_path / "job.json").read_text()), (tmp_path / "reproducer.sh").read_text()) == (fields, "id")
 
 
 def test_an_earlier_bundle_is_replaced_and_other_files_are_kept(tmp_path):
@@ -90,17 +107,17 @@ def test_edits_to_the_containerfile_count(tmp_path):
         file.write("\n# mine\nRUN two\n")
         assert spec.read_spec(tmp_path).setup == ["one", "two"]
         file.write("COPY a b\n")
-        with pytest.raises(spec.Failure, match="only a FROM line and RUN lines"):
+        with pytest.raises(spec.CannotRun, match="only a FROM line and RUN lines"):
             spec.read_spec(tmp_path)
 
 
 def test_a_packed_job_gives_the_same_bundle(tmp_path):
     job = make_job("echo '$(x)' \u202e", cases=("gemm",), setup=("true",), variables={"A": "b c"})
     write_bundle(job, tmp_path / "written")
-    spec.unpack(spec.pack(*job_spec(job)), tmp_path / "unpacked")
+    spec.unpack(spec.pack(job), tmp_path / "unpacked")
     run("diff", "-r", tmp_path / "written", tmp_path / "unpacked")
 
-    with pytest.raises(spec.Failure, match="damaged"):
+    with pytest.raises(spec.CannotRun, match="damaged"):
         spec.unpack("AAAA", tmp_path / "other")
 
 

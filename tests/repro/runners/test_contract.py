@@ -33,7 +33,7 @@ def test_a_job_runs_once_in_the_sandbox_on_its_gpu(bed, monkeypatch):
     bed.runner().submit(job)
     bed.runner().submit(job)
     bed.reach(job, "done")
-    result = bed.runner().fetch(job.key)
+    result = bed.runner().poll(job.key).result
 
     assert (result.gfx, result.reproducer.status, result.reproducer.exit_code) == ("gfx942", "fail", 3)
     assert re.fullmatch(r"sha256:[0-9a-f]{64}", result.image_digest)
@@ -52,7 +52,7 @@ def test_a_job_runs_once_in_the_sandbox_on_its_gpu(bed, monkeypatch):
 
     bed.runner().submit(job)
     assert bed.runner().poll(job.key).state == "done"
-    assert bed.runner().fetch(job.key) == result
+    assert bed.runner().poll(job.key).result == result
     bed.runner().cancel(job.key)
     bed.runner().cancel(job.key)
 
@@ -63,8 +63,7 @@ def test_jobs_take_turns_on_a_gpu_and_cancelling_leaves_nothing(bed):
         bed.runner().submit(first)
         container = container_of(first)
         assert bed.runner().poll(first.key).state == "running"
-        with pytest.raises(RunnerError):
-            bed.runner().fetch(first.key)
+        assert bed.runner().poll(first.key).result is None
         bed.runner().submit(second)
         wait_for(
             lambda: re.search(

@@ -48,7 +48,7 @@ def test_a_half_submitted_job_is_completed_by_submitting_again(kubernetes, clust
 
 def test_a_pod_that_vanishes_fails_the_job(kubernetes, cluster, waiting):
     cluster.call("DELETE", f"{PODS}/{pod_of(cluster, waiting)['metadata']['name']}")
-    assert kubernetes.reach(waiting, "failed").detail.startswith(("the pod was deleted", "the job's pod vanished"))
+    assert kubernetes.reach(waiting, "broken").detail.startswith(("the pod was deleted", "the job's pod vanished"))
 
 
 def test_an_eviction_is_not_the_reproducers_crash(kubernetes, cluster, waiting):
@@ -56,7 +56,7 @@ def test_an_eviction_is_not_the_reproducers_crash(kubernetes, cluster, waiting):
     killed["state"] = {"terminated": {"exitCode": 137}}
     status = {"phase": "Failed", "reason": "Evicted", "message": "low on disk", "containerStatuses": [killed]}
     cluster.call("PATCH", f"{PODS}/{pod_of(cluster, waiting)['metadata']['name']}/status", {"status": status})
-    assert kubernetes.reach(waiting, "failed").detail == "the pod was stopped (Evicted): low on disk"
+    assert kubernetes.reach(waiting, "broken").detail == "the pod was stopped (Evicted): low on disk"
 
 
 def test_a_reproducer_that_takes_its_container_down_is_a_crash(kubernetes):

@@ -96,8 +96,8 @@ def test_equal_environments_share_one_image(local):
     local.reach(first, "done")
     [image] = re.findall(r"built (localhost/rocm-triage:\w+)", (job_folder(local, first) / "log.txt").read_text())
     try:
-        assert local.runner().fetch(first.key).reproducer.log.startswith(mark)
-        assert local.result(second).reproducer.log == local.runner().fetch(first.key).reproducer.log
+        assert local.runner().poll(first.key).result.reproducer.log.startswith(mark)
+        assert local.result(second).reproducer.log == local.runner().poll(first.key).result.reproducer.log
     finally:
         run(*stand_in.podman(), "rmi", image)
 
@@ -109,7 +109,7 @@ def test_a_failed_build_names_its_cause(local):
 
 def test_cancelling_a_build_leaves_no_container(local):
     building = sleeper()
-    job = make_job("true", setup=(building.reproducer.code,))
+    job = make_job("true", setup=(building.code,))
     local.runner().submit(job)
     container = container_of(building)
     local.runner().cancel(job.key)
@@ -124,7 +124,7 @@ def test_a_killed_job_fails_and_its_container_is_removed(local):
     container = container_of(job)
     os.kill(int((job_folder(local, job) / "pid").read_text()), signal.SIGKILL)
 
-    assert "ended without a result; its last words: running the reproducer" in local.reach(job, "failed").detail
+    assert "ended without a result; its last words: running the reproducer" in local.reach(job, "broken").detail
     assert container not in stand_in.containers()
     assert not is_running(job)
 
@@ -138,14 +138,14 @@ def test_a_job_outlives_the_process_that_submitted_it(local):
     assert died.returncode == -signal.SIGKILL
 
     local.reach(job, "done")
-    assert local.runner().fetch(job.key).reproducer.log == "survived\n"
+    assert local.runner().poll(job.key).result.reproducer.log == "survived\n"
 
 
 def test_simultaneous_submissions_start_one_job(local):
     job = make_job("true", image="localhost/no-such:image")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: local.runner().submit(job), range(4)))
-    local.reach(job, "failed")
+    local.reach(job, "broken")
 
     assert (job_folder(local, job) / "log.txt").read_text().count("preparing the environment") == 1
     assert list(job_folder(local, job).parent.iterdir()) == [job_folder(local, job)]
@@ -177,7 +177,7 @@ def test_a_full_disk_is_named(local):
             local.runner(folder=disk).submit(job)
             local.reach(job, "queued", "waiting for another job", folder=disk)
             subprocess.run(["dd", "if=/dev/zero", f"of={disk}/filler"], capture_output=True)
-        assert local.reach(job, "failed", folder=disk).detail.endswith("the disk is full")
+        assert local.reach(job, "broken", folder=disk).detail.endswith("the disk is full")
         with pytest.raises(RunnerError, match="the disk is full"):
             local.runner(folder=disk).submit(late)
         assert local.runner(folder=disk).poll(late.key).state == "unknown"

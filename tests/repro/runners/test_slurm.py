@@ -66,7 +66,7 @@ def test_an_administrators_scancel_is_seen_and_leaves_no_container(slurm):
 def test_accounting_tells_of_a_job_that_the_queue_has_forgotten(slurm):
     job = make_job("true")
     slurm.runner(prologue=["echo 'module: not found'; exit 9"]).submit(job)
-    detail = slurm.reach(job, "failed").detail
+    detail = slurm.reach(job, "broken").detail
     assert detail.endswith("ended as FAILED without a result; its last words: module: not found")
 
     forgetful = [*slurm.settings["command_prefix"], "sh", "-c", '[ "$1" = squeue ] || exec "$@"', "sh"]

@@ -10,9 +10,8 @@ from rocm_triage.repro.inside.capture import LOG_BYTES, capture
 from rocm_triage.repro.inside.forms.hip import hip_command
 from rocm_triage.repro.inside.kfd import find_gpus
 from rocm_triage.repro.inside.reproducer import run_reproducer
-from rocm_triage.repro.inside.spec import REPRODUCER_FILES, Failure
+from rocm_triage.repro.inside.spec import REPRODUCER_FILES, CannotRun
 from rocm_triage.repro.inside.step import read_step, require_no_network
-from rocm_triage.repro.runners.bundle import job_spec
 from support.runner_beds import make_job, process_of, sleeper
 from support.stand_in import fake_gpus
 from support.testbed import wait_for
@@ -25,7 +24,7 @@ def reproduce(tmp_path):
         source.write_text(code)
         (tmp_path / "scratch").mkdir()
         env = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-        return run_reproducer(job_spec(make_job(code, language))[0], source, tmp_path / "scratch", env, seconds)
+        return run_reproducer(make_job(code, language), source, tmp_path / "scratch", env, seconds)
 
     return run
 
@@ -53,7 +52,7 @@ def test_how_a_reproducer_ends(reproduce, language, code, status, exit_code, wor
 
 
 def test_a_hang_is_a_timeout_and_its_children_end_with_it(reproduce):
-    child = sleeper().reproducer.code
+    child = sleeper().code
     result = reproduce(f"{child} &\nwait", "shell", seconds=1)
     assert (result["status"], result["exit_code"]) == ("timeout", None)
     wait_for(lambda: not process_of(child), "the child's end", seconds=10)
@@ -73,7 +72,7 @@ def test_long_output_keeps_its_start_and_its_end():
 
 def test_hip_is_built_for_the_target_its_override_and_its_libraries():
     code = "#include <rocblas/rocblas.h>\n#include <vector>\nint main() {}"
-    described, _ = job_spec(make_job(code, "hip", gfx="gfx1031", variables={"HSA_OVERRIDE_GFX_VERSION": "10.3.0"}))
+    described = make_job(code, "hip", gfx="gfx1031", variables={"HSA_OVERRIDE_GFX_VERSION": "10.3.0"})
     targets = ["--offload-arch=gfx1030", "--offload-arch=gfx1031", "reproducer.hip"]
     assert hip_command(described, code)[1:] == [*targets, "-o", "reproducer", "-lrocblas"]
     assert hip_command(described, "__global__ void k() {}")[1:] == [*targets, "-c"]
@@ -97,7 +96,7 @@ def test_gpus_are_read_from_the_topology(tmp_path, monkeypatch):
 
 
 def test_a_reproducer_does_not_start_while_the_network_is_open():
-    with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(Failure, match="does not enforce"):
+    with socket.create_server(("127.0.0.1", 0)) as server, pytest.raises(CannotRun, match="does not enforce"):
         require_no_network(*server.getsockname(), patience=0)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

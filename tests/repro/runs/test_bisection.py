@@ -15,8 +15,8 @@ from support.scripted_runs import ERROR, OTHER_ERROR, SPECIFIC, ScriptedRunner, 
 
 
 def release_of(job):
-    pinned = re.search(r"(?:triton|\])==([0-9.]+)", " ".join(job.recipe.setup))
-    return version_key(pinned[1] if pinned else read_tag(job.recipe.image).rocm)
+    pinned = re.search(r"(?:triton|\])==([0-9.]+)", " ".join(job.setup))
+    return version_key(pinned[1] if pinned else read_tag(job.image).rocm)
 
 
 def broken(since, until="99"):
@@ -30,7 +30,7 @@ def broken(since, until="99"):
 def test_a_failure_is_followed_by_the_newest_release(db, fixed, comparison):
     runner = ScriptedRunner(broken("7.0", fixed))
     run = advance(db, runner, start(db))
-    assert [(step.release, step.comparison) for step in run.steps] == [("7.1.1", None), ("10.2.0", comparison)]
+    assert [(step.release, step.comparison) for step in run.jobs] == [("7.1.1", None), ("10.2.0", comparison)]
     assert (run.outcome, runner.submitted[1].cases) == ("reproduced", ())
 
 
@@ -41,8 +41,8 @@ def test_a_case_that_always_fails_does_not_hide_a_fix(db):
         return replace(found, cases=tuple(b if b.op == "gemm" else a for a, b in zip(found.cases, gemm, strict=True)))
 
     runner = ScriptedRunner(answer)
-    assert advance(db, runner, start(db, triage(error=SPECIFIC))).steps[1].comparison == "passes"
-    assert (runner.submitted[1].cases, runner.submitted[1].reproducer) == (("gemm",), None)
+    assert advance(db, runner, start(db, triage(error=SPECIFIC))).jobs[1].comparison == "passes"
+    assert (runner.submitted[1].cases, runner.submitted[1].language) == (("gemm",), None)
 
 
 def test_nothing_follows_a_pass_or_an_environment_that_was_not_built(db):
@@ -51,7 +51,7 @@ def test_nothing_follows_a_pass_or_an_environment_that_was_not_built(db):
         lambda job: replace(result(job, failing=("gemm", ERROR)), image_digest=None), gpus=(), no_gpu_checks=True
     )
     unbuilt = advance(db, host, start(db, source="host", approve=False, bisect=True))
-    assert (len(passed.steps), len(unbuilt.steps)) == (1, 1)
+    assert (len(passed.jobs), len(unbuilt.jobs)) == (1, 1)
     assert "no failure was seen" in passed.detail
     assert "cannot be built" in unbuilt.detail
 
@@ -68,12 +68,12 @@ def test_rocm_bisects_to_the_first_bad_release(db, reported, since, expected):
     runner = ScriptedRunner(broken(since))
     run = advance(db, runner, start(db, triage(rocm=reported), bisect=True))
     assert (run.bisection, runner.jobs) == (expected, {})
-    assert len(run.steps) <= 9
+    assert len(run.jobs) <= 9
 
 
 def test_the_reporters_last_good_release_is_tried_first_but_not_trusted(db):
     run = advance(db, ScriptedRunner(broken("6.4.2")), start(db, triage(rocm_working="6.4.3"), bisect=True))
-    assert (run.steps[2].release, run.bisection) == ("6.4.3", Bisection("6.4.2", "6.4.1"))
+    assert (run.jobs[2].release, run.bisection) == ("6.4.3", Bisection("6.4.2", "6.4.1"))
 
 
 def test_releases_that_do_not_build_or_fail_otherwise_are_skipped(db):
@@ -88,7 +88,7 @@ def test_releases_that_do_not_build_or_fail_otherwise_are_skipped(db):
 
 def test_a_bisection_stops_at_its_limit(db):
     run = advance(db, ScriptedRunner(broken("1.0")), start(db, bisect=True), bisect_steps=2)
-    assert (len(run.steps), run.bisection.last_good) == (4, None)
+    assert (len(run.jobs), run.bisection.last_good) == (4, None)
     assert "limit of 2" in run.detail
 
 
@@ -100,13 +100,13 @@ def test_a_triton_reproducer_bisects_triton_without_a_gpu(db):
     )
     run = advance(db, runner, start(db, found, bisect=True))
     assert run.bisection == Bisection("3.5.1", "3.5.0")
-    assert len({job.recipe.image for job in runner.submitted}) == 1
+    assert len({job.image for job in runner.submitted}) == 1
 
 
 def test_a_triton_that_did_not_take_effect_is_no_result(db):
     runner = ScriptedRunner(lambda job: replace(result(job, ERROR), versions={"triton": "3.9.0"}))
     run = advance(db, runner, start(db, triage(framework="triton", triton="3.8.0")))
-    assert (run.outcome, len(run.steps)) == ("runner-error", 1)
+    assert (run.outcome, len(run.jobs)) == ("runner-error", 1)
 
 
 @given(st.integers(1, 40), st.data())
@@ -132,4 +132,4 @@ def test_a_case_is_gone_only_when_it_passes_in_the_mode_that_failed(db, status):
         return replace(result(job), cases=(compiled, CaseResult("gemm/a", "gemm", "cpu", *ending)))
 
     run = advance(db, ScriptedRunner(answer, gpus=(), no_gpu_checks=True), start(db, approve=False))
-    assert (run.outcome, run.steps[1].comparison) == ("other-failure", "untested")
+    assert (run.outcome, run.jobs[1].comparison) == ("other-failure", "untested")

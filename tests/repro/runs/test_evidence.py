@@ -13,7 +13,6 @@ from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.inside import trial
 from rocm_triage.repro.inside.reproducer import run_reproducer
 from rocm_triage.repro.inside.spec import REPRODUCER_FILES
-from rocm_triage.repro.runners.bundle import job_spec
 from rocm_triage.repro.runners.results import parse_result
 from rocm_triage.repro.runs.words import headline
 from support.scripted_runs import ERROR, ScriptedRunner, advance, result, start, triage
@@ -56,7 +55,7 @@ def run(db, tmp_path, monkeypatch):
                 "STACK": states[int(job.key[-1])],
                 "DEVICE": str(tmp_path / "kfd"),
             }
-            part = run_reproducer(job_spec(job)[0], source, scratch, env, seconds)
+            part = run_reproducer(job, source, scratch, env, seconds)
             parsed = parse_result(json.dumps({"schema": 1, "suite": {}, "reproducer": part}).encode())
             return replace(result(job), reproducer=parsed.reproducer)
 
@@ -109,7 +108,7 @@ KERNEL = "import gpu, triton\n@triton.jit\ndef kernel(x):\n    store(x)\ngpu.loo
 )
 def test_a_program_that_did_its_work_passes(run, code):
     done = run(code, "sound")
-    assert (done.outcome, done.steps[0].result.obstacle) == ("not-reproduced", None)
+    assert (done.outcome, done.jobs[0].result.obstacle) == ("not-reproduced", None)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +131,7 @@ def test_a_program_that_did_its_work_passes(run, code):
 def test_an_exit_code_of_0_is_not_enough(run, code, state, obstacle):
     done = run(code, state)
     assert done.outcome == "stack-ok"
-    assert obstacle in done.steps[0].result.obstacle
+    assert obstacle in done.jobs[0].result.obstacle
 
 
 @pytest.mark.parametrize(
@@ -155,19 +154,19 @@ def test_an_exit_code_of_0_is_not_enough(run, code, state, obstacle):
 )
 def test_another_release_passes_only_by_doing_what_failed(run, code, newest, comparison):
     done = run(code, "broken", newest)
-    assert (done.outcome, done.steps[1].comparison) == ("reproduced", comparison)
+    assert (done.outcome, done.jobs[1].comparison) == ("reproduced", comparison)
 
 
 @pytest.mark.parametrize(("newest", "comparison"), [("sound", "passes"), ("unsupported", "untested")])
 def test_the_line_of_a_crash_is_known(run, newest, comparison):
     done = run(RETURNS, "segfault", newest, error="Segmentation fault")
-    assert (done.outcome, done.steps[1].comparison) == ("reproduced", comparison)
-    assert done.steps[0].result.evidence.failed_at == ("6",)
+    assert (done.outcome, done.jobs[1].comparison) == ("reproduced", comparison)
+    assert done.jobs[0].result.evidence.failed_at == ("6",)
 
 
 def test_a_programs_own_check_of_values_counts_on_a_report_of_wrong_values(run):
     done = run(CHECKS, "wrong", "sound", error="", symptom="wrong-result")
-    assert (done.outcome, done.steps[1].comparison) == ("other-failure", "passes")
+    assert (done.outcome, done.jobs[1].comparison) == ("other-failure", "passes")
 
 
 @pytest.mark.parametrize(
@@ -204,14 +203,14 @@ def test_commands(run, code, state, outcome):
 
 
 def test_a_swallowed_error_is_shown(run):
-    assert f"[not printed] {ERROR}" in run(SILENT, "broken").steps[0].result.excerpt
+    assert f"[not printed] {ERROR}" in run(SILENT, "broken").jobs[0].result.excerpt
 
 
 def test_the_images_own_sitecustomize_still_runs(run, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("print('set up')")
-    assert run(PLAIN, "sound").steps[0].result.excerpt == "set up"
+    assert run(PLAIN, "sound").jobs[0].result.excerpt == "set up"
 
 
 def test_the_machines_name_is_left_out(run, monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "lab-node-17")
-    assert run("print('lab-node-17:4 ready')", "sound").steps[0].result.excerpt == "HOST:4 ready"
+    assert run("print('lab-node-17:4 ready')", "sound").jobs[0].result.excerpt == "HOST:4 ready"

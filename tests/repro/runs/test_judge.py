@@ -14,8 +14,8 @@ EXITED = {"status": "pass", "exit_code": 0}
 def judged(db, answer, found=None, *, on_gpu=True, **options):
     runner = ScriptedRunner(answer, gpus=("gfx1100",) if on_gpu else (), no_gpu_checks=True)
     run = advance(db, runner, start(db, found, **options), passes=2, try_newest=False)
-    assert run.outcome == run.steps[0].result.outcome
-    return run.steps[0].result
+    assert run.outcome == run.jobs[0].result.outcome
+    return run.jobs[0].result
 
 
 @pytest.mark.parametrize(

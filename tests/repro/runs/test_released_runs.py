@@ -13,8 +13,8 @@ from rocm_triage.bot.comment.run_section import render_runs
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.runs import load_runs, refs_awaiting_verification, verified_fixes
-from rocm_triage.repro.planning.plan import PlanSettings
-from rocm_triage.repro.runs.requests import request_verification
+from rocm_triage.repro.planning.settings import PlanSettings
+from rocm_triage.repro.runs.verification import request_verification
 from rocm_triage.repro.runs.words import headline
 from support.scripted_runs import ERROR, ScriptedRunner, advance, result, triage
 
@@ -37,6 +37,13 @@ def test_every_run_loads_and_claims_only_what_it_has_evidence_for(old):
     assert list(verified_fixes(old)) == ["acme/widgets#3"]
 
 
+def test_a_stored_run_keeps_its_plan_and_its_jobs(old):
+    first, check = load_runs(old, "acme/widgets#3")
+    assert (first.plan.gfx, first.plan.rocm, first.plan.nightly, first.plan.axis) == ("gfx1100", "7.1.1", None, "rocm")
+    assert first.plan.stack == first.jobs[0].stack
+    assert check.verification.baseline == first.jobs[0]
+
+
 def test_a_stored_error_is_kept_for_the_operator_and_not_published(old):
     [run] = load_runs(old, "acme/widgets#4")
     assert "hunter2" in run.error
@@ -50,8 +57,8 @@ def test_a_failure_that_was_not_watched_is_repeated_before_its_fix_is_verified(o
     def ask():
         return request_verification(old, load_issue(old, ref), triage(), PlanSettings())
 
-    runner = ScriptedRunner(lambda job: result(job, ERROR if "7.1.1" in job.recipe.image else None))
+    runner = ScriptedRunner(lambda job: result(job, ERROR if "7.1.1" in job.image else None))
     again = advance(old, runner, ask())
-    assert (again.outcome, again.steps[0].release, again.verification) == ("reproduced", "7.1.1", None)
+    assert (again.outcome, again.jobs[0].release, again.verification) == ("reproduced", "7.1.1", None)
     assert advance(old, runner, ask()).fixed_in == verified_fixes(old)[ref][0] == "ROCm 10.2.0"
     assert ask() is None

@@ -8,11 +8,12 @@ from rocm_triage.data.store.issues import delete_issue, move_issue
 from rocm_triage.data.store.runs import active_refs, count_automatic, load_run, load_runs, runs_between
 from rocm_triage.data.times import now
 from rocm_triage.repro.inside.engines import Limits
-from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import RunnerError
 from rocm_triage.repro.runs import advance as advancing
-from rocm_triage.repro.runs.requests import advance_runs, cancel_runs, void_approvals
+from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.requests import cancel_runs, void_approvals
 from support.scripted_runs import DIGEST, ERROR, ISSUE, PROGRAM, ScriptedRunner, advance, result, start, triage
 
 
@@ -40,7 +41,7 @@ def test_a_run_goes_from_queued_to_running_to_its_result(db):
         changed = advance_runs(db, Fleet({"lab": runner}), PlanSettings())
         seen.append((load_run(db, run.key).state, bool(changed)))
     assert seen == [(state, new) for state in ("queued", "running", "finished") for new in (True, False)]
-    assert load_run(db, run.key).steps[0].result.image_digest == DIGEST
+    assert load_run(db, run.key).jobs[0].result.image_digest == DIGEST
     assert (len(runner.submitted), runner.jobs, active_refs(db)) == (1, {}, [])
 
 
@@ -80,7 +81,7 @@ def test_the_reproducer_runs_only_when_approved(db):
     runner = ScriptedRunner()
     advance(db, runner, start(db, approve=False))
     advance(db, runner, start(db, source="approved"))
-    assert [job.reproducer for job in runner.submitted] == [None, PROGRAM]
+    assert [job.code for job in runner.submitted] == ["", PROGRAM.code]
 
 
 def test_an_edit_voids_the_approval(db):
@@ -91,7 +92,7 @@ def test_an_edit_voids_the_approval(db):
     runner = ScriptedRunner()
     assert advance(db, runner, approved).state == "cancelled"
     assert load_run(db, suite_only.key).outcome == "stack-ok"
-    assert [job.reproducer for job in runner.submitted] == [None]
+    assert [job.language for job in runner.submitted] == [None]
 
 
 def test_cancel_stops_the_job_and_spares_later_runs(db):
@@ -111,7 +112,7 @@ def test_cancelling_a_follow_up_keeps_the_result(db):
 
     runner = ScriptedRunner(answer)
     run = advance(db, runner, start(db))
-    assert [step.state for step in run.steps] == ["ended", "running"]
+    assert [step.state for step in run.jobs] == ["ended", "running"]
     cancel_runs(db, ISSUE.ref, now())
     run = advance(db, runner, run)
     assert (run.state, run.outcome, runner.jobs) == ("finished", "reproduced", {})
@@ -145,7 +146,7 @@ def test_a_kill_before_any_write_loses_nothing_and_submits_nothing_twice(tmp_pat
     db.close()
     db = open_store(tmp_path / "store.db")
     run = advance(db, runner, run)
-    assert (run.state, run.outcome, run.steps[1].comparison) == ("finished", "reproduced", "fails")
+    assert (run.state, run.outcome, run.jobs[1].comparison) == ("finished", "reproduced", "fails")
     assert ([job.key for job in runner.submitted], runner.jobs) == ([f"{run.key}-0", f"{run.key}-1"], {})
 
 
@@ -179,15 +180,15 @@ def test_a_broken_runner_ends_its_run_and_spares_the_others(db, method, error, w
     advance_runs(db, Fleet({"broken": broken, "sound": sound}), PlanSettings())
     first = load_run(db, first.key)
     assert (first.state, first.outcome, broken.jobs) == ("finished", "runner-error", {})
-    assert words in first.steps[0].result.detail
+    assert words in first.jobs[0].result.detail
     assert load_run(db, second.key).outcome == "not-reproduced"
 
 
 def test_a_missing_image_is_the_runners_failure(db):
-    runner = ScriptedRunner(state="failed")
+    runner = ScriptedRunner(state="broken")
     runner.detail = "image not known"
     run = advance(db, runner, start(db))
-    assert (run.outcome, run.steps[0].result.detail, len(run.steps)) == ("runner-error", "image not known", 1)
+    assert (run.outcome, run.jobs[0].result.detail, len(run.jobs)) == ("runner-error", "image not known", 1)
 
 
 @pytest.mark.parametrize(

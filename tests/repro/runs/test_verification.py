@@ -7,9 +7,9 @@ from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.runs import refs_awaiting_verification, verified_fixes
 from rocm_triage.data.times import now
 from rocm_triage.data.types.triage import Reproducer
-from rocm_triage.repro.planning.plan import PlanSettings
+from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runs import verification
-from rocm_triage.repro.runs.requests import request_verification
+from rocm_triage.repro.runs.verification import request_verification
 from support.scripted_runs import ERROR, ISSUE, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, triage
 
 CLOSED = replace(ISSUE, state="closed", closed_at=datetime(2026, 12, 1, tzinfo=UTC))
@@ -49,7 +49,7 @@ def test_a_fix_is_verified_on_the_next_release(db, closed, publish):
     assert (ask(db), verified_fixes(db)) == (None, {})
     runner = ScriptedRunner()
     run = advance(db, runner, run)
-    assert "==10.3.0" in runner.submitted[0].recipe.setup[-1]
+    assert "==10.3.0" in runner.submitted[0].setup[-1]
     assert verified_fixes(db) == {ISSUE.ref: ("ROCm 10.3.0", run.finished_at)}
     assert (refs_awaiting_verification(db), ask(db)) == ([], None)
 
@@ -60,7 +60,7 @@ def test_a_fix_is_verified_on_the_next_release(db, closed, publish):
         (failing(), False),
         (failing(OTHER_ERROR), True),
         (failing("ModuleNotFoundError: No module named 'einops'"), True),
-        (ScriptedRunner(state="failed"), True),
+        (ScriptedRunner(state="broken"), True),
         (ScriptedRunner(gpus=(), no_gpu_checks=True), True),
     ],
 )
@@ -74,7 +74,7 @@ def test_nothing_but_a_pass_on_the_same_gpu_is_a_fix(db, closed, publish, runner
 def test_a_failure_on_a_release_older_than_the_closing_keeps_waiting(db, publish):
     advance(db, failing(), start(db), try_newest=False)
     save_issue(db, CLOSED)
-    assert advance(db, failing(), ask(db)).steps[0].release == "10.2.0"
+    assert advance(db, failing(), ask(db)).jobs[0].release == "10.2.0"
     assert ask(db) is None
     publish("10.3.0")
     assert advance(db, ScriptedRunner(), ask(db)).fixed_in == "ROCm 10.3.0"
@@ -86,7 +86,7 @@ def test_a_broken_runner_is_tried_again_a_few_times(db, closed, publish, monkeyp
     for day in range(6):
         monkeypatch.setattr(verification, "now", lambda day=day: now() + timedelta(days=day, minutes=day))
         if run := ask(db):
-            attempts += advance(db, ScriptedRunner(state="failed"), run).outcome == "runner-error"
+            attempts += advance(db, ScriptedRunner(state="broken"), run).outcome == "runner-error"
     assert attempts == 3
 
 
@@ -115,7 +115,7 @@ def test_only_what_was_reproduced_can_be_verified(db, runner):
 def test_a_pass_that_did_not_do_the_work_is_no_fix(db, closed, publish, seen):
     publish("10.3.0")
     run = advance(db, ScriptedRunner(lambda job: result(job, **seen)), ask(db))
-    assert (run.steps[0].comparison, verified_fixes(db)) == ("untested", {})
+    assert (run.jobs[0].comparison, verified_fixes(db)) == ("untested", {})
     assert refs_awaiting_verification(db) == [ISSUE.ref]
 
 

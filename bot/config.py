@@ -24,24 +24,25 @@ RepoName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+/[A-Za-z0-9
 
 
 class GitHubSettings(Settings):
+    #: For Enterprise Server, `https://HOST/api/v3`. `GITHUB_API_URL` replaces the default.
     api_url: str = Field(default_factory=lambda: os.environ.get("GITHUB_API_URL") or "https://api.github.com")
-    app_id: int | None = None  # with it the bot is a GitHub App; without, it uses GITHUB_TOKEN
-    private_key_file: Path | None = None  # the App's key, unless it is in GITHUB_APP_PRIVATE_KEY
-    timeout_seconds: int = Field(default=15, gt=0)
-    seconds_between_writes: float = Field(default=1.0, ge=0)
-    writes_per_minute: int = Field(default=80, gt=0)  # GitHub's limits on creating content
-    writes_per_hour: int = Field(default=500, gt=0)
-    poll_seconds: float = Field(default=60, gt=0)
+    app_id: int | None = None  #: With it, the bot works as this GitHub App. Without it, the bot uses `GITHUB_TOKEN`.
+    private_key_file: Path | None = None  #: The App's key, unless it is in `GITHUB_APP_PRIVATE_KEY`.
+    timeout_seconds: int = Field(default=15, gt=0)  #: How long one request may take.
+    seconds_between_writes: float = Field(default=1.0, ge=0)  #: The least pause between two writes.
+    writes_per_minute: int = Field(default=80, gt=0)  #: GitHub's limit on creating content in a minute.
+    writes_per_hour: int = Field(default=500, gt=0)  #: GitHub's limit in an hour. A restart keeps the count.
+    poll_seconds: float = Field(default=60, gt=0)  #: The time between two polls of a repository.
 
 
 class Repository(Settings):
-    name: RepoName
-    id: int | None = None  # GitHub's number for it, which survives a rename
-    only_labels: tuple[str, ...] = ()
-    only_words: tuple[str, ...] = ()
-    labels: dict[str, str] = Field(default_factory=dict)  # the bot's name to the repository's; "" turns one off
-    create_labels: bool = False  # otherwise only labels that the repository already has are added
-    model: Path | None = None  # a model of the repository's own labels, from `train`
+    name: RepoName  #: The repository, as `owner/repo`. An old name still works after a rename.
+    id: int | None = None  #: GitHub's number for it, which pins it across renames.
+    only_labels: tuple[str, ...] = ()  #: Handle only issues with one of these labels, or one of `only_words`.
+    only_words: tuple[str, ...] = ()  #: Handle only issues with one of these words, or one of `only_labels`.
+    labels: dict[str, str] = Field(default_factory=dict)  #: Your names for the bot's labels. `""` turns one off.
+    create_labels: bool = False  #: Also add labels that the repository lacks, which GitHub then creates.
+    model: Path | None = None  #: A model of the repository's own labels, from `train --repo`.
 
     @property
     def is_filtered(self) -> bool:
@@ -59,16 +60,16 @@ class Repository(Settings):
 
 
 class Manners(Settings):
-    daily_comments: int = Field(default=50, ge=0)  # new comments in 24 hours; edits are free
-    max_age_hours: float = Field(default=48, gt=0)  # older issues get no first comment or labels unless someone asks
-    command_role: Role = "triage"  # the least role that may mute the bot or correct an outcome
+    daily_comments: int = Field(default=50, ge=0)  #: The most new comments in 24 hours. Edits do not count.
+    max_age_hours: float = Field(default=48, gt=0)  #: Older issues, commands and mentions are left alone.
+    command_role: Role = "triage"  #: The least role that may use `/triage`.
 
 
 class ReproSettings(Settings):
-    role: Role = "write"  # the least role that may start a run or approve a reproducer
-    label: str = "repro"  # adding it asks for a run
-    automatic_per_day: int = Field(default=0, ge=0)  # runs of the suite alone that the bot may start by itself
-    suite_url: WebAddress | None = None  # where reporters can download the suite's zipapp
+    role: Role = "write"  #: The least role that may start or cancel a run, or approve a reproducer.
+    label: str = "repro"  #: Adding this label to an issue asks for a run.
+    automatic_per_day: int = Field(default=0, ge=0)  #: How many runs of the suite the bot may start by itself.
+    suite_url: WebAddress | None = None  #: Where reporters can download the file from `check --zipapp`.
 
 
 # X takes 512 characters; the rest is for the brackets and the filters that every search gets.
@@ -83,31 +84,28 @@ DEFAULT_SEARCHES = (
 
 
 class Prices(Settings):
-    """Dollars for each post."""
-
-    read: float = Field(default=0.005, gt=0)
-    own_read: float = Field(default=0.005, gt=0)  # the account's mentions and replies: 0.001 if it owns the app
-    reply: float = Field(default=0.01, gt=0)
+    read: float = Field(default=0.005, gt=0)  #: For reading a post.
+    own_read: float = Field(default=0.005, gt=0)  #: For reading a mention: 0.001 if the account owns the app.
+    reply: float = Field(default=0.01, gt=0)  #: For writing a reply.
 
 
 class XSettings(Settings):
-    """Without this table, the bot never contacts X."""
-
-    account_id: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,19}$")] | None = None  # without it, only searches
-    searches: tuple[Query, ...] = DEFAULT_SEARCHES
-    repository: RepoName | None = None
-    monthly_budget_usd: float = Field(default=50, ge=0, allow_inf_nan=False)
-    search_share: float = Field(default=0.5, ge=0, le=1)  # of the budget; spread evenly over the month
-    prices: Prices = Prices()
-    mentions_minutes: float = Field(default=5, gt=0, le=1440)
-    search_minutes: float = Field(default=30, gt=0, le=1440)
-    keep_days: float = Field(default=7, gt=0, le=30)
-    daily_replies: int = Field(default=25, ge=0)
-    hold_minutes: float = Field(default=0, ge=0, le=1440)  # a new-issue link waits, so that a maintainer may promote
-    wait_for_run_hours: float = Field(default=24, ge=0, le=168)  # a promoted mention waits for its run's result
-    settle_seconds: float = Field(default=600, ge=0, le=86400)  # until a write with no answer is sure to be listed
-    api_url: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] = "https://api.x.com"
-    timeout_seconds: float = Field(default=15, gt=0, le=600)
+    #: The number of the account whose mentions are read. Without it, the bot only searches.
+    account_id: Annotated[str, StringConstraints(pattern=r"^[0-9]{1,19}$")] | None = None
+    searches: tuple[Query, ...] = DEFAULT_SEARCHES  #: Queries in X's syntax, of up to 470 characters, run in order.
+    repository: RepoName | None = None  #: Where promoted posts go; by default the first watched repository.
+    monthly_budget_usd: float = Field(default=50, ge=0, allow_inf_nan=False)  #: The most to spend in a month (UTC).
+    search_share: float = Field(default=0.5, ge=0, le=1)  #: The share of the budget that searches may use.
+    prices: Prices = Prices()  #: What X charges for each post, in dollars.
+    mentions_minutes: float = Field(default=5, gt=0, le=1440)  #: The time between two reads of the mentions.
+    search_minutes: float = Field(default=30, gt=0, le=1440)  #: The time between two searches.
+    keep_days: float = Field(default=7, gt=0, le=30)  #: How long a post's text and author are kept.
+    daily_replies: int = Field(default=25, ge=0)  #: The most replies in 24 hours. The rest wait.
+    hold_minutes: float = Field(default=0, ge=0, le=1440)  #: How long a link to the new-issue form waits.
+    wait_for_run_hours: float = Field(default=24, ge=0, le=168)  #: How long a promoted post waits for a run.
+    settle_seconds: float = Field(default=600, ge=0, le=86400)  #: The wait after a write that got no response.
+    api_url: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] = "https://api.x.com"  #: X's address.
+    timeout_seconds: float = Field(default=15, gt=0, le=600)  #: How long one request may take.
 
 
 def _ref(text: str) -> str:
@@ -117,11 +115,9 @@ def _ref(text: str) -> str:
 
 
 class Campaign(Settings):
-    """Issues to follow together: those with the label, and those listed."""
-
-    name: str = Field(min_length=1)
-    label: str | None = None
-    issues: tuple[Annotated[str, AfterValidator(_ref)], ...] = ()
+    name: str = Field(min_length=1)  #: What the report calls it.
+    label: str | None = None  #: Issues with this label belong to it.
+    issues: tuple[Annotated[str, AfterValidator(_ref)], ...] = ()  #: These refs or URLs belong to it too.
 
     @model_validator(mode="after")
     def _has_members(self) -> Self:
@@ -132,27 +128,28 @@ class Campaign(Settings):
 
 class WeeklySettings(Settings):
     # Never one of the watched repositories by default: most are public, and some are other people's.
+    #: Where the report is posted. Without it, the server posts none, and the Action uses its own repository.
     repository: RepoName | None = Field(default_factory=lambda: os.environ.get("GITHUB_REPOSITORY") or None)
-    labels: tuple[str, ...] = ()  # of the report's own issue
-    reply_days: int = Field(default=7, gt=0, le=365)  # a longer wait breaks the promise
-    follow_up_days: int = Field(default=14, gt=0, le=365)  # after "we will look into it"
-    staff: tuple[str, ...] = ()  # logins that nothing in the store shows to be staff
-    campaigns: tuple[Campaign, ...] = ()
+    labels: tuple[str, ...] = ()  #: Labels for the report's own issue.
+    reply_days: int = Field(default=7, gt=0, le=365)  #: A longer wait for the maintainers is overdue.
+    follow_up_days: int = Field(default=14, gt=0, le=365)  #: The time allowed after a promise to come back.
+    staff: tuple[str, ...] = ()  #: More logins that count as staff.
+    campaigns: tuple[Campaign, ...] = ()  #: A set of issues that the report follows together.
 
 
 class Config(Settings):
-    mode: Literal["draft", "live"] = "draft"
-    # A folder whose files extend the bundled tables.
+    mode: Literal["draft", "live"] = "draft"  #: Nothing is written to GitHub or X until this is `live`.
+    #: A folder whose files extend the bundled tables.
     tables: Path | None = Field(default_factory=lambda: os.environ.get(TABLES_VARIABLE) or None, validate_default=True)
-    model: Path | None = None  # replaces the bundled model
-    github: GitHubSettings = Field(default_factory=GitHubSettings)
-    repositories: tuple[Repository, ...] = ()
-    manners: Manners = Manners()
-    repro: ReproSettings = ReproSettings()
-    x: XSettings | None = None
-    weekly: WeeklySettings = Field(default_factory=WeeklySettings)
-    plan: PlanSettings = PlanSettings()
-    runners: FleetSettings = ()  # with none, the bot runs nothing
+    model: Path | None = None  #: A model from `train`, in place of the bundled one.
+    github: GitHubSettings = Field(default_factory=GitHubSettings)  #: How the bot talks to GitHub.
+    repositories: tuple[Repository, ...] = ()  #: One for each repository whose issues the bot handles.
+    manners: Manners = Manners()  #: When the bot holds back, and whom it obeys.
+    repro: ReproSettings = ReproSettings()  #: Who may start a run, and how.
+    x: XSettings | None = None  #: Without this table, the bot never contacts X.
+    weekly: WeeklySettings = Field(default_factory=WeeklySettings)  #: The weekly report.
+    plan: PlanSettings = PlanSettings()  #: What a run may use, and how far it goes.
+    runners: FleetSettings = ()  #: One for each place that runs jobs. Its `kind` decides which keys it has.
 
     @property
     def live(self) -> bool:

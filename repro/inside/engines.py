@@ -30,12 +30,12 @@ Progress = Callable[[str], None]
 
 @dataclasses.dataclass(frozen=True)
 class Limits:
-    memory_mb: int = 16384
-    scratch_mb: int = 8192
-    processes: int = 2048
-    build_seconds: int = 3600
-    suite_seconds: int = 1800
-    reproducer_seconds: int = 300
+    memory_mb: int = 16384  #: Memory, including what is in the scratch space.
+    scratch_mb: int = 8192  #: Space in `/tmp`, and as much again in `/dev/shm`.
+    processes: int = 2048  #: Processes and threads.
+    build_seconds: int = 3600  #: Time to pull the image, and as much again to build.
+    suite_seconds: int = 1800  #: Time for the suite.
+    reproducer_seconds: int = 300  #: Time for the reproducer. HIP gets as much again to compile.
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

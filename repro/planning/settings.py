@@ -41,12 +41,12 @@ VARIABLES = (
 
 
 class PlanSettings(Settings):
-    # Shell-style patterns. A reporter's own image is used only when its repository matches one.
+    #: Shell-style patterns. A reporter's own image is used only when its repository matches one.
     allowed_images: tuple[str, ...] = ("rocm/*", "lmsysorg/sglang", "lmsysorg/sglang-rocm", "vllm/vllm-openai-rocm")
-    allowed_variables: tuple[str, ...] = VARIABLES
-    queue_minutes: float = Field(default=240, gt=0)  # how long a job may wait to start
-    run_minutes: float | None = Field(default=None, gt=0)  # how long it may then take; with none, its runner's limits
-    silence_minutes: float = Field(default=10, ge=0)  # how long its runner may be unreachable, or not know it
-    try_newest: bool = True  # after a failure, run the newest release too
-    verify_fixes: bool = True  # run a closed issue that was reproduced again, on a later release
-    bisect_steps: int = Field(default=12, gt=0)  # the most jobs that one bisection may take
+    allowed_variables: tuple[str, ...] = VARIABLES  #: Patterns for the reporter's variables that a run gets.
+    queue_minutes: float = Field(default=240, gt=0)  #: How long a job may wait to start.
+    run_minutes: float | None = Field(default=None, gt=0)  #: A job's time limit, in place of its runner's.
+    silence_minutes: float = Field(default=10, ge=0)  #: How long a job's runner may be unreachable.
+    try_newest: bool = True  #: After a failure, run the newest release too.
+    verify_fixes: bool = True  #: When a reproduced issue is closed, run it again on later releases.
+    bisect_steps: int = Field(default=12, gt=0)  #: The most jobs that one bisection may take.

@@ -27,17 +27,19 @@ Words = Annotated[tuple[str, ...], Field(min_length=1)]
 
 
 class _Named(Settings):
+    #: Your name for the runner. Keep it while the runner has jobs.
     name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$")]
 
 
 class ContainerSettings(_Named):
-    engine: Annotated[str, AfterValidator(_container_engine)] | None = None  # with none, podman or docker
-    pull: bool = True
-    mounts: tuple[Mount, ...] = ()
-    build_network: str | None = None
-    image_folder: Folder | None = None
-    system_root: Folder = Path("/")
-    limits: Limits = Limits()
+    #: A command, such as `apptainer` or `podman --runtime runc`. By default, podman or docker.
+    engine: Annotated[str, AfterValidator(_container_engine)] | None = None
+    pull: bool = True  #: If false, only images that are already there are used.
+    mounts: tuple[Mount, ...] = ()  #: `/host/path` or `/host/path:/container/path`. Reproducers can read them.
+    build_network: str | None = None  #: The engine's network for building an environment, such as `host`.
+    image_folder: Folder | None = None  #: Where Apptainer's images are kept; by default `~/.cache/rocm-triage/images`.
+    system_root: Folder = Path("/")  #: The folder that holds `sys/` and `dev/`.
+    limits: Limits = Limits()  #: The limits of one job, on any runner but `github-actions`.
 
     def options(self) -> list[str]:
         """As options of a bundle's run script."""
@@ -53,48 +55,49 @@ class ContainerSettings(_Named):
 
 class LocalSettings(ContainerSettings):
     kind: Literal["local"] = "local"
-    no_gpu_checks: bool = True
-    folder: Folder | None = None  # with none, beside the store
+    no_gpu_checks: bool = True  #: Also take jobs for GPUs that no runner has, and check them on the CPU.
+    folder: Folder | None = None  #: Where jobs keep their files; by default beside the store.
 
 
 class HostSettings(_Named):
     kind: Literal["host"] = "host"
-    folder: Folder | None = None
-    limits: Limits = Limits()
+    folder: Folder | None = None  #: Where jobs keep their files; by default beside the store.
+    limits: Limits = Limits()  #: The limits of one job, on any runner but `github-actions`.
 
 
 class SlurmSettings(ContainerSettings):
     kind: Literal["slurm"] = "slurm"
-    folder: Folder  # the bot and the nodes must see it under the same path
-    gpus: dict[Gfx, Words] = Field(default_factory=dict)  # the options of sbatch that get one such GPU
-    no_gpu_checks: bool = False
-    sbatch_options: tuple[str, ...] = ()
-    prologue: tuple[str, ...] = ()  # shell lines that run first on the node, such as `module load apptainer`
-    command_prefix: tuple[str, ...] = ()  # goes before sbatch, squeue, sacct and scancel
+    folder: Folder  #: Where jobs keep their files. The bot and the nodes must see it under the same path.
+    gpus: dict[Gfx, Words] = Field(default_factory=dict)  #: For each gfx target, the options of sbatch that get one.
+    no_gpu_checks: bool = False  #: Also take jobs for GPUs that no runner has, and check them on the CPU.
+    sbatch_options: tuple[str, ...] = ()  #: More options for every job. They overrule memory and time from the limits.
+    prologue: tuple[str, ...] = ()  #: Shell lines that run first on the node, such as `module load apptainer`.
+    command_prefix: tuple[str, ...] = ()  #: Words to put before each Slurm command. They must not change the user.
 
 
 class KubernetesSettings(_Named):
     kind: Literal["kubernetes"] = "kubernetes"
-    namespace: str
-    gpus: dict[Gfx, dict[str, str]] = Field(default_factory=dict)  # the labels of the nodes that have it
-    no_gpu_checks: bool = False
-    kubeconfig: Folder | None = None  # with none, the pod's service account, else the user's own file
-    context: str | None = None
-    gpu_resource: str = "amd.com/gpu"
-    device_groups: tuple[int, ...] = ()  # the numbers of the nodes' video and render groups
-    enforces_network_policy: bool = False
-    image_repository: str | None = None  # holds the environments that need building
-    image_pull_secrets: tuple[str, ...] = ()
-    limits: Limits = Limits()
+    namespace: str  #: Where the jobs run.
+    gpus: dict[Gfx, dict[str, str]] = Field(default_factory=dict)  #: For each gfx target, the labels of its nodes.
+    no_gpu_checks: bool = False  #: Also take jobs for GPUs that no runner has, and check them on the CPU.
+    kubeconfig: Folder | None = None  #: By default the pod's service account, or else the user's own file.
+    context: str | None = None  #: The context to use from that file.
+    gpu_resource: str = "amd.com/gpu"  #: The GPU's resource, such as `amd.com/cpx_nps4` for partitions.
+    device_groups: tuple[int, ...] = ()  #: The numbers of the nodes' video and render groups.
+    enforces_network_policy: bool = False  #: Set it if the cluster does. Until then, no reproducer runs.
+    image_repository: str | None = None  #: Where you push the environments that need building.
+    image_pull_secrets: tuple[str, ...] = ()  #: The secrets with which images are pulled.
+    limits: Limits = Limits()  #: The limits of one job, on any runner but `github-actions`.
 
 
 class ActionsSettings(_Named):
     kind: Literal["github-actions"] = "github-actions"
+    #: The private repository that has the GPU machines.
     repository: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+/[A-Za-z0-9_.-]+$")]
-    workflow: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+$")] = "gpu-runner.yml"
-    ref: str = "main"
-    gpus: dict[Gfx, Words] = Field(default_factory=dict)  # the labels of the runners that have it
-    no_gpu_labels: tuple[str, ...] = ()  # with these, it also does no-GPU checks
+    workflow: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]+$")] = "gpu-runner.yml"  #: The file to start.
+    ref: str = "main"  #: The branch that holds the workflow.
+    gpus: dict[Gfx, Words] = Field(default_factory=dict)  #: For each gfx target, the labels of its machines.
+    no_gpu_labels: tuple[str, ...] = ()  #: The labels of machines that take checks without a GPU.
 
 
 RunnerSettings = Annotated[

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint lock matrix fuzz
+.PHONY: demo test lint docs lock matrix fuzz
 
 demo: $(READY)  ## Take the sample reports through the whole pipeline
 	$(BIN)/rocm-triage demo
@@ -15,6 +15,9 @@ lint: $(READY)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY)  ## Rewrite the pages of docs/reference/ that come from the code
+	$(BIN)/python docs/generate.py
 
 matrix: $(READY)  ## The suite on every Triton release and on Python 3.9; downloads several GB
 	$(BIN)/python tests/kernels/version_matrix.py $(ARGS)

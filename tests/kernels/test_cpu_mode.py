@@ -90,7 +90,7 @@ def test_without_a_usable_triton_its_cases_are_skipped(name, source, reason, tmp
 
 
 def test_the_manual_names_every_operation_and_flag():
-    manual = MANUAL.read_text()
+    manual = (MANUAL.parent / "reference/commands.md").read_text()
     names = [entry["op"] for entry in run_suite("--list", "--json").report["ops"]]
     flags = set(re.findall(r"--[a-z-]+", run_suite("--help").stdout)) - {"--help"}
     assert [name for name in [*names, *flags] if f"`{name}" not in manual] == []

@@ -12,6 +12,7 @@ from rocm_triage.data.files import records
 from rocm_triage.data.files.decoding import join_pieces, text_pieces
 from rocm_triage.data.files.json_stream import json_values
 from rocm_triage.data.files.one_issue import parse_text
+from rocm_triage.data.files.post_ids import with_sound_ids
 from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records, with_usual_keys
 from rocm_triage.data.text import clean_text
@@ -42,7 +43,7 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
         yield parse_text(join_pieces(text, name, records.MAX_TEXT_CHARACTERS), path.name)
         return
     problems = 0
-    for item in _items(found, path.name, repo):
+    for item in with_sound_ids(_items(found, path.name, repo)):
         yield item
         if (problems := problems + isinstance(item, Problem)) >= MAX_PROBLEMS:
             raise InputError(f"{name}: gave up after {MAX_PROBLEMS:,} bad records")
@@ -50,7 +51,7 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
 
 def _items(
     found: Iterator[tuple[int, Any] | Problem], file_name: str, repo: str | None
-) -> Iterator[Issue | Post | Problem]:
+) -> Iterator[tuple[int, Issue | Post] | Problem]:
     last_line = index = 0  # a record with no number is named by its line, and its place on that line
     for each in found:
         if isinstance(each, Problem):
@@ -61,7 +62,7 @@ def _items(
             index, last_line = index + 1 if line == last_line else 0, line
             try:
                 if item := _item(record, file_name, f"{file_name}:{line}" + (f".{index}" if index else ""), repo):
-                    yield item
+                    yield line, item
             except (InputError, RecursionError) as error:
                 yield Problem(line, str(error) if isinstance(error, InputError) else "nested too deeply")
 

@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterable, Iterator
+from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +18,7 @@ MAX_FILE_BYTES = 2**30  # after decompression
 MAX_WHOLE_CHARACTERS = 64 * 2**20  # for what must be in memory at once
 _PIECE_BYTES = 2**16
 _HEAD_PIECES = 16  # what the detector sees
-# On a short file the detector's other answers are too often wrong, so they are refused.
+# Any other answer of the detector is too often wrong on a short file.
 _ENCODINGS = {"utf-8", "utf-16le", "utf-16be", "windows-1252", "gb18030"}
 _NOT_TEXT = "not a text file in a known encoding; unpack an archive, and save a workbook or a text as UTF-8 (CSV UTF-8)"
 
@@ -44,18 +45,25 @@ def join_pieces(pieces: Iterable[str], name: str, limit: int = MAX_WHOLE_CHARACT
 
 
 def text_pieces(stream: IO[bytes], name: str) -> Iterator[str]:
-    """Decoded as a browser would, with the libraries' detector and decoder."""
+    """Decoded as a browser would. What the libraries doubt is refused, never repaired."""
     pieces = _byte_pieces(stream, name)
     head = list(islice(pieces, _HEAD_PIECES))
     detector = EncodingDetector()
     detector.feed(b"".join(head), last=len(head) < _HEAD_PIECES)
-    guess = detector.guess(tld=b"de", allow_utf8=True)  # a Western domain settles close calls for Windows-1252
+    # A Western domain settles close calls for Windows-1252, but would also hide Central European and Turkish text.
+    plain, western = (detector.guess(tld=domain, allow_utf8=True) for domain in (None, b"de"))
+    guess = plain if plain in {"windows-1250", "windows-1254"} else western
     try:
         text, encoding = webencodings.iter_decode(chain(head, pieces), guess, errors="strict")
         first = next(text, "")
         if encoding.name not in _ENCODINGS or "\0" in first[:64]:
-            raise InputError(f"{name}: {_NOT_TEXT}")
-        yield from chain([first], text)
+            raise UnicodeError
+        is_western = encoding.name == "windows-1252"
+        for piece in chain([first], text):
+            # One stray byte is enough to make UTF-8 pass for Windows-1252.
+            if is_western and import_module("ftfy.fixes").decode_inconsistent_utf8(piece) != piece:
+                raise UnicodeError
+            yield piece
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{name}: {_NOT_TEXT}") from error
 

@@ -1,4 +1,4 @@
-"""JSON objects from GitHub's REST API, its webhooks, the `gh` tool and X's API, as reports and posts."""
+"""JSON objects from GitHub's REST API, its webhooks, the `gh` tool and X's API, as issues and posts."""
 
 import re
 import unicodedata
@@ -21,14 +21,12 @@ FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false",
 # GitHub's two states, and what boards and other trackers call them.
 _STATES = dict.fromkeys(("open", "opened", "reopened", "new", "todo", "to do", "backlog", "in progress"), "open")
 _STATES |= dict.fromkeys(("closed", "done", "resolved", "completed"), "closed")
-_ROUNDED_ID = re.compile(r"[0-9]+(?:[.,][0-9]+)?[eE]\+?[0-9]+")
 _REPOSITORY_URL = re.compile(r"/repos/([^/]+/[^/]+)/?$")
 # An export holds only the columns that were asked for. Each field, with the keys that would have given it.
 _KEYS = {
     "title": ("title",),
     "body": ("body",),
     "author": ("author_association", "authorAssociation"),
-    "state": ("state", "closed", "closed_at", "closedAt"),
     "state_reason": ("state_reason", "stateReason"),
     "locked": ("locked", "isLocked"),
     "labels": ("labels",),
@@ -49,6 +47,7 @@ def parse_issue(record: Record, fallback_ref: str | None = None) -> Issue:
     if not ref:
         raise InputError("the issue has no URL that names its repository and number")
     state, closed_at = _state(record)
+    omitted = [name for name, keys in _KEYS.items() if record.keys().isdisjoint(keys)] + ([] if state else ["state"])
     # REST gives the number of comments under the key where exports give the comments.
     comments = _nodes(record.get("comments"))
     return Issue(
@@ -59,13 +58,13 @@ def parse_issue(record: Record, fallback_ref: str | None = None) -> Issue:
         created_at=_time(record, "created_at", "createdAt"),
         updated_at=_time(record, "updated_at", "updatedAt"),
         closed_at=closed_at if state == "closed" else None,
-        state=state,
+        state=state or "open",
         state_reason=_text(record, "state_reason", "stateReason").strip().lower().replace(" ", "_") or None,
         locked=FLAGS.get(_text(record, "locked", "isLocked").lower(), False),
         labels=_names(record, "labels", "name"),
         assignees=_names(record, "assignees", "login"),
         comments=tuple(map(parse_comment, comments)) if isinstance(comments, list) else (),
-        omitted=tuple(name for name, keys in _KEYS.items() if record.keys().isdisjoint(keys)),
+        omitted=tuple(omitted),
     )
 
 
@@ -122,8 +121,6 @@ def parse_post(record: Record) -> Post:
     post_id = _text(record, "id").strip()
     if not post_id:
         raise InputError("the post has no id")
-    if _ROUNDED_ID.fullmatch(post_id):
-        raise InputError(f"the id {post_id[:40]} was rounded; export it again, with the ids as text")
     note = _field(record, "note_tweet", "note_post")
     text = (isinstance(note, Mapping) and _text(note, "text")) or _text(record, "text")
     history = _field(record, "edit_history_tweet_ids", "edit_history_post_ids")
@@ -138,15 +135,20 @@ def parse_post(record: Record) -> Post:
     )
 
 
-def _state(record: Record) -> tuple[str, datetime | None]:
-    """`closed` is a yes or no in the output of `gh`, and a date in some spreadsheets."""
+def _state(record: Record) -> tuple[str | None, datetime | None]:
+    """From the first field that says, if any does. `closed` is a yes or no for `gh`, and a date in some sheets."""
     closed = FLAGS.get(_text(record, "closed").lower())
     closed_at = _time(record, "closed_at", "closedAt") or (_time(record, "closed") if closed is None else None)
-    word = _text(record, "state").strip().lower()
-    if word and word not in _STATES:
-        raise InputError(f"the state or status is {word[:40]!r}, not open or closed")
-    is_closed = bool(closed_at) if closed is None else closed
-    return _STATES.get(word, "closed" if is_closed else "open"), closed_at
+    for key in ("state", "status", "open"):
+        if word := _text(record, key).strip().lower():
+            if key == "open" and word in FLAGS:
+                word = "open" if FLAGS[word] else "closed"
+            if word not in _STATES:
+                raise InputError(f"{key} is {word[:40]!r}, not open or closed")
+            return _STATES[word], closed_at
+    if record.keys().isdisjoint(("closed", "closed_at", "closedAt")):
+        return None, None
+    return "closed" if (closed_at if closed is None else closed) else "open", closed_at
 
 
 def _nodes(value: Any) -> Any:

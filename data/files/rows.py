@@ -21,6 +21,8 @@ _HEAD_CHARACTERS = 2**16
 _ROWS_ABOVE_HEADER = 20
 _MAX_BROKEN_ROWS = 100  # each may cost a pass over the rest of the file
 _COMMENT = re.compile(r"#(?![0-9]+\s*[,;\t|])")  # #12 is an issue's number
+_KEY_COLUMNS = ("html_url", "number", "id", "ref")
+_KEY = re.compile(r"(?:\S*[/#'])?[0-9][0-9.,]*")
 _UNCLOSED = "a quotation mark is not closed, or is followed by more text; reading goes on at the next full row"
 
 
@@ -30,6 +32,11 @@ class Header:
     line: int
     names: list[str]
     columns: dict[str, int]
+
+    def has_key(self, cells: Sequence[str]) -> bool:
+        """Whether an issue's URL or number, or a post's id, stands where it should."""
+        places = (self.columns[key] for key in _KEY_COLUMNS if key in self.columns)
+        return any(at < len(cells) and _KEY.fullmatch(cells[at].strip()) for at in places)
 
 
 @dataclass(frozen=True)
@@ -122,22 +129,30 @@ def _split(
             cells = None
         if below and start < below.line:
             at = start + reader.line_num if cells and start + 1 == below.line else at
-        elif cells is None or _swallows_a_row(lines[start : start + reader.line_num], delimiter):
-            broken = lines[start].partition(delimiter)[0].strip(' "\r\n')
+        elif cells is None or (below and _swallows_a_row(lines[start : start + reader.line_num], below)):
+            broken = lines[start]
             yield start + 1, None
-        elif any(cells) and (broken is None or not below or _is_like(cells, broken, len(below.names))):
+        elif any(cells) and (broken is None or not below or _is_a_row(cells, broken, below)):
             at, broken = start + reader.line_num, None
             yield start + 1, cells
 
 
-def _swallows_a_row(lines: Sequence[str], delimiter: str) -> bool:
-    """An unclosed quotation mark may pair with a stray one further down. The next issue's URL gives it away."""
-    key = len(lines) > 1 and re.match(rf"([^\s{delimiter}]+[/#])[0-9]+[{delimiter}]", lines[0])
-    # A text may start a line with a link too, but goes on with a space, another link or nothing.
-    row = key and re.compile(rf"{re.escape(key[1])}[0-9]+[{delimiter}](?![\s#]|{re.escape(key[1])})")
-    return bool(row and any(map(row.match, lines[1:])))
+def _swallows_a_row(lines: Sequence[str], header: Header) -> bool:
+    """An unclosed quotation mark may pair with a stray one further down, whose line is then a row in itself."""
+    closing = [line for line in lines[1:] if line.count('"') % 2]
+    return any(_is_a_row(_alone(line, header), lines[0], header) for line in closing) and _is_keyed(lines[0], header)
 
 
-def _is_like(cells: Sequence[str], first_cell: str, width: int) -> bool:
-    """Whether these are the cells of a row, and not a line of the broken row's text."""
-    return len(cells) == width and (cells[0][-1:].isdigit() or not first_cell[-1:].isdigit())
+def _is_a_row(cells: Sequence[str], broken: str, header: Header) -> bool:
+    """As opposed to a line of the text that began on the broken line."""
+    return len(cells) == len(header.names) and (header.has_key(cells) or not _is_keyed(broken, header))
+
+
+def _is_keyed(broken: str, header: Header) -> bool:
+    """The key may stand before the open quotation mark, or after it."""
+    from_the_end = broken.split(header.delimiter)[-len(header.names) :]
+    return header.has_key(_alone(broken, header)) or header.has_key(from_the_end)
+
+
+def _alone(line: str, header: Header) -> list[str]:
+    return next(csv.reader([line], delimiter=header.delimiter, skipinitialspace=True))

@@ -13,6 +13,7 @@ from rocm_triage.data.files.records import FLAGS, Record
 from rocm_triage.data.files.rows import Row, find_columns, find_header, read_rows
 from rocm_triage.data.times import to_text
 
+_WHOSE = ("issue", "github", "current", "latest", "final", "ticket", "bug", "workflow")
 _COLUMNS = {
     "title": ("issuetitle", "summary", "subject"),
     "body": ("issuebody", "description"),
@@ -22,12 +23,14 @@ _COLUMNS = {
     "repository_url": (),
     "user": ("userlogin", "author", "authorlogin", "reporter", "createdby"),
     "author_association": (),
-    "state": ("issuestate", "status", "issuestatus"),
+    "state": tuple(f"{whose}state" for whose in _WHOSE),
+    "status": tuple(f"{whose}status" for whose in _WHOSE),
+    "open": ("isopen", "stillopen", "openclosed"),
     "state_reason": (),
     "created_at": ("created", "createddate", "createdon", "datecreated", "opened", "openedat"),
     "updated_at": ("updated", "updateddate", "updatedon", "lastupdated"),
-    "closed_at": ("closeddate", "closedon", "dateclosed"),
-    "closed": ("isclosed",),  # yes or no, or a date
+    "closed_at": ("closeddate", "closedon", "dateclosed", "resolvedat", "resolvedon", "resolveddate", "resolutiondate"),
+    "closed": ("isclosed", "resolved", "isresolved"),  # yes or no, or a date
     "labels": ("label",),
     "assignees": ("assignee",),
     "id": ("postid", "tweetid"),
@@ -37,7 +40,6 @@ _TEXTS = ("title", "body", "text")
 _DATES = ("created_at", "updated_at", "closed_at", "closed")
 _NO_VALUE = {"", "-", "n/a", "#n/a", "na", "null", "none", "nan"}
 _NUMBER = re.compile(r"[0-9]{1,3}(?:[.,' ][0-9]{3})+|[0-9]+")
-_CUT_TO_15_DIGITS = re.compile(r"[0-9]{15}0{3,}")
 
 
 def looks_like_export(text: str) -> bool:
@@ -64,14 +66,10 @@ def spreadsheet_records(text: str, name: str) -> Iterator[tuple[int, Any] | Prob
     if not _has_texts(header.columns):
         raise InputError(f"{name}: no header row with a title or a body column (or id and text, for posts)")
     rows = list(read_rows(text, name, header))
-    cells = [row.cells for row in rows if isinstance(row, Row)]
-    orders = common_orders(each.get(key, "") for each in cells for key in _DATES)
-    # One real id in hundreds ends in zeros too, so only a file in which all long ones do has been rounded.
-    ids = [found for each in cells if len(found := _digits(each.get("id", ""))) > 15 and found.isdecimal()]
-    rounded = set(ids) if "text" in header.columns and all(map(_CUT_TO_15_DIGITS.fullmatch, ids)) else set()
+    orders = common_orders(row.cells.get(key, "") for row in rows if isinstance(row, Row) for key in _DATES)
     for row in rows:
         try:
-            yield (row.line, _record(row.cells, orders, rounded)) if isinstance(row, Row) else row
+            yield (row.line, _record(row.cells, orders)) if isinstance(row, Row) else row
         except InputError as error:
             yield Problem(row.line, str(error))
 
@@ -80,7 +78,7 @@ def _has_texts(columns: Collection[str]) -> bool:
     return "title" in columns or "body" in columns or ("id" in columns and "text" in columns)
 
 
-def _record(cells: dict[str, str], orders: set[str], rounded: set[str]) -> dict[str, Any]:
+def _record(cells: dict[str, str], orders: set[str]) -> dict[str, Any]:
     if not any(cells.get(key) for key in _TEXTS):
         raise InputError("the row has neither a title nor a body")
     record: dict[str, Any] = dict(cells)
@@ -94,12 +92,10 @@ def _record(cells: dict[str, str], orders: set[str], rounded: set[str]) -> dict[
             record[key] = digits = _digits(cell)
             if key == "number" and cell and not (digits.isdecimal() and len(digits) <= 10):
                 raise InputError(f"the number is {cell[:40]!r}, not an issue's number")
-            if key == "id" and digits in rounded:
-                raise InputError(f"the id {digits} was rounded to 15 digits; export it again, with the ids as text")
     return record
 
 
 def _digits(cell: str) -> str:
     """A whole number without its format: 5.238 can only be grouped digits, and 5238.00 only has needless zeros."""
-    bare = re.sub(r"[.,]0{1,2}$", "", unicodedata.normalize("NFKC", cell).lstrip("#'=\"").rstrip('"'))
+    bare = re.sub(r"(?<![0-9]{16})[.,]0{1,2}$", "", unicodedata.normalize("NFKC", cell).lstrip("#'=\"").rstrip('"'))
     return re.sub(r"\D", "", bare) if _NUMBER.fullmatch(bare) else cell

@@ -87,7 +87,7 @@ def test_spreadsheets(content):
     assert read(content, "in.csv") == [issue(1), issue(2)]
 
 
-@pytest.mark.parametrize(("date", "cause"), [("03/11/2025", "day/month or month/day"), ("November", "not a date")])
+@pytest.mark.parametrize(("date", "cause"), [("03/11/2025", "2025-03-11 or 2025-11-03"), ("November", "not a date")])
 def test_a_date_is_never_guessed(date, cause):
     problems = read(csv_text(date), "in.csv")
     assert [(each.line, cause in each.cause) for each in problems] == [(2, True), (4, True)]

@@ -25,11 +25,9 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_issue
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.issues import iter_issues
-from rocm_triage.data.store.runs import keys_with_work, load_runs
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import COMMENT_MARKER
-from rocm_triage.repro.runs.advance import advance_runs
-from rocm_triage.repro.runs.requests import cancel_run
+from rocm_triage.repro.runs.follow import follow_runs
 
 TRIES = 4
 TOKEN_LASTS = timedelta(minutes=50)  # of its hour; the rest is for the job's start and its last comment
@@ -91,18 +89,16 @@ def handle_issue(
     """Reconcile, and go on until the issue's runs have ended. At the deadline they are stopped."""
     with suppress(NotFound):  # an emulator with no list of all comments
         patience.retrying(partial(_recall_comments, bot, ref))
-    while True:
-        result = patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since))
-        yield result
-        ref = result.ref
-        if not keys_with_work(bot.db, ref):
-            return
-        if now() >= patience.deadline:
-            for run in load_runs(bot.db, ref):
-                cancel_run(bot.db, run)
-            yield patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since))
-            return
-        _wait_for_news(bot, ref, patience)
+    yield from follow_runs(
+        bot.db,
+        bot.fleet,
+        bot.config.plan,
+        ref,
+        lambda ref: patience.retrying(partial(reconcile, bot, ref, asked=asked, due_since=due_since)),
+        longest_pause=patience.step_seconds,
+        quiet_polls=6,  # this job keeps the issue's later events waiting, `/repro cancel` too
+        deadline=patience.deadline,
+    )
 
 
 def refresh_store(bot: Bot, patience: Patience) -> None:
@@ -135,13 +131,3 @@ def _recall_comments(bot: Bot, ref: str) -> None:
         is_own = comment.author.login == bot.github.login and comment.body.startswith(COMMENT_MARKER)
         if is_own and comment.created_at and other != ref and not logged_actions(bot.db, other):
             log_action(bot.db, LoggedAction(other, "create-comment", "", "by another run", False, comment.created_at))
-
-
-def _wait_for_news(bot: Bot, ref: str, patience: Patience) -> None:
-    """Returns now and then with none, since this job keeps the issue's later events waiting, `/repro cancel` too."""
-    for _ in range(6):
-        if now() >= patience.deadline or not keys_with_work(bot.db, ref):
-            return
-        time.sleep(patience.step_seconds)
-        if advance_runs(bot.db, bot.fleet, bot.config.plan, ref):
-            return

@@ -1,6 +1,6 @@
 """`rocm-triage reconcile`."""
 
-import time
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated
@@ -28,13 +28,12 @@ from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.runs import keys_with_work, load_runs
+from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import make_ref, parse_ref
 from rocm_triage.data.types.runs import Run, RunRequest
-from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.follow import follow_runs
 
-POLL_SECONDS = 2
 OPERATOR = "the operator"
 
 
@@ -61,13 +60,8 @@ def command(
                 look_up(store, github, repository)
         bot = Bot(with_current_names(config, store), store, github, fleet_for(config, db), Classifier(config, store))
         for ref in refs:
-            run = _next_run(bot, ref) if repro else None
-            result = reconcile(bot, ref, asked=True, run=run)
-            _show(result, config.live, as_json)
-            while wait and keys_with_work(bot.db, result.ref):
-                with progress(f"Waiting for the run of {result.ref}"):
-                    _wait_for_news(bot, result.ref)
-                result = reconcile(bot, result.ref, asked=True)
+            results = _follow(bot, ref, [_next_run(bot, ref)] if repro else [])
+            for result in results if wait else [next(results)]:
                 _show(result, config.live, as_json)
 
 
@@ -90,9 +84,14 @@ def _has_result(run: Run) -> bool:
     return run.state == "finished" and any(result.passed or result.failed for result in on_gpu)
 
 
-def _wait_for_news(bot: Bot, ref: str) -> None:
-    while not advance_runs(bot.db, bot.fleet, bot.config.plan, ref) and keys_with_work(bot.db, ref):
-        time.sleep(POLL_SECONDS)
+def _follow(bot: Bot, ref: str, requests: list[RunRequest | None]) -> Iterator[Reconciled]:
+    def look(ref: str) -> Reconciled:
+        # Asked for only once, or it would outlast a later `/repro cancel`.
+        return reconcile(bot, ref, asked=True, run=requests.pop() if requests else None)
+
+    return follow_runs(
+        bot.db, bot.fleet, bot.config.plan, ref, look, waiting=lambda ref: progress(f"Waiting for the run of {ref}")
+    )
 
 
 def _show(result: Reconciled, live: bool, as_json: bool) -> None:

@@ -33,12 +33,12 @@ from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.follow import follow_runs
 from rocm_triage.repro.runs.requests import cancel_run, request_run
 from rocm_triage.repro.runs.words import COMPARISONS, explain, follow_ups, headline, tally
 
 _REQUESTER = "the command line"
 _PASSED = ("not-reproduced", "stack-ok", "no-gpu-checks")
-_LONGEST_PAUSE_S = 10.0
 
 
 def command(
@@ -105,26 +105,26 @@ def wait_for(db: Database, fleet: Fleet, settings: PlanSettings, run: Run) -> Ru
 
 
 def _follow(db: Database, fleet: Fleet, settings: PlanSettings, run: Run) -> Run:
+    def look(_: str) -> Run:
+        if stored := load_run(db, run.key):
+            return stored
+        raise TriageError(f"{run.ref} was deleted from the store, and its run with it")
+
     said: dict[str, str] = {}
     started = time.monotonic()
+    advance_runs(db, fleet, settings, run.ref)
     with err.status("") as spinner:
-        while True:
-            advance_runs(db, fleet, settings, run.ref)
-            if not (stored := load_run(db, run.key)):
-                raise TriageError(f"{run.ref} was deleted from the store, and its run with it")
-            run = stored
-            for job in run.jobs:
-                if said.get(job.key) != (line := _progress(run, job)):
+        for seen in follow_runs(db, fleet, settings, run.ref, look, quiet_polls=1):
+            for job in seen.jobs:
+                if said.get(job.key) != (line := _progress(seen, job)):
                     said[job.key] = line
                     err.print(printable(line), soft_wrap=True)
-            if not run.active:
+            if not seen.active:
                 break
-            elapsed = time.monotonic() - started
-            spinner.update(f"{elapsed // 60:.0f}:{int(elapsed % 60):02}")
-            time.sleep(min(0.2 + elapsed / 30, _LONGEST_PAUSE_S))
-    if run.has_work:
+            spinner.update("{}:{:02}".format(*divmod(int(time.monotonic() - started), 60)))
+    if seen.has_work:
         warn(f"a job of {run.key} could not be removed from its runner")
-    return run
+    return seen
 
 
 def _progress(run: Run, job: Job) -> str:

@@ -22,7 +22,7 @@ from rocm_triage.data.store import check_writable, is_store_fault, transaction
 from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_polled_until
 from rocm_triage.data.store.issues import open_refs
 from rocm_triage.data.store.pending import enqueue, owe_from_now
-from rocm_triage.data.store.runs import active_refs, refs_awaiting_verification
+from rocm_triage.data.store.runs import refs_awaiting_verification
 from rocm_triage.data.times import now
 from rocm_triage.repro.runs.advance import advance_runs
 
@@ -166,19 +166,7 @@ class Chores:
 
     def _advance_runs(self) -> None:
         bot = self._worker.bot
-        # Noted first: after a crash, a run that had just ended would be in nobody's list, and its result never posted.
-        interrupted = load_cursor(bot.db, "runs").get("advancing", [])
-        if not (advancing := sorted({*interrupted, *active_refs(bot.db)})):
-            return
-        with transaction(bot.db):
-            for ref in interrupted:
-                enqueue(bot.db, ref, "a run may have changed")
-            save_cursor(bot.db, "runs", {"advancing": advancing})
-        changed = advance_runs(bot.db, bot.fleet, bot.config.plan)
-        with transaction(bot.db):
-            for ref in changed:
-                enqueue(bot.db, ref, "a run changed")
-            save_cursor(bot.db, "runs", {})
+        advance_runs(bot.db, bot.fleet, bot.config.plan, on_news=lambda ref: enqueue(bot.db, ref, "a run changed"))
 
     def _queue_verifications(self) -> None:
         db = self._worker.bot.db

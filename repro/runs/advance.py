@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Literal
@@ -23,41 +24,50 @@ log = logging.getLogger(__name__)
 _GIVE_UP_REMOVING = timedelta(hours=1)  # by then the job has met its own time limits, or its runner is gone
 
 
-def advance_runs(db: Database, fleet: Fleet, settings: PlanSettings, ref: str | None = None) -> set[str]:
-    """Take every run as far as it goes without waiting. Gives the refs that now have something new to show."""
+def advance_runs(
+    db: Database,
+    fleet: Fleet,
+    settings: PlanSettings,
+    ref: str | None = None,
+    on_news: Callable[[str], None] = lambda _: None,
+) -> set[str]:
+    """Take every run as far as it goes without waiting. Gives the refs that have something new to show.
+
+    `on_news` gets each within the transaction that stores the change, so no crash can come between the two.
+    """
     changed = set()
     for key in keys_with_work(db, ref):
-        before = load_run(db, key)
-        after = before and _advance(db, before, fleet, settings)
-        if before and after and _shown(after) != _shown(before):
-            changed.add(after.ref)
+        run = load_run(db, key)
+        while run and (moved := _next_state(run, fleet, settings)) != run:
+            with transaction(db):
+                saved = update_run(db, moved)
+                if saved and _shown(saved) != _shown(run):
+                    on_news(run.ref)
+                    changed.add(run.ref)
+            if saved is None:
+                _remove_orphans(db, moved, fleet)
+            elif _is_out(run) and _is_out(saved):
+                break  # one poll a pass
+            run = saved
     return changed
 
 
-def _advance(db: Database, run: Run, fleet: Fleet, settings: PlanSettings) -> Run | None:
-    while (moved := _remove_jobs(run, fleet)) != run or (moved := _move_safely(run, fleet, settings)) != run:
-        with transaction(db):
-            saved = update_run(db, moved)
-        if saved is None:
-            return _after_conflict(db, moved, fleet)
-        was_out, run = _is_out(run), saved
-        if was_out and _is_out(run):
-            break  # one poll a pass
-    return run
+def _next_state(run: Run, fleet: Fleet, settings: PlanSettings) -> Run:
+    tidied = _remove_jobs(run, fleet)
+    return tidied if tidied != run else _move_safely(run, fleet, settings)
 
 
 def _is_out(run: Run) -> bool:
     return bool(run.jobs) and run.jobs[-1].state in {"queued", "running"}
 
 
-def _after_conflict(db: Database, ours: Run, fleet: Fleet) -> Run | None:
+def _remove_orphans(db: Database, ours: Run, fleet: Fleet) -> None:
     """Another writer came first. If it ended the run, or the issue is gone, a job just submitted has no owner."""
     theirs = load_run(db, ours.key)
     owned = {job.key for job in theirs.jobs if not job.removed} if theirs else set()
     for job in ours.jobs:
         if job.state == "queued" and job.key not in owned:
             _remove(job, fleet)
-    return theirs
 
 
 def _shown(run: Run) -> object:

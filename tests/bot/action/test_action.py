@@ -191,7 +191,7 @@ def test_a_wait_does_not_outlast_an_apps_token(hub, action, travel, tmp_path, mo
             for run in actions.runs.values():
                 run.end("success", passed_on_gpu())
 
-    monkeypatch.setattr("rocm_triage.bot.action.events.time", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr("rocm_triage.repro.runs.follow.time", SimpleNamespace(sleep=sleep))
     code, _, err = action("--mode=repro", *[f"--app-id={hub.APP_ID}"] * has_key)
     assert code == 0 and ("private-key" in err) != has_key
     assert [run.conclusion for run in actions.runs.values()] == ["success" if has_key else "cancelled"]

@@ -114,7 +114,7 @@ def test_a_result_is_posted_even_if_the_worker_died_just_as_the_run_ended(hub, s
     runner.finish()
     advance_runs = chores.advance_runs
     with monkeypatch.context() as patch:
-        patch.setattr(chores, "advance_runs", lambda *arguments: (advance_runs(*arguments), 1 / 0))
+        patch.setattr(chores, "advance_runs", lambda *given, **named: (advance_runs(*given, **named), 1 / 0))
         assert service.step() == ["runs"]
     service.step()
     assert "<!-- runs " in hub.comments(ref, by=APP_BOT)[0].body

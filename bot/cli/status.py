@@ -15,27 +15,31 @@ from rocm_triage.bot.cli.common import (
     ConfigOption,
     DbOption,
     JsonOption,
+    configure,
     out,
     print_error,
     print_json,
     printable,
 )
+from rocm_triage.bot.config import Config
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
 from rocm_triage.data.store.cursors import polled_until
+from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.pending import Pending, all_pending, enqueue, forget
 from rocm_triage.data.store.runs import active_refs
+from rocm_triage.data.store.silences import load_silence
 from rocm_triage.data.store.sources import SourceDay, source_days
 from rocm_triage.data.times import now, to_text
-from rocm_triage.data.types.issues import make_ref, parse_ref
+from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
 
 BEHIND_AFTER = timedelta(minutes=15)
 LOCK_PATIENCE_MS = 3000
 
 
 def command(
-    issue: Annotated[str | None, typer.Argument(help="Show one issue, with the text of its comments.")] = None,
+    issue: Annotated[str | None, typer.Argument(help="A URL or owner/repo#123: show only that issue, in full.")] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Queue that issue, or all that failed, now.")] = False,
     drop: Annotated[bool, typer.Option("--forget", help="Take that issue off the queue.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="How many of the latest actions to show.")] = 20,
@@ -43,7 +47,7 @@ def command(
     config_path: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show pending work, reports set aside, and what the bot did and why. Works while the server runs.
+    """Show what the bot did, what it will do, and why it left an issue alone. Works while the server runs.
 
     Exits 1 if the store cannot be written, since then nothing new is queued.
     """
@@ -59,6 +63,9 @@ def command(
         work = [each for each in all_pending(store) if not ref or each.ref.lower() == ref.lower()]
         running = [each for each in active_refs(store) if not ref or each.lower() == ref.lower()]
         actions = logged_actions(store, ref, limit)
+        looked, silence = load_silence(store, ref or "")
+        if ref and not (looked or work or actions):
+            silence = _why_never_queued(store, configure(config_path), ref)
         sources = source_days(store, now().date() - timedelta(days=1), now().date())
         polled, store_error = polled_until(store), _store_error(store)
     if as_json:
@@ -67,6 +74,7 @@ def command(
                 "pending": [_pending_json(each) for each in work if not each.set_aside],
                 "set_aside": [_pending_json(each) for each in work if each.set_aside],
                 "running": running,
+                "silence": silence,
                 "sources": [asdict(each) | {"day": each.day.isoformat()} for each in sources],
                 "actions": [asdict(each) | {"at": to_text(each.at)} for each in actions],
                 "polled_until": {name: to_text(at) for name, at in polled.items()},
@@ -78,10 +86,35 @@ def command(
         _show_queue(work, running, limit)
         if not ref:
             _show_sources(sources)
-        _show_actions(actions, in_full=bool(ref))
+        if silence:
+            out.print(printable(f"\n{ref}: no comment, because: {silence}"), soft_wrap=True)
+        if actions or not ref:
+            _show_actions(actions, in_full=bool(ref))
     if store_error:
         print_error(f"the store cannot be written, so nothing new is queued or handled: {store_error}")
         raise typer.Exit(1)
+
+
+def _why_never_queued(db: Database, config: Config, ref: str) -> str:
+    """Webhooks and polling pass over most issues without a trace, so this asks what they would."""
+    from rocm_triage.bot.github.repositories import with_current_names
+
+    repo, issue = Issue(ref).repo, load_issue(db, ref)
+    repository, hours = with_current_names(config, db).repository(repo), config.manners.max_age_hours
+    if not repository:
+        return f"{repo} is not one of the configured repositories"
+    if not issue:
+        cause = "does not pass the repository's filter, or " * repository.is_filtered
+        reason = f"the bot has no record of it, so it {cause}has not changed while the bot was watching"
+    elif not repository.concerns_rocm(issue):
+        reason = "it does not pass the repository's filter"
+    elif issue.state != "open":
+        reason = "the issue is closed"
+    elif issue.created_at and now() - issue.created_at > timedelta(hours=hours):
+        reason = f"the issue is more than {hours:g} hours old"
+    else:
+        reason = "it is stored, but is not in the queue of `serve`"
+    return f"{reason}; `rocm-triage reconcile {ref}` makes the bot look at it"
 
 
 def _store_error(db: Database) -> str | None:

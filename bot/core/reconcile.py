@@ -35,6 +35,7 @@ from rocm_triage.data.store.actions import count_delivered
 from rocm_triage.data.store.corrections import save_correction
 from rocm_triage.data.store.issues import delete_issue, load_issue, move_issue, save_issue
 from rocm_triage.data.store.runs import count_automatic, forget_active_runs, load_run, load_runs
+from rocm_triage.data.store.silences import save_silence
 from rocm_triage.data.store.standing import Mute, load_mute, save_mute
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import RunRequest
@@ -74,6 +75,12 @@ def reconcile(
 
     Ages are judged at `due_since`, when this look became due, so that nothing grows too old while it waits.
     """
+    result = _look_at(bot, ref, asked, run, due_since)
+    save_silence(bot.db, result.ref, result.silence)
+    return result
+
+
+def _look_at(bot: Bot, ref: str, asked: bool, run: RunRequest | None, due_since: datetime | None) -> Reconciled:
     now = times.now()
     judged_at = min(due_since or now, now)
     try:

@@ -1,7 +1,13 @@
 """The suite as the reporter runs it on their own machine: the invitation, and the block that they paste back."""
 
 from rocm_triage.bot.markdown import code
-from rocm_triage.classifiers.snippets.suite_block import FailedCase, SuiteBlock, has_suite_block, read_suite_block
+from rocm_triage.classifiers.snippets.suite_block import (
+    FailedCase,
+    SuiteBlock,
+    count_suite_blocks,
+    read_suite_block,
+    shows_suite_failure,
+)
 from rocm_triage.data.types.issues import Issue
 
 MOST_FAILURES = 5
@@ -24,20 +30,22 @@ def invitation(url: str) -> str:
 
 
 def supplied_result(issue: Issue) -> str:
-    """The reporter's newest block, or nothing."""
-    # The rule between two posts keeps one's fence from closing a block that the other left open.
-    text = "\n\n---\n\n".join([issue.body, *(comment.body for comment in issue.reporter_comments)])
-    block = read_suite_block(text)
-    if not block:
-        unreadable = f"{_HEADING} the newest block cannot be read. Please paste it whole, as the suite printed it."
-        return unreadable if has_suite_block(text) else ""
+    """The reporter's newest result, or nothing."""
+    posts = [issue.body, *(comment.body for comment in issue.reporter_comments)]
+    newest = max((at for at, post in enumerate(posts) if count_suite_blocks(post)), default=None)
+    if newest is None:
+        return ""
+    later = "\n".join(["", *posts[newest + 1 :]])
+    if not (block := read_suite_block(posts[newest], later)):
+        return f"{_HEADING} the newest block cannot be read. Please paste it whole, as the suite printed it."
     target = f" {code(block.gfx)}" if block.gfx else ""
     place = {"gpu": f"on the GPU{target}", "cpu": "on the CPU", "compile": f"compiled only{target and ' for' + target}"}
     sentences = [
         f"{_HEADING} {_counts(block)}, {place[block.mode]}.",
+        "That is the worst of the blocks in one post." if count_suite_blocks(posts[newest]) > 1 else "",
         "" if block.complete else "The run did not finish.",
         f"The GPU is presented as {code(block.reported_gfx)}." if block.reported_gfx else "",
-        _first_failure(block) if block.failed else _without_failures(block),
+        _first_failure(block) if block.failed else _without_failures(block, posts),
         "Marginal cases narrowly missed a tolerance that is not calibrated for this GPU, which shows no fault."
         if block.marginal
         else "",
@@ -72,11 +80,13 @@ def _first_failure(block: SuiteBlock) -> str:
     return f"The first {'failure' if is_certain else 'case that did not pass'} is {_LAYERS[block.layer]}."
 
 
-def _without_failures(block: SuiteBlock) -> str:
+def _without_failures(block: SuiteBlock, posts: list[str]) -> str:
     if block.mode != "gpu":
         return "That says nothing about the GPU."
     if block.marginal or not block.complete:
         return ""
+    if any(map(shows_suite_failure, posts)):
+        return "Another result in this thread has failures, so nothing follows from this one."
     if not block.intact:
         return "The block is cut off or was edited, so nothing follows from it."
     if not block.covers_the_stack:

@@ -6,7 +6,8 @@ Anyone can type one, so it is reporter-supplied: bounded, and cut down to charac
 import re
 from dataclasses import dataclass, field
 
-MAX_LINES = 60
+MAX_BLOCKS = 10
+MAX_LINES = 120
 MAX_BLOCK_CHARACTERS = 8000
 MAX_FAILURES = 20
 MODES = ("gpu", "cpu", "compile")
@@ -20,9 +21,14 @@ _COUNTS = ("passed", "marginal", "skipped", "failed")
 _NAMES = ("mode", "profile", "gfx", "reported-gfx", "gpu", "os", "firmware", "layer", "complete")
 _KEYS = {*_NAMES, *VERSIONED, *_COUNTS, "fail"}
 _EXACT_OPS = ("copy", "large-alloc", "sort")  # they have no tolerance to miss
-# A quoted block (`> `) is not matched: it is somebody else's result.
-_HEADER = re.compile(r"^[ \t]{0,16}(?:`{1,8}|[#*]{1,6} ?)?rocm-triage-suite ([0-9]{1,3})\b(.{0,200})", re.MULTILINE)
-_HEADLESS = re.compile(r"^[ \t]{0,16}(?:skipped: [0-9].{0,160}\n\s{0,16}failed: [0-9]|fail: [a-z0-9-]{1,31}/)", re.M)
+_HEADER = re.compile(r"rocm-triage-suite\s([0-9]{1,3})\b.{0,200}")
+_QUOTED = re.compile(r"^[ \t]{0,16}>.*", re.MULTILINE)
+_BEFORE_KEY = re.compile(rf"(?<=\S)[ \t]{{1,16}}(?=(?:{'|'.join(_KEYS)}): )")
+# What is left of a result, however it was pasted: the last two counts, or a failing case in the block or the summary.
+_LAST_COUNTS = r"skipped: [0-9]{1,5}[\s\\][\s\S]{0,200}?failed: "
+_FAILING_CASE = r"(?:fail: |(?:wrong|error|crash) {4}|timeout {2})[a-z][a-z0-9-]{0,30}/[a-z0-9-]{1,60}[/\s]"
+_REMAINS = re.compile(rf"{_LAST_COUNTS}[0-9]|{_FAILING_CASE}")
+_FAILING = re.compile(rf"{_LAST_COUNTS}[1-9]|{_FAILING_CASE}")
 _FENCE = re.compile(r"`{3,8}|~{3,8}")
 _FIELD = re.compile(r"([a-z-]{1,20}): (.{1,160})")
 _COUNT = re.compile(r"([0-9]{1,5})(\s[^0-9]*)?")  # with a second number in its note, either might be meant
@@ -71,20 +77,33 @@ class SuiteBlock:
         return self.complete and self.intact and self.passed >= max(enough, 3 * self.skipped)
 
 
-def has_suite_block(text: str) -> bool:
-    return bool(_HEADER.search(text))
+def count_suite_blocks(post: str) -> int:
+    """A quoted block is not counted: it is an earlier result, or somebody else's."""
+    return len(_HEADER.findall(_QUOTED.sub(">", post)))
 
 
-def read_suite_block(text: str) -> SuiteBlock | None:
-    """The last block in the text. If that one cannot be read there is none, since an older run may say the opposite."""
-    headers = list(_HEADER.finditer(text))
-    if not headers or headers[-1][1] != "1":
+def shows_suite_failure(post: str) -> bool:
+    """Anywhere, in a quotation or in what cannot be read too."""
+    return bool(_FAILING.search(post))
+
+
+def read_suite_block(post: str, later: str = "") -> SuiteBlock | None:
+    """The block with the most failures, and the last among equals: one that passes may be there for comparison.
+
+    None if the last cannot be read or has the remains of another after it, which may say the opposite.
+    """
+    # Each field gets a line of its own, whatever a log put before it, and even if the line breaks were lost.
+    text = _BEFORE_KEY.sub("\n", _QUOTED.sub(">", post))
+    blocks, rest = [], ""
+    for header in list(_HEADER.finditer(text))[-MAX_BLOCKS:]:
+        lines, ended = _own_lines(text[header.end() : header.end() + MAX_BLOCK_CHARACTERS])
+        blocks.append(
+            _read([line.strip() for line in lines if line.strip()], ended=ended) if header[1] == "1" else None
+        )
+        rest = text[header.end() + len("".join(lines)) :]
+    if not blocks or not blocks[-1] or _REMAINS.search(rest + _QUOTED.sub(">", later)):
         return None
-    after = text[headers[-1].end() :]
-    lines, ended = _own_lines(after[:MAX_BLOCK_CHARACTERS])
-    if _HEADLESS.search(after, len("".join(lines))):
-        return None
-    return _read([line.strip() for line in lines if line.strip()], ended=ended)
+    return max(filter(None, reversed(blocks)), key=lambda block: (block.failed, not block.covers_the_stack))
 
 
 def _own_lines(text: str) -> tuple[list[str], bool]:

@@ -1,5 +1,7 @@
 """What the comment concludes from a block that a reporter pasted."""
 
+import json
+
 import pytest
 
 from rocm_triage.bot.comment.supplied import supplied_result
@@ -18,6 +20,10 @@ def said(*posts):
     return supplied_result(Issue("a/b#1", author=author, comments=tuple(Comment(post, author) for post in posts)))
 
 
+def quoted(text):
+    return "> " + text.replace("\n", "\n> ")
+
+
 CLEAN = block("passed: 130; marginal: 0; skipped: 5; failed: 0; complete: yes")
 FIRST_RELEASE = block("passed: 130; skipped: 5; failed: 0")
 FAILING = block("passed: 121; marginal: 0; skipped: 5; failed: 9; layer: library; complete: yes")
@@ -25,7 +31,39 @@ FAILING = block("passed: 121; marginal: 0; skipped: 5; failed: 9; layer: library
 
 @pytest.mark.parametrize("text", [CLEAN, FIRST_RELEASE, CLEAN.replace("\n", "\r\n"), CLEAN.strip("`") + "Any idea?"])
 def test_a_whole_clean_run_says_that_the_stack_works(text):
-    assert WORKS in said(FAILING, text, "Thanks")
+    assert WORKS in said(CLEAN[:60], text, "pytest says 3 failed, and hipMalloc failed: 2", quoted(text))
+
+
+@pytest.mark.parametrize(
+    "paste",
+    [
+        lambda text: text.replace("\n", "\n0: "),
+        lambda text: text.replace("\n", "\n2026-01-01T10:00:00Z "),
+        lambda text: text.replace("\n", "\n[node-3] INFO\t"),
+        lambda text: text.replace("\n", " "),
+        lambda text: f"Now I get: {text.strip('`').strip()}",
+        lambda text: f"<pre>{text.strip('`').strip()}</pre>",
+    ],
+)
+def test_a_newer_block_is_read_however_it_was_pasted(paste):
+    assert "121 passed, 9 failed" in said(CLEAN, paste(FAILING))
+    assert WORKS not in said(CLEAN, paste(CLEAN.replace("yes", "no")))
+    assert "cannot be read" in said(CLEAN, paste(FAILING.replace("rocm-triage-suite 1", "")))
+
+
+@pytest.mark.parametrize("blocks", [(FAILING, CLEAN), (CLEAN, FAILING), (CLEAN, FAILING, CLEAN)])
+def test_of_several_blocks_in_a_post_the_failing_one_is_shown(blocks):
+    text = said("\n\nFor comparison:\n".join(blocks))
+    assert ("9 failed" in text, "the worst of the blocks" in text, WORKS in text) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [FAILING, quoted(FAILING), json.dumps({"paste_block": FAILING}), "Failed:\n  crash    conv/fp16/vae  failed"],
+)
+def test_with_a_failure_anywhere_in_the_thread_the_stack_is_not_said_to_work(other):
+    for posts in ([other, CLEAN], [CLEAN, other], [f"{other}\n{CLEAN}"], [f"{CLEAN}\n{other}"]):
+        assert WORKS not in said(*posts)
 
 
 @pytest.mark.parametrize(

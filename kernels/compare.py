@@ -38,9 +38,14 @@ def compare(old_path: Path, new_path: Path) -> dict[str, Any]:
         raise ValueError(f"a case in {old_path} or {new_path} is malformed: {error!r}") from error
     # An operation that no longer loads has one failing entry in place of its cases.
     added = [case for case_id, case in new["cases"].items() if case_id not in old["cases"]]
-    changes += [Change(case["id"], "new failure", _outcome(case), True) for case in added if case["status"] in FAILURES]
+    changes += [Change(case["id"], "new failure", _status(case), True) for case in added if case["status"] in FAILURES]
     cut_short = [side for side, result in (("old", old), ("new", new)) if not result["complete"]]
     pairs = {key: (old["system"].get(key), new["system"].get(key)) for key in SYSTEM_KEYS}
+    # A case that is missing was no more checked than one that was skipped.
+    statuses = {
+        case_id: (case["status"], new["cases"].get(case_id, {}).get("status", "skipped"))
+        for case_id, case in old["cases"].items()
+    }
     return {
         "schema": SCHEMA,
         "compared": len(shared),
@@ -50,14 +55,16 @@ def compare(old_path: Path, new_path: Path) -> dict[str, Any]:
         "changes": [asdict(change) for change in changes],
         "regressions": sum(change.regression for change in changes),
         "cut_short": cut_short,
-        "unchecked": _unchecked(old["cases"], new["cases"]),
+        "unchecked": [case_id for case_id, (was, now) in statuses.items() if was != "skipped" and now == "skipped"],
+        "newly_marginal": [case_id for case_id, pair in statuses.items() if pair == ("pass", "marginal")],
+        "ran_in_both": sum("skipped" not in pair for pair in statuses.values()),
     }
 
 
 def exit_status(comparison: dict[str, Any]) -> int:
     if comparison["regressions"]:
         return 1
-    return INCONCLUSIVE if comparison["cut_short"] or comparison["unchecked"] else 0
+    return INCONCLUSIVE if _doubts(comparison) else 0
 
 
 def as_text(comparison: dict[str, Any]) -> str:
@@ -67,20 +74,17 @@ def as_text(comparison: dict[str, Any]) -> str:
     for side in ("old", "new"):
         if comparison[f"only_in_{side}"]:
             total += f" Only in the {side} result: {len(comparison[f'only_in_{side}'])}."
+    return "\n".join([*lines, total, *(f"Inconclusive: {doubt}." for doubt in _doubts(comparison))])
+
+
+def _doubts(comparison: dict[str, Any]) -> list[str]:
+    """Why finding no regression does not show that there is none."""
     doubts = [f"the {side} run was cut short" for side in comparison["cut_short"]]
-    if comparison["unchecked"]:
-        doubts.append(f"the new run skipped {len(comparison['unchecked'])} of the cases that the old one checked")
-    return "\n".join([*lines, total, *(f"Inconclusive: {doubt}." for doubt in doubts)])
-
-
-def _unchecked(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    """What the new run was asked for and skipped. An operation that does not load has one entry for all its cases."""
-
-    def skipped(case: dict[str, Any]) -> bool:
-        entry = new.get(case["id"]) or new.get(f"{case.get('op')}/{case.get('layer')}", {})
-        return bool(entry.get("status") == "skipped")
-
-    return [case_id for case_id, case in old.items() if case["status"] != "skipped" and skipped(case)]
+    if unchecked := len(comparison["unchecked"]):
+        doubts.append(f"the new run skipped or lacks {unchecked} of the cases that the old one checked")
+    if marginal := len(comparison["newly_marginal"]):
+        doubts.append(f"{marginal} of the cases that passed now narrowly miss their tolerance")
+    return doubts if comparison["ran_in_both"] else [*doubts, "no case ran in both"]
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -106,7 +110,7 @@ def _graded(case: dict[str, Any], mode: str, gfx: str) -> dict[str, Any]:
     return {**case, "status": "marginal"} if is_near and not figures["nans"] + figures["infinities"] else case
 
 
-def _outcome(case: dict[str, Any]) -> str:
+def _status(case: dict[str, Any]) -> str:
     return str(case["status"]) + (f" ({case['reason']})" if case.get("reason") else "")
 
 
@@ -115,7 +119,7 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> list[Change]:
         broke = new["status"] in FAILURES and old["status"] not in FAILURES
         fixed = old["status"] in FAILURES and new["status"] == "pass"
         kind = "broke" if broke else "fixed" if fixed else "changed"
-        return [Change(new["id"], kind, f"{old['status']} -> {_outcome(new)}", broke)]
+        return [Change(new["id"], kind, f"{old['status']} -> {_status(new)}", broke)]
     if not (old.get("speed") and new.get("speed")):
         return []
     changes = []

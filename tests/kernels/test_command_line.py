@@ -133,16 +133,24 @@ WHOLE = [_case("gemm"), {**_case("rope/fp16/7"), **ROPE}]
     [
         (WHOLE[:1], False, 3, "the new run was cut short"),
         ([_case("gemm", "crash")], False, 1, "the new run was cut short"),
-        ([_case("gemm", "skipped"), WHOLE[1]], True, 3, "skipped 1 of the cases"),
-        ([WHOLE[0], {**_case("rope/triton", "skipped"), **ROPE}], True, 3, "skipped 1 of the cases"),
-        (WHOLE[:1], True, 0, "Only in the old result: 1"),
+        ([_case("gemm", "skipped"), WHOLE[1]], True, 3, "skipped or lacks 1 of the cases"),
+        ([WHOLE[0], {**_case("rope/triton", "skipped"), **ROPE}], True, 3, "skipped or lacks 1 of the cases"),
+        (WHOLE[:1], True, 3, "skipped or lacks 1 of the cases"),
+        ([_case("gemm", "marginal"), WHOLE[1]], True, 3, "1 of the cases that passed now narrowly miss"),
+        ([*WHOLE, _case("fft", "marginal")], True, 0, "Only in the new result: 1"),
     ],
-    ids=["stopped", "stopped-and-broken", "skipped", "not-loaded", "chosen"],
+    ids=["stopped", "stopped-and-broken", "skipped", "not-loaded", "missing", "marginal", "more"],
 )
 def test_a_comparison_is_clean_only_if_the_cases_ran(cases, complete, code, words, tmp_path):
     old, new = _result(tmp_path / "old", "2.8", WHOLE), _result(tmp_path / "new", "2.9", cases, complete=complete)
     done = run_suite("--compare", old, new, python=NO_TORCH)
     assert (done.code, words in done.stdout) == (code, True)
+
+
+@pytest.mark.parametrize(("status", "code"), [("skipped", 3), ("marginal", 0), ("wrong", 0)])
+def test_a_result_equals_itself_if_anything_ran(status, code, tmp_path):
+    same = _result(tmp_path / "same", "2.8", [_case("gemm", status)])
+    assert run_suite("--compare", same, same, python=NO_TORCH).code == code
 
 
 def test_a_baseline_that_was_stopped_is_inconclusive(tmp_path):
@@ -158,4 +166,4 @@ def test_a_narrow_miss_that_the_first_release_saved_as_wrong_is_no_regression(us
     saved = [{**_case("gemm", "wrong"), "op": "gemm", "accuracy": figures}]
     files = _result(tmp_path / "old", "2.8", WHOLE), _result(tmp_path / "new", "2.9", saved)
     done = run_suite("--compare", *files, "--json", python=NO_TORCH)
-    assert ([change["kind"] for change in done.report["changes"]], done.code) == ([kind], int(kind == "broke"))
+    assert ([change["kind"] for change in done.report["changes"]], done.code) == ([kind], 1 if kind == "broke" else 3)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.tables.wheels import NIGHTLY_DAYS, has_expired
-from rocm_triage.data.types.environment import Environment, value_of
+from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.runs import Stack
 from rocm_triage.repro.planning.stacks import has_framework, same_release
 from rocm_triage.repro.planning.wanted import OWN_IMAGES, Wanted, safe_version
@@ -24,7 +24,6 @@ _NAMES = {
     "almalinux": "AlmaLinux",
 }
 _SYSTEM = re.compile(r"([a-z]+)(.*)")
-_FRAMEWORK = re.compile(r"[a-z][a-z0-9.+-]{0,39}")
 NOT_LINUX = ("windows", "wsl")
 
 
@@ -33,7 +32,7 @@ def list_differences(environment: Environment, wanted: Wanted, stack: Stack, *, 
     return [
         *_gpu(environment, wanted),
         *(() if own_image else _rocm(environment, wanted, stack)),
-        *missing_software(environment, wanted, stack),
+        *missing_software(wanted, stack),
         *_versions(wanted, stack, doubts=not own_image),
         *(() if own_image else _surroundings(environment, wanted, stack)),
         *stack.notes,
@@ -73,11 +72,10 @@ def _rocm(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[st
         yield f"ROCm {reported} was worked out from the report, which does not state it"
 
 
-def missing_software(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[str]:
+def missing_software(wanted: Wanted, stack: Stack) -> Iterator[str]:
     """An application's own image carries its name, as rocm/llama.cpp does."""
-    for name in dict.fromkeys([value_of(environment.framework) or "", wanted.framework]):
-        is_there = name in {"pytorch", "triton", "hip", stack.framework} or name in stack.image
-        if not is_there and _FRAMEWORK.fullmatch(name):
+    for name in wanted.software:
+        if name not in {"pytorch", "triton", "hip", stack.framework} and name not in stack.image:
             yield f"{framework_name(name)} is not installed"
     if wanted.framework == "hip" and not has_framework(stack, wanted):
         yield "the HIP compiler is not installed"

@@ -4,23 +4,19 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from rocm_triage.data.tables.images import Image, covers
 from rocm_triage.data.tables.releases import find_release
-from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.cases import choose_cases, named_cases
 from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, list_differences, missing_software
+from rocm_triage.repro.planning.own_image import own_image
 from rocm_triage.repro.planning.settings import PlanSettings
-from rocm_triage.repro.planning.stacks import closest_stack, is_exact, same_release
+from rocm_triage.repro.planning.stacks import closest_stack, is_exact
 from rocm_triage.repro.planning.wanted import (
-    Wanted,
     carried_variables,
     choose_gfx,
     choose_rocm,
-    needs_framework,
-    own_image,
     read_wanted,
     safe_version,
 )
@@ -81,24 +77,18 @@ def make_plan(
         return NoPlan(gfx, release, reason, ask)
 
     wanted = read_wanted(issue, triage, gfx, release, nightly)
-    own, unusable = own_image(environment, settings)
-    if own and not _holds(own, wanted, environment):
-        own, unusable = None, "the reporter's image holds another build of ROCm"
-    other_gpu = bool(environment.gfx) and gfx not in environment.gfx
-    if own and other_gpu and not covers(own.gpus, gfx):
-        own, unusable = None, "the reporter's image was built for another GPU"
-    needed = needs_framework(wanted, triage)
-    if own and needed and own.framework not in {wanted.framework, ""}:
-        own, unusable = None, f"the reporter's image does not come with {framework_name(wanted.framework)}"
-    stack = closest_stack(wanted, own, needs_framework=needed)
+    named = own_image(environment, wanted, settings)
+    own, unusable = (None, f"the reporter's image {named}") if isinstance(named, str) else (named, None)
+    stack = closest_stack(wanted, own)
     if not stack:
-        what = f"image with {framework_name(wanted.framework)}" if needed else "image or wheel"
+        what = f"image with {framework_name(wanted.framework)}" if wanted.needs_framework else "image or wheel"
         reason = f"no {what} that the suite can run in is known for ROCm {release} on {gfx}"
         return NoPlan(gfx, release, reason)
     if own and stack.image != own.name:
         own, unusable = None, "the suite cannot run in the reporter's image"
 
     cases = choose_cases(issue, triage)
+    other_gpu = bool(environment.gfx) and gfx not in environment.gfx
     variables, left_out = carried_variables(environment, settings, other_gpu=other_gpu)
     unreleased = not (own or rocm or nightly) and _predates(issue, release)
     differences = [f"the report is older than ROCm {release}, so it probably means a nightly"] if unreleased else []
@@ -106,9 +96,7 @@ def make_plan(
     differences += [unusable] if unusable else []
     differences += ["a job has one GPU, and the report may need several"] if "all-reduce" in cases else []
     differences += [f"not set: {', '.join(left_out[:10])}{', …' if left_out[10:] else ''}"] if left_out else []
-    same_software = (own is not None or is_exact(stack, wanted)) and not any(
-        missing_software(environment, wanted, stack)
-    )
+    same_software = (own is not None or is_exact(stack, wanted)) and not any(missing_software(wanted, stack))
     return Plan(
         gfx,
         release,
@@ -123,13 +111,6 @@ def make_plan(
         last_good=None if stack.triton else safe_version(environment.rocm_working),
         subjects=named_cases(issue.title),
     )
-
-
-def _holds(image: Image, wanted: Wanted, environment: Environment) -> bool:
-    """A tag that names no release is taken to hold the reported one. SGLang's name only the major version."""
-    if not image.rocm:
-        return not environment.rocm or environment.rocm.value == wanted.rocm
-    return not wanted.nightly and (same_release(image.rocm, wanted.rocm) or wanted.rocm.startswith(f"{image.rocm}."))
 
 
 def _predates(issue: Issue, rocm: str) -> bool:

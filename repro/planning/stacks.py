@@ -21,10 +21,10 @@ _FIRST_THEROCK = (7, 9, 0)
 _USUAL_PYTHON = "3.12"
 
 
-def closest_stack(wanted: Wanted, own: Image | None = None, *, needs_framework: bool = False) -> Stack | None:
+def closest_stack(wanted: Wanted, own: Image | None = None) -> Stack | None:
     """The reporter's image, else their nightly, else the nearest release: as an image if there is one, or as wheels."""
-    nightly = None if needs_framework else wanted.nightly  # its wheels are only torch's
-    stack = (own and _from_image(own, wanted)) or _from_therock(wanted, nightly) or _nearest(wanted, needs_framework)
+    nightly = None if wanted.needs_framework else wanted.nightly  # its wheels are only torch's
+    stack = (own and _from_image(own, wanted)) or _from_therock(wanted, nightly) or _nearest(wanted)
     return with_triton(stack, wanted.triton) if stack and wanted.triton else stack
 
 
@@ -59,7 +59,7 @@ def has_framework(stack: Stack, wanted: Wanted) -> bool:
     )
 
 
-def _nearest(wanted: Wanted, needs_framework: bool) -> Stack | None:
+def _nearest(wanted: Wanted) -> Stack | None:
     # TheRock's builds were numbered 7.15 until they were released as 10.0, and HIP still counts that way.
     renamed = None if find_release(wanted.rocm) else release_of_hip(wanted.rocm)
     target = renamed if renamed and not same_release(wanted.rocm, renamed) else wanted.rocm
@@ -67,7 +67,7 @@ def _nearest(wanted: Wanted, needs_framework: bool) -> Stack | None:
     in_major = {version_key(each): each for each in held if version_key(each)[0] == version_key(target)[0]}
     for key in sorted(in_major, key=lambda key: _gap(in_major[key], target)):
         found = [(stack, is_image) for stack, is_image in _candidates(wanted, key) if stack]
-        found = [each for each in found if not needs_framework or has_framework(each[0], wanted)]
+        found = [each for each in found if not wanted.needs_framework or has_framework(each[0], wanted)]
         if found:
             return _with_own_wheel(min(found, key=lambda each: _distance(each[0], each[1], wanted))[0], wanted)
     return None

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from rocm_triage.data.errors import InputError
+from rocm_triage.data.tables import cached_table, read_table
 from rocm_triage.data.tables.hardware import TARGET, find_product, known_targets, nicknames
-from rocm_triage.data.tables.images import Image, describe_image, images
+from rocm_triage.data.tables.images import images
 from rocm_triage.data.tables.releases import find_release, newest_release, version_key
 from rocm_triage.data.tables.wheels import release_published_as, therock_indexes, triton_releases
 from rocm_triage.data.types.environment import Environment, Fact, value_of
@@ -21,13 +22,16 @@ _RELEASE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?")
 _NIGHTLY = re.compile(r"([0-9]{1,2}\.[0-9]{1,2}\.[0-9]{1,2})(?:a|rc)[0-9]{1,8}")
 _VERSION = re.compile(r"[0-9][0-9A-Za-z.+_-]{0,79}")
 _SHORT_VERSION = re.compile(r"[0-9]{1,2}(?:\.[0-9]{1,2})?")
+_NAME = re.compile(r"[a-z][a-z0-9.+-]{0,39}")
 _VARIABLE_NAME = re.compile(r"[A-Z][A-Z0-9_]{0,79}")
 _VARIABLE_VALUE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:,+-]{0,119}")
-_IMPORTS_TRITON = re.compile(r"^[ \t]{0,16}(?:import|from) triton\b", re.MULTILINE)
+_STATEMENT = r"(?:^|[;:\"'])[ \t]{0,32}"
 _USES = re.compile(
-    r"(?:^[ \t]{0,16}|-c [\"']|; )(?:import|from) (\w{1,20})|-m (\w{1,20})|\b(vllm) (?:serve|bench)", re.M
+    rf"{_STATEMENT}import[ \t]([\w., \t]{{1,500}})|{_STATEMENT}from[ \t]{{1,8}}([\w.]{{1,200}})[ \t]{{1,8}}import\b"
+    r"|(?:import_module|__import__|importorskip)\([\"'](\w{1,20})|-m (\w{1,20})|\b(vllm) (?:serve|bench)",
+    re.MULTILINE,
 )
-_MOVING_TAG = re.compile(r"(?![^.]*[0-9]{4})[^.]*")  # has neither a version nor a date: latest, nightly, main
+_BUILT_ON = {"jaxlib": "jax", "flax": "jax", "optax": "jax", "equinox": "jax", "haiku": "jax", "tf_keras": "tensorflow"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Wanted:
     python: str | None = None
     framework: str = "pytorch"  # pytorch, vllm, sglang, jax, tensorflow or hip
     framework_version: str | None = None
+    needs_framework: bool = False  # a stack without it says nothing: torch is no part of it, or the reproducer calls it
+    software: tuple[str, ...] = ()  # every framework and application that the issue names or the reproducer calls
     torch: str | None = None
     own_wheel: str | None = None  # `torch` again, where the release is the reported one and that wheel belongs with it
     triton: str | None = None  # a release to install over the one that comes with torch
@@ -79,7 +85,8 @@ def choose_rocm(environment: Environment, override: str | None) -> tuple[str | N
 
 def read_wanted(issue: Issue, triage: Triage, gfx: str, rocm: str, nightly: str | None) -> Wanted:
     environment = triage.environment
-    framework = _framework(triage)
+    framework, used = _framework(triage), _used(triage)
+    called = sorted(used & _framework_names())
     torch = safe_version(environment.torch)
     own_version = safe_version(environment.framework_version) if value_of(environment.framework) == framework else None
     text = "\n".join([issue.body, *(comment.body for comment in issue.reporter_comments)])
@@ -93,28 +100,12 @@ def read_wanted(issue: Issue, triage: Triage, gfx: str, rocm: str, nightly: str 
         python=_first_parts(environment.python),
         framework=framework,
         framework_version=torch if framework == "pytorch" else own_version,
+        needs_framework=framework in _WITHOUT_TORCH or (framework in OWN_IMAGES and framework in used),
+        software=tuple(dict.fromkeys(filter(None, [_matching(_NAME, environment.framework), framework, *called]))),
         torch=torch,
         own_wheel=torch if (rocm, nightly) == choose_rocm(environment, None) else None,
         triton=_triton(triage),
     )
-
-
-def needs_framework(wanted: Wanted, triage: Triage) -> bool:
-    """Whether an environment without it can say nothing: torch is no part of it, or the reproducer calls it."""
-    return wanted.framework in _WITHOUT_TORCH or (wanted.framework in OWN_IMAGES and wanted.framework in _used(triage))
-
-
-def own_image(environment: Environment, settings: PlanSettings) -> tuple[Image | None, str | None]:
-    """The reporter's image, or why it cannot be used."""
-    if not environment.image:
-        return None, None
-    name = environment.image.value.removeprefix("docker.io/")
-    image = describe_image(name) or describe_image(f"{name}:latest")
-    if image is None or not any(fnmatchcase(image.repository, pattern) for pattern in settings.allowed_images):
-        return None, "the reporter's image is not on the allowlist"
-    if _MOVING_TAG.fullmatch(image.name.rpartition(":")[2]):
-        return None, "the reporter's image has a moving tag, which may hold something else today"
-    return image, None
 
 
 def carried_variables(
@@ -167,16 +158,23 @@ def _framework(triage: Triage) -> str:
     return named if named in OWN_IMAGES else "pytorch"
 
 
+@cached_table
+def _framework_names() -> set[str]:
+    return {row["name"] for row in read_table("frameworks.csv", "name")}
+
+
 def _used(triage: Triage) -> set[str]:
     """The packages that the reproducer imports or starts."""
-    return {"".join(groups) for groups in _USES.findall(triage.reproducer.code if triage.reproducer else "")}
+    code = triage.reproducer.code.replace("\\\n", " ") if triage.reproducer else ""
+    named = (name for groups in _USES.findall(code) for name in re.findall(r"(?:^|,)\s*(\w+)", "".join(groups)))
+    return {_BUILT_ON.get(name, name) for name in named}
 
 
 def _triton(triage: Triage) -> str | None:
     """Set where Triton itself is the subject. A vendor's build of it comes with its torch, and is left alone."""
     environment = triage.environment
     is_framework = value_of(environment.framework) == "triton"
-    if not is_framework and not (triage.reproducer and _IMPORTS_TRITON.search(triage.reproducer.code)):
+    if not is_framework and "triton" not in _used(triage):
         return None
     version = _matching(_RELEASE, environment.triton or (environment.framework_version if is_framework else None))
     return next((each for each in triton_releases() if version_key(each) == version_key(version or "")), None)

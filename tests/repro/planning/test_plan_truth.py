@@ -87,12 +87,50 @@ def test_a_preview_is_not_planned_for_a_gpu_that_it_was_not_built_for():
         {"framework": "jax", "rocm": "6.4.1"},
         {"framework": "jax", **nightly("10.3.0", 5)},
         {"framework": "jax", "image": "rocm/pytorch:rocm7.1.1_ubuntu24.04_py3.12_pytorch_release_2.7.1"},
+        {"framework": "jax", "rocm": "6.4.1", "image": "rocm/rocm-terminal:6.4.1"},
         {"reproducer": JAX},
     ],
 )
 def test_a_jax_report_is_ready_only_with_jax(facts):
     found = plan("gfx942", **facts)
     assert (found.status, "rocm/jax" in found.image, found.exact) == ("ready", True, False)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import os, jax",
+        "import numpy as np, \\\n    jax.numpy as jnp",
+        "import os;import jax",
+        "try: import jax",
+        "from flax import linen",
+        "jnp = importlib.import_module('jax.numpy')",
+        'python3 -c "import sys,jax"',
+    ],
+)
+def test_jax_is_planned_however_it_is_imported(code):
+    assert "rocm/jax" in plan("gfx942", rocm="6.4.1", reproducer=Reproducer("python", code)).image
+
+
+@pytest.mark.parametrize(
+    "code", ["import torch  # unlike jax", "import numpy as jax", "from mine import jax", "import a.jax"]
+)
+def test_a_mention_is_no_import(code):
+    found = plan("gfx942", rocm="6.4.1", reproducer=Reproducer("python", code))
+    assert ("rocm/pytorch" in found.image, found.exact) == (True, True)
+
+
+@pytest.mark.parametrize("code", ["import onnxruntime as ort", "import torch, deepspeed", "import vllm, sglang"])
+def test_a_plan_that_lacks_a_framework_of_the_reproducer_is_not_exact(code):
+    found = plan("gfx942", rocm="6.4.1", reproducer=Reproducer("python", code))
+    assert (found.exact, any("is not installed" in each for each in found.differences)) == (False, True)
+
+
+def test_the_reporters_image_is_used_only_on_a_gpu_that_it_was_built_for():
+    facts = {"rocm": "6.3.1", "framework": "vllm", "image": "rocm/vllm:rocm6.3.1_mi300_ubuntu22.04_py3.12_vllm_0.6.6"}
+    fitting, other = plan("gfx942", **facts), plan("gfx1100", **facts)
+    assert (fitting.image, fitting.exact, "mi300" in other.image, other.exact) == (facts["image"], True, False, False)
+    assert "the reporter's image was built for another GPU" in other.differences
 
 
 def test_with_no_image_of_its_framework_a_report_is_not_ready():

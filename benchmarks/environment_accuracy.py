@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rocm_triage.classifiers.environment import read_environment
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.files.records import parse_issue
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.types.environment import value_of
@@ -30,7 +31,7 @@ def as_filed(paths: list[Path]) -> Iterator[Issue]:
 
 
 def reader(issue: Issue) -> Reading:
-    environment = read_environment(issue)
+    environment = read_environment(assemble(issue))
     return set(environment.gfx), value_of(environment.rocm) or "", value_of(environment.os) or ""
 
 

@@ -6,6 +6,7 @@ python benchmarks/environment_scaling.py
 import time
 
 from rocm_triage.classifiers.environment import read_environment
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.types.issues import Issue
 
 SIZE = 250_000
@@ -35,7 +36,7 @@ FILLERS = [
 def seconds(filler: str, size: int) -> float:
     issue = Issue("text", body=filler * (size // len(filler)))
     started = time.process_time()
-    read_environment(issue)
+    read_environment(assemble(issue))
     return time.process_time() - started
 
 

@@ -12,6 +12,7 @@ from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.snippets.reproducers import find_reproducer
 from rocm_triage.classifiers.text.citations import issue_key
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.files.records import parse_issue
 from rocm_triage.data.tables.catalogue import load_catalogue
 
@@ -21,7 +22,7 @@ def main(folder: Path) -> None:
     for path in sorted(folder.glob("*-issues.jsonl.gz")):
         with gzip.open(path, "rt") as lines:
             filed |= {(issue := parse_issue(json.loads(line))).ref: replace(issue, comments=()) for line in lines}
-    findings = {ref: match_failures(issue, read_environment(issue)) for ref, issue in filed.items()}
+    findings = {ref: match_failures(assemble(issue), read_environment(assemble(issue))) for ref, issue in filed.items()}
 
     recent = [ref for ref, issue in filed.items() if issue.created_at and issue.created_at.year >= 2024]
     for ref in recent:
@@ -38,7 +39,7 @@ def main(folder: Path) -> None:
     outcomes: Counter[tuple[str, str]] = Counter()
     with (folder / "check-set.csv").open() as labels:
         for row in csv.DictReader(labels):
-            found = find_reproducer(filed[row["ref"]])
+            found = find_reproducer(assemble(filed[row["ref"]]))
             outcomes[row["reproducer"], found.language if found else "none"] += 1
     print("Reproducers (label, found):", dict(sorted(outcomes.items())))
 

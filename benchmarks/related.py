@@ -13,9 +13,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from rocm_triage.classifiers.reading import read_issues
-from rocm_triage.classifiers.related.entries import index_issues, stored_vector
-from rocm_triage.classifiers.related.index import Index
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.related.ranking import NEAREST, find_related, shortlist
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue
@@ -43,13 +42,13 @@ def hit_rate(signals, linked, weights):
     return np.take_along_axis(linked, np.argsort(-signals @ weights)[:, :NEAREST], axis=1).any(axis=1).mean()
 
 
-def show_fit(index, readings, links):
+def show_fit(stored, readings, links):
     signals, linked = [], []
     for reading in readings:
-        positions, values = shortlist(index, reading, CANDIDATES)
-        if len(positions) == CANDIDATES:
+        refs, values = shortlist(stored, reading, CANDIDATES)
+        if len(refs) == CANDIDATES:
             signals.append(np.column_stack(list(values.values())))
-            linked.append([index.refs[at] in links[reading.issue.ref] for at in positions])
+            linked.append([ref in links[reading.issue.ref] for ref in refs])
     signals, linked, names, half = np.array(signals), np.array(linked), list(values), len(linked) // 2
     print("  weights:", dict(zip(names, fit(signals, linked, names).round(2).tolist(), strict=True)))
     older = fit(signals[:half], linked[:half], names)
@@ -63,18 +62,18 @@ def main():
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
     db = open_store(options.store, create=False)
-    index_issues(db)
-    index = Index(db)
+    classifier = Classifier(Config(), db)
+    stored = classifier.kept_index.current()
     with options.links.open(encoding="utf-8") as file:
         links = {row["ref"]: row["linked"].split(";") for row in csv.DictReader(file)}
     issues = [replace(load_issue(db, ref), comments=(), labels=()) for ref in links]
     issues.sort(key=lambda issue: issue.created_at)
-    encoded = list(read_issues(issues, known_vector=lambda ref, text: stored_vector(db, ref, text)))
+    encoded = list(classifier.reader.read(issues))
     for name, readings in [("with", encoded), ("without", [replace(each, vector=None) for each in encoded])]:
-        hits = [any(hit.ref in links[each.issue.ref] for hit in find_related(index, each)) for each in readings]
+        hits = [any(hit.ref in links[each.issue.ref] for hit in find_related(stored, each)) for each in readings]
         print(f"{name} the encoder: {np.mean(hits):.3f}")
         if options.fit:
-            show_fit(index, readings, links)
+            show_fit(stored, readings, links)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def triage(title: str, body: str = "") -> dict[str, Any]:
     """What `rocm-triage triage --json` prints for an issue, with no store and so no related issues."""
     config = Config()
     with using_tables(config.tables):
-        issue, triage = _read(title, body)
+        issue, triage = _read(title, body, config)
         return issue_json(triage, preview(issue, triage, config))
 
 
@@ -33,11 +33,11 @@ def plan(title: str, body: str = "", *, gpu: str | None = None, rocm: str | None
     """What `rocm-triage plan --json` prints for an issue. `gpu` and `rocm` replace what the issue says."""
     config = Config()
     with using_tables(config.tables):
-        issue, triage = _read(title, body)
+        issue, triage = _read(title, body, config)
         return plan_json(issue.ref, make_plan(issue, triage, config.plan, gpu=gpu, rocm=rocm))
 
 
-def _read(title: str, body: str) -> tuple[Issue, Triage]:
+def _read(title: str, body: str, config: Config) -> tuple[Issue, Triage]:
     issue = parse_issue({"title": title, "body": body}, "text")
-    [triage] = Classifier(Config()).triage([issue])
+    [triage] = Classifier(config).triage([issue])
     return issue, triage

@@ -16,6 +16,7 @@ from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.settings import FleetSettings
 
 DEFAULT_CONFIG = Path("rocm-triage.toml")
+ENCODER_VARIABLE = "ROCM_TRIAGE_ENCODER"
 TABLES_VARIABLE = "ROCM_TRIAGE_TABLES"
 
 Role = Literal["read", "triage", "write", "maintain", "admin"]
@@ -142,6 +143,8 @@ class Config(Settings):
     #: A folder whose files extend the bundled tables.
     tables: Path | None = Field(default_factory=lambda: os.environ.get(TABLES_VARIABLE) or None, validate_default=True)
     model: Path | None = None  #: A model from `train`, in place of the bundled one.
+    #: A folder that holds the sentence encoder, or `none` for words alone. Otherwise it is downloaded once.
+    encoder: str = Field(default_factory=lambda: os.environ.get(ENCODER_VARIABLE, ""))
     github: GitHubSettings = Field(default_factory=GitHubSettings)  #: How the bot talks to GitHub.
     repositories: tuple[Repository, ...] = ()  #: One for each repository whose issues the bot handles.
     manners: Manners = Manners()  #: When the bot holds back, and whom it obeys.

@@ -7,12 +7,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, load_encoder
+from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, Embed
 from rocm_triage.classifiers.models.features import Floats
-from rocm_triage.classifiers.text.digest import Digest, digest_issue
-from rocm_triage.classifiers.text.own_words import own_words
+from rocm_triage.classifiers.text.digest import Digest, make_digest
+from rocm_triage.classifiers.text.issue_text import IssueText, assemble
 from rocm_triage.data.signatures import find_signatures
-from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Signature
@@ -23,51 +22,49 @@ _LOOK_AHEAD = 8
 
 @dataclass(frozen=True)
 class Reading:
-    """Of the opening post alone, so that labels stay put as a thread grows."""
+    """All but `text` is of the opening post alone, so that labels stay put as a thread grows."""
 
-    issue: Issue
+    text: IssueText
     digest: Digest
     environment: Environment
     signatures: tuple[Signature, ...]
-    vector: Floats | None  # None without an encoder
+    encoder: str
+    vector: Floats | None  # None where the encoder is off or cannot be had
+
+    @property
+    def issue(self) -> Issue:
+        return self.text.issue
 
 
-def read_issues(
-    issues: Iterable[Issue],
-    encoder: str = DEFAULT_ENCODER,
-    known_vector: Callable[[str, str], Floats | None] | None = None,
-) -> Iterator[Reading]:
-    """In order. The encoder loads and runs in other threads while this one applies the rules."""
-    waiting: deque[tuple[Reading, Future[Floats | None] | None]] = deque()
+@dataclass(frozen=True)
+class IssueReader:
+    embed: Embed
+    # The default encoder's vector for a ref and a text, where it was kept.
+    known_vector: Callable[[str, str], Floats | None] = lambda ref, text: None
 
-    def oldest() -> Reading:
-        reading, encoding = waiting.popleft()
-        return replace(reading, vector=encoding.result()) if encoding else reading
+    def read(self, issues: Iterable[Issue], encoder: str = DEFAULT_ENCODER) -> Iterator[Reading]:
+        """In order. The encoder loads and runs in other threads while this one applies the rules."""
+        waiting: deque[tuple[Reading, Future[Floats | None] | None]] = deque()
 
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        for issue in issues:
-            digest = digest_issue(issue)
-            vector = known_vector(issue.ref, digest.summary) if known_vector else None
-            encoding = pool.submit(embed, digest, encoder) if vector is None else None
-            environment = read_environment(replace(issue, comments=()))
-            signatures = find_signatures(f"{issue.title}\n{issue.body}")
-            waiting.append((Reading(issue, digest, environment, signatures, vector), encoding))
-            if len(waiting) > _LOOK_AHEAD:
+        def oldest() -> Reading:
+            reading, encoding = waiting.popleft()
+            return replace(reading, vector=encoding.result()) if encoding else reading
+
+        with ThreadPoolExecutor(_WORKERS) as pool:
+            for text in map(assemble, issues):
+                digest = make_digest(text)
+                vector = self.known_vector(text.issue.ref, digest.summary) if encoder == DEFAULT_ENCODER else None
+                encoding = pool.submit(self.embed, encoder, digest.summary) if vector is None else None
+                environment = read_environment(text.as_filed)
+                signatures = find_signatures(f"{text.title}\n{text.body}")
+                waiting.append((Reading(text, digest, environment, signatures, encoder, vector), encoding))
+                if len(waiting) > _LOOK_AHEAD:
+                    yield oldest()
+            while waiting:
                 yield oldest()
-        while waiting:
-            yield oldest()
 
-
-def thread_signatures(reading: Reading) -> tuple[Signature, ...]:
-    """The opening post's errors, then those of the reporter's replies. One that says only "it failed" comes last."""
-    if not reading.issue.reporter_comments:
-        return reading.signatures
-    replies = (block.text for comment, blocks in own_words(reading.issue).posts if comment for block in blocks)
-    known = {signature.text for signature in reading.signatures}
-    later = [signature for signature in find_signatures("\n".join(replies)) if signature.text not in known]
-    return tuple(sorted([*reading.signatures, *later], key=lambda signature: bool(WRAPPER.match(signature.text))))
-
-
-def embed(digest: Digest, encoder: str) -> Floats | None:
-    encode = load_encoder(encoder)
-    return encode(digest.summary) if encode else None
+    def with_encoder(self, reading: Reading, encoder: str) -> Reading:
+        """For a model that was trained with another one."""
+        if encoder == reading.encoder:
+            return reading
+        return replace(reading, encoder=encoder, vector=self.embed(encoder, reading.digest.summary))

@@ -14,6 +14,7 @@ with atheris.instrument_imports(include=["rocm_triage"]):
     from rocm_triage.bot import markdown
     from rocm_triage.bot.core import commands
     from rocm_triage.classifiers.environment import read_environment
+    from rocm_triage.classifiers.text.issue_text import assemble
     from rocm_triage.data.errors import InputError
     from rocm_triage.data.files import read_stream
     from rocm_triage.data.text import clean_text
@@ -26,7 +27,7 @@ SAMPLES = json.loads((Path(__file__).parents[1] / "data" / "samples" / "issues.j
 
 def environment(text):
     title, _, body = clean_text(text).partition("\n")
-    found = read_environment(Issue("fuzz", title, body))
+    found = read_environment(assemble(Issue("fuzz", title, body)))
     assert all(gfx.startswith("gfx") and gfx.isalnum() for gfx in found.gfx)
     assert not found.rocm or found.rocm.value.replace(".", "").isdecimal()
 

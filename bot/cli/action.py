@@ -21,6 +21,7 @@ from rocm_triage.bot.action.events import (
 )
 from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.classify.encoders import load_encoder
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, warn
 from rocm_triage.bot.core.clicks import note_click
 from rocm_triage.bot.core.lock import exclusive
@@ -31,7 +32,6 @@ from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.markdown import code
 from rocm_triage.bot.server.events import ISSUE_EVENTS, check_payload
 from rocm_triage.bot.weekly.posting import post_weekly
-from rocm_triage.classifiers.models.encoder import load_encoder
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.files.records import Record, is_pull_request
@@ -84,7 +84,7 @@ def command(
             _keep_up(bot, repo)
             _refresh(bot, patience)
     # A cache entry cannot be changed, so one that was saved without the encoder would lack it for good.
-    if "issue" not in payload and load_encoder():
+    if "issue" not in payload and load_encoder(config.encoder):
         _append("GITHUB_OUTPUT", "encoder=true\n")
 
 

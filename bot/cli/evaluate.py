@@ -36,7 +36,7 @@ def command(
         examples = [each for each in labelled.own_examples(sources.issues, card.repo, card.fields) if each.is_measured]
     else:
         table = sources.label_table(labels, model)
-        examples = labelled.table_examples(sources.issues, table, sources.corrections, model)
+        examples = labelled.table_examples(sources.issues, table, sources.corrections, model, sources.reader)
     seen = set(map(issue_key, card.trained_on))
     fresh = [each for each in examples if issue_key(each.issue.ref) not in seen]
     left_out = len(examples) - len(fresh)

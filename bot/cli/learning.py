@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -10,15 +9,14 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress, warn
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.labelling.evaluation import FieldScore
 from rocm_triage.classifiers.labelling.examples import BUNDLED_LABELS, Example, read_label_table
 from rocm_triage.classifiers.labelling.model import LabelModel
-from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER
-from rocm_triage.classifiers.reading import Reading, read_issues
-from rocm_triage.classifiers.related.entries import stored_vector
+from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
@@ -43,6 +41,7 @@ class Sources:
         if not files and not db and not DEFAULT_DB.exists():
             raise InputError("no issues to read: name some files, or a store with --db")
         self._store = open_store(db or DEFAULT_DB, create=False) if db or not files else None
+        self.reader = Classifier(config, self._store).reader
         trackers = load_trackers(self._store) if self._store and not repo else Trackers()
 
         def unambiguous(ref: str) -> str:
@@ -70,11 +69,9 @@ class Sources:
         return table
 
     def read(self, examples: Sequence[Example], encoder: str) -> list[Reading]:
-        known = partial(stored_vector, self._store) if self._store and encoder == DEFAULT_ENCODER else None
-        readings = read_issues((each.issue for each in examples), encoder, known)
         done: list[Reading] = []
         with progress("Reading issues") as advance:
-            for reading in readings:
+            for reading in self.reader.read((each.issue for each in examples), encoder):
                 done.append(reading)
                 advance(len(done), len(examples))
         return done

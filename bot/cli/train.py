@@ -47,7 +47,7 @@ def command(
         examples = labelled.own_examples(sources.issues, repo, fields)
     else:
         table = sources.label_table(labels)
-        examples = labelled.table_examples(sources.issues, table, sources.corrections, old)
+        examples = labelled.table_examples(sources.issues, table, sources.corrections, old, sources.reader)
         examples += [] if labels else labelled.written_examples()
         fields = {field: sorted({each.labels[field] for each in examples}) for field in FIELDS}
     examples = in_training_order(examples)
@@ -56,7 +56,7 @@ def command(
         raise InputError(f"--encoder {encoder} could not be loaded")
     with progress("Training") as advance:
         training = train_model(examples, readings, fields, encoder, repo, advance)
-    comparison = compare(old, training, readings) if old else None
+    comparison = compare(old, training, readings, sources.reader) if old else None
     adopted = force or not (comparison and comparison.is_worse)
     if adopted:
         save_model(training.model, out)

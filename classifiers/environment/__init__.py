@@ -9,13 +9,13 @@ from rocm_triage.classifiers.environment.software import read_components, read_f
 from rocm_triage.classifiers.environment.systems import read_system
 from rocm_triage.classifiers.environment.thread import Thread
 from rocm_triage.classifiers.environment.variables import imitated_targets, read_variables
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.types.environment import Environment, Fact
-from rocm_triage.data.types.issues import Issue
 
 
-def read_environment(issue: Issue) -> Environment:
+def read_environment(text: IssueText) -> Environment:
     """From the title and the opening post first, then from the reporter's own comments."""
-    thread = Thread(issue)
+    thread = Thread(text)
     rocm = read_rocm(thread)
     os, os_version = read_system(thread)
     torch = versions.read_package_version(thread, "pytorch")

@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from rocm_triage.classifiers.text.blocks import split_blocks
-from rocm_triage.data.text import clean_text
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.types.environment import Fact
-from rocm_triage.data.types.issues import Issue
 
 REACH = 240  # how much of a line is read, and kept, on each side of a match
 _MOST_MATCHES = 400  # of one pattern: a log that repeats a name more often says nothing new
@@ -46,10 +44,8 @@ _LOG_LINE = pattern(
     r"|file \""
     r"|(?:get|hit|ign|err):\d|[a-z]:[\\/]|\.?/\w|\$ |-- |#\d{1,3} +0x|ii  |\w{1,40}@[\w.-]{1,60}:|sudo |name: )"
 )
-# A template's comments and unticked boxes, and trade marks inside names.
-_NOT_SAID = [
-    pattern(each) for each in (r"<!--[^<>]{0,2000}+>", r"\[ \] (?<=[-*] \[ \] )[^\n]*", "™", "®", r"\((?:tm|r)\)")
-]
+# A template's unticked boxes, and trade marks inside names.
+_NOT_SAID = [pattern(each) for each in (r"\[ \] (?<=[-*] \[ \] )[^\n]*", "™", "®", r"\((?:tm|r)\)")]
 _SECRET = pattern(
     r"(?:token|secret|password|passwd|api_?key|access_?key)\w{0,20}[\"']? ?[=:]|://[^/\s:]{1,80}:[^/\s]{1,200}@"
 )
@@ -62,7 +58,7 @@ _KEEP_LETTERS, _KEEP_DIGITS = (
 @dataclass(frozen=True)
 class Passage:
     start: int
-    kind: str  # title, prose, code or quote
+    kind: str  # title, prose or pasted
     heading: str = ""
     later: bool = False  # from a comment
 
@@ -70,23 +66,24 @@ class Passage:
 class Thread:
     """The title, the opening post and the reporter's own comments, in that order."""
 
-    def __init__(self, issue: Issue) -> None:
+    def __init__(self, text: IssueText) -> None:
+        issue = text.issue
         self.day = issue.created_at.date() if issue.created_at else None
         self.repo = issue.repo or ""
         self.passages = [Passage(0, "title")]
-        parts = [clean_text(issue.title)]
+        parts = [text.title]
         start = len(parts[0]) + 1
-        for number, post in enumerate([issue.body, *(comment.body for comment in issue.reporter_comments)]):
-            for block in split_blocks(clean_text(post)):
-                if number and block.kind == "quote":
-                    continue  # somebody else's words
-                self.passages.append(Passage(start, block.kind, block.heading, later=number > 0))
+        for comment, blocks in text.posts:
+            for block in blocks:
+                if comment and block.was_quoted:
+                    continue  # it may be from a manual or another thread, and so about another machine
+                kind = "pasted" if block.is_pasted else "prose"
+                self.passages.append(Passage(start, kind, block.heading, later=bool(comment)))
                 parts.append(block.text)
                 start += len(block.text) + 1
         self.text = "\n".join(parts)
         # Both texts have the same offsets. The dotted İ is the one letter whose lower case is longer.
-        lowered = self.text.replace("İ", "I").lower()
-        self.lowered = lowered
+        self.lowered = self.text.replace("İ", "I").lower()
         for unsaid in _NOT_SAID:
             self.lowered = unsaid.sub(lambda found: " " * len(found[0]), self.lowered)
         self._starts = [passage.start for passage in self.passages]

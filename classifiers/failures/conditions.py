@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from packaging.specifiers import SpecifierSet
 
-from rocm_triage.classifiers.text.own_words import OwnWords
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.tables.catalogue import PLACEHOLDER, Conditions, load_catalogue
 from rocm_triage.data.types.environment import Environment, Fact, Gpu, value_of
 
@@ -16,7 +16,7 @@ _PRODUCT = re.compile(r"[A-Za-z0-9][A-Za-z0-9 +()-]{0,60}")
 _OVERRIDE = re.compile(r"([0-9]{1,2})\.([0-9])\.([0-9]{1,2})")
 
 
-def checks(conditions: Conditions, words: OwnWords, environment: Environment) -> Iterator[bool]:
+def checks(conditions: Conditions, text: IssueText, environment: Environment) -> Iterator[bool]:
     """Whether each stated condition holds, the cheap ones first."""
     if conditions.os:
         yield value_of(environment.os) in conditions.os
@@ -36,22 +36,22 @@ def checks(conditions: Conditions, words: OwnWords, environment: Environment) ->
             version = _version(getattr(environment, name))
             yield version is not None and any(_in_range(version, wanted) for wanted in ranges)
     if conditions.title:
-        yield bool(words.title.find(conditions.title))
+        yield bool(text.title_lines.find(conditions.title))
     if conditions.text:
-        yield bool(words.text.find(conditions.text))
+        yield bool(text.lines.find(conditions.text))
 
 
-def open_requests(ids: Iterable[str], words: OwnWords, environment: Environment) -> dict[str, str]:
+def open_requests(ids: Iterable[str], text: IssueText, environment: Environment) -> dict[str, str]:
     """The wording of those requests that apply here and that the thread has not answered."""
     catalogue = load_catalogue()
-    if words.text.find(catalogue.phrases["ci-run"]):  # a run's page has the machine, the versions and the log
+    if text.lines.find(catalogue.phrases["ci-run"]):  # a run's page has the machine, the versions and the log
         return {}
     requests = catalogue.requests
     wanted = {
         key: requests[key]
         for key in ids
-        if all(checks(requests[key].only, words, environment))
-        and not any(checks(requests[key].given, words, environment))
+        if all(checks(requests[key].only, text, environment))
+        and not any(checks(requests[key].given, text, environment))
     }
     covered = {key for request in wanted.values() for key in request.covers}
     on_windows = value_of(environment.os) == "windows"

@@ -5,10 +5,9 @@ import re
 from datetime import date
 
 from rocm_triage.classifiers.failures.conditions import checks, fill, open_requests
-from rocm_triage.classifiers.text.own_words import OwnWords, own_words
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.tables.catalogue import KnownFailure, load_catalogue
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Finding
 
 MAX_REQUESTS = 4  # in one comment: questions and missing facts together
@@ -17,26 +16,25 @@ _HIGH_CONFIDENCE = 75  # rocm-cli's own threshold; it lists weaker guesses for h
 _DIAGNOSES = re.compile(r'"matched"\s*+:\s*+(?=\[)')
 
 
-def match_failures(issue: Issue, environment: Environment) -> tuple[Finding, ...]:
+def match_failures(text: IssueText, environment: Environment) -> tuple[Finding, ...]:
     """Entries with a remedy come first, in the catalogue's order. No question appears twice."""
-    words = own_words(issue)
-    opened = issue.created_at.date() if issue.created_at else date.today()
-    diagnoses = _diagnoses(words.raw)
+    opened = text.issue.created_at.date() if text.issue.created_at else date.today()
+    diagnoses = _diagnoses(text.whole)
     failures = load_catalogue().failures
     lines = {
         key: line
         for key, failure in failures.items()
         if failure.enabled
         and not (failure.until and opened > failure.until and not environment.rocm)
-        and (line := _matching_line(failure, words, environment, diagnoses))
+        and (line := _matching_line(failure, text, environment, diagnoses))
     }
     superseded = {other for key in lines for other in failures[key].supersedes}
     findings: list[Finding] = []
     asked: list[str] = []
     for key in sorted((key for key in lines if key not in superseded), key=lambda key: not failures[key].remedy):
         failure = failures[key]
-        requests = open_requests(failure.ask, words, environment).values()
-        questions = [text for text in requests if text not in asked][: _MAX_QUESTIONS - len(asked)]
+        requests = open_requests(failure.ask, text, environment).values()
+        questions = [each for each in requests if each not in asked][: _MAX_QUESTIONS - len(asked)]
         asked += questions
         title, explanation = fill(failure.title, environment), fill(failure.explanation, environment)
         remedy = _remedy(failure, environment)
@@ -44,14 +42,14 @@ def match_failures(issue: Issue, environment: Environment) -> tuple[Finding, ...
     return tuple(findings)
 
 
-def _matching_line(failure: KnownFailure, words: OwnWords, environment: Environment, diagnoses: set[str]) -> str | None:
+def _matching_line(failure: KnownFailure, text: IssueText, environment: Environment, diagnoses: set[str]) -> str | None:
     for case in failure.when:
-        if not all(checks(case, words, environment)):
+        if not all(checks(case, text, environment)):
             continue
         diagnosed = next((f"rocm diagnose: {key}" for key in case.diagnosis if key in diagnoses), None)
-        line = diagnosed or words.text.find(case.match)
-        if line and not any(checks(case.unless, words, environment)):
-            return None if any(checks(failure.unless, words, environment)) else line
+        line = diagnosed or text.lines.find(case.match)
+        if line and not any(checks(case.unless, text, environment)):
+            return None if any(checks(failure.unless, text, environment)) else line
     return None
 
 

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from rocm_triage.classifiers.failures.conditions import open_requests
 from rocm_triage.classifiers.failures.matching import MAX_REQUESTS
-from rocm_triage.classifiers.text.own_words import OwnWords, own_words
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Finding, MissingFact, Reproducer
 
 _RUN_TIME = {"crash", "hang", "wrong-result", "performance", "out-of-memory"}
@@ -31,7 +30,7 @@ _SHORTEST_LOG = 150
 
 
 def missing_facts(
-    issue: Issue,
+    text: IssueText,
     environment: Environment,
     kind: str,
     area: str,
@@ -42,14 +41,13 @@ def missing_facts(
     """Most needed first, and none that a finding's questions already ask."""
     if kind != "bug":
         return ()
-    words = own_words(issue)
     needed = list(_facts_to_identify(area, symptom))
     if not any(finding.remedy for finding in findings):  # with a remedy to try, the rest can wait
-        needed = [*_facts_of_failure(words, symptom, findings), *needed]
-        needed += _facts_to_debug(words, area, symptom, reproducer)
-    if symptom in _HAS_MESSAGE and _EXPLAINED.search(words.raw):
+        needed = [*_facts_of_failure(text, symptom, findings), *needed]
+        needed += _facts_to_debug(text, area, symptom, reproducer)
+    if symptom in _HAS_MESSAGE and _EXPLAINED.search(text.whole):
         needed = [key for key in needed if key not in {"error-output", "commands"}]
-    if issue.author.is_staff:  # they know what their colleagues need
+    if text.issue.author.is_staff:  # they know what their colleagues need
         needed = [key for key in needed if key == "error-as-text"]
 
     catalogue = load_catalogue()
@@ -58,19 +56,19 @@ def missing_facts(
         key
         for finding in findings
         if finding.id in catalogue.failures
-        for key, text in open_requests(catalogue.failures[finding.id].ask, words, environment).items()
-        if text in questions
+        for key, wording in open_requests(catalogue.failures[finding.id].ask, text, environment).items()
+        if wording in questions
     }
     asked |= {covered for key in asked for covered in catalogue.requests[key].covers}
-    requests = open_requests((key for key in needed if key not in asked), words, environment)
-    facts = [MissingFact(key, text) for key, text in requests.items()]
+    requests = open_requests((key for key in needed if key not in asked), text, environment)
+    facts = [MissingFact(key, wording) for key, wording in requests.items()]
     return tuple(facts[: max(0, MAX_REQUESTS - len(questions))])
 
 
-def _facts_of_failure(words: OwnWords, symptom: str, findings: Sequence[Finding]) -> Iterator[str]:
-    if findings or symptom not in _HAS_MESSAGE | {"not-detected"} or _has_log(words):
+def _facts_of_failure(text: IssueText, symptom: str, findings: Sequence[Finding]) -> Iterator[str]:
+    if findings or symptom not in _HAS_MESSAGE | {"not-detected"} or _has_log(text):
         return
-    if words.text.find(_PICTURE):
+    if text.lines.find(_PICTURE):
         yield "error-as-text"
     elif symptom in _HAS_MESSAGE:
         yield "error-output"
@@ -92,7 +90,7 @@ def _facts_to_identify(area: str, symptom: str) -> Iterator[str]:
         yield from ("framework-version", "application-version")
 
 
-def _facts_to_debug(words: OwnWords, area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:
+def _facts_to_debug(text: IssueText, area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:
     if symptom == "not-detected":
         yield "rocminfo"
     if symptom == "hang" and area not in {"build-infra", "install", "compiler"}:
@@ -101,7 +99,7 @@ def _facts_to_debug(words: OwnWords, area: str, symptom: str, reproducer: Reprod
         yield "kernel"
         if symptom in {"crash", "not-detected"}:
             yield "dmesg"
-    if reproducer or _has_steps(words):
+    if reproducer or _has_steps(text):
         return
     if symptom in {"install-failure", "build-failure"} and area != "driver":
         yield "commands"
@@ -109,19 +107,18 @@ def _facts_to_debug(words: OwnWords, area: str, symptom: str, reproducer: Reprod
         yield "reproducer"
 
 
-def _has_log(words: OwnWords) -> bool:
+def _has_log(text: IssueText) -> bool:
     """An error that no rule knows is still an error, so any sizeable pasted output counts."""
     pasted = any(
         block.kind == "code" and len(block.text) >= _SHORTEST_LOG and "rocminfo" not in block.heading
-        for _, blocks in words.posts
-        for block in blocks
+        for block in text.blocks
     )
-    return pasted or bool(words.text.find(("error: ", "failed: ", "{failed|unable} to ")) or find_signatures(words.raw))
+    return pasted or bool(
+        text.lines.find(("error: ", "failed: ", "{failed|unable} to ")) or find_signatures(text.whole)
+    )
 
 
-def _has_steps(words: OwnWords) -> bool:
-    return bool(_STEP.search(words.raw)) or any(
-        _STEPS_HEADING.search(block.heading) and len(block.text) >= _SHORTEST_STEPS
-        for _, blocks in words.posts
-        for block in blocks
+def _has_steps(text: IssueText) -> bool:
+    return bool(_STEP.search(text.whole)) or any(
+        _STEPS_HEADING.search(block.heading) and len(block.text) >= _SHORTEST_STEPS for block in text.blocks
     )

@@ -1,4 +1,4 @@
-"""Posts in, verdicts out."""
+"""Posts in, a triage of each out."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from functools import cache
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.intent.model import load_intent_model, readable, without_names
-from rocm_triage.classifiers.models.multilingual import load_encoder
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue, Post
@@ -34,13 +34,13 @@ class PostTriage:
 def triage_posts(posts: Iterable[Post]) -> Iterator[PostTriage]:
     for post in posts:
         issue = Issue(post.ref, body=_BARE_RADEON.sub(r"\1 RX ", without_names(post.text)), created_at=post.created_at)
-        environment = read_environment(issue)
-        findings = match_failures(issue, environment)
+        text = assemble(issue)
+        environment = read_environment(text)
+        findings = match_failures(text, environment)
         yield PostTriage(post.ref, read_intent(post.text), environment, findings, find_signatures(post.text))
 
 
 def read_intent(text: str) -> Prediction:
     if not any(map(str.isalpha, readable(text))):  # a picture, a link or a bare mention
         return Prediction("other", 0.0, False)
-    encoder = load_encoder()
-    return _model().predict(text, encoder.encode(readable(text)) if encoder else None)
+    return _model().predict(text)

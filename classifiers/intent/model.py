@@ -1,4 +1,4 @@
-"""The model of a post's intent: words, characters, cues that cross languages, and a sentence encoder."""
+"""The model of a post's intent: words, characters, and cues that cross languages."""
 
 import re
 import unicodedata
@@ -10,15 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rocm_triage.classifiers.models.features import (
-    Document,
-    Floats,
-    Row,
-    Space,
-    character_terms,
-    hash_terms,
-    word_terms,
-)
+from rocm_triage.classifiers.models.features import Document, Space, character_terms, hash_terms, word_terms
 from rocm_triage.classifiers.models.linear import Head, load_arrays, save_arrays
 from rocm_triage.data.types.triage import Prediction
 
@@ -75,30 +67,22 @@ class PostReader:
 class IntentModel:
     reader: PostReader
     space: Space
-    lexical: Head
-    semantic: Head | None  # over the space's columns, followed by the encoder's
+    head: Head
 
-    def predict(self, text: str, embedding: Floats | None) -> Prediction:
-        row = self.space.row(self.reader.document(text))
-        if self.semantic and embedding is not None:
-            columns = np.concatenate([row.columns, self.space.width + np.arange(len(embedding))])
-            shares = self.semantic.probabilities(Row(columns, np.concatenate([row.values, embedding])))
-        else:
-            shares = self.lexical.probabilities(row)
+    def predict(self, text: str) -> Prediction:
+        shares = self.head.probabilities(self.space.row(self.reader.document(text)))
         label = "problem" if shares.get("problem", 0) >= PROBLEM_FROM else max(shares, key=shares.__getitem__)
         return Prediction(label, shares[label], shares[label] >= APPLY_FROM)
 
     def save(self, path: Path) -> None:
-        semantic = self.semantic.to_arrays("semantic") if self.semantic else {}
         cues = {"cues": np.array(list(self.reader.cues.items()))}
-        save_arrays(path, {**cues, **self.space.to_arrays(), **self.lexical.to_arrays("lexical"), **semantic})
+        save_arrays(path, {**cues, **self.space.to_arrays(), **self.head.to_arrays("lexical")})
 
 
 def load_intent_model(path: Path = BUNDLED_MODEL) -> IntentModel:
     arrays = load_arrays(path)
-    semantic = Head.from_arrays(arrays, "semantic") if "semantic.labels" in arrays else None
     reader = PostReader(dict(arrays["cues"].tolist()))
-    return IntentModel(reader, Space.from_arrays(arrays), Head.from_arrays(arrays, "lexical"), semantic)
+    return IntentModel(reader, Space.from_arrays(arrays), Head.from_arrays(arrays, "lexical"))
 
 
 def _phrase_pattern(phrase: str) -> str:

@@ -6,15 +6,11 @@ import tomllib
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from rocm_triage.classifiers.intent.model import IntentModel, PostReader, load_intent_model, readable
-from rocm_triage.classifiers.models.features import Floats, fit_space
+from rocm_triage.classifiers.intent.model import IntentModel, PostReader, load_intent_model
+from rocm_triage.classifiers.models.features import fit_space
 from rocm_triage.classifiers.models.linear import fit_head
-from rocm_triage.classifiers.models.multilingual import MultilingualEncoder, load_encoder
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.store.posts import INTENTS
@@ -25,7 +21,6 @@ TRAINING_POSTS = _FOLDER / "posts.jsonl"
 HELD_OUT_POSTS = _FOLDER / "posts-held-out.jsonl"
 
 VIEWS = {"words": 0.7, "characters": 1.0, "cues": 0.45, "pairs": 0.2}
-EMBEDDING_LENGTH = 1.8  # beside those of the views
 STRENGTH = 10
 TITLE_WEIGHT = 0.3  # titles are terser than posts, and are never praise or a complaint
 TITLES_PER_INTENT = 200
@@ -73,20 +68,11 @@ def title_examples(issues: Iterable[Issue]) -> list[Example]:
 
 
 def fit_model(examples: Sequence[Example]) -> IntentModel:
-    """Without the encoder, the model has only its lexical head."""
-    from scipy.sparse import csr_matrix, hstack
-
     reader = PostReader(tomllib.loads(read_text(_FOLDER / "post-cues.toml")))
     documents = [reader.document(example.text) for example in examples]
     space = fit_space(documents, VIEWS)
-    matrix = space.matrix(documents)
     labels, weights = [each.intent for each in examples], [each.weight for each in examples]
-    semantic = None
-    if encoder := load_encoder():
-        embeddings = csr_matrix(np.array([_embedding(encoder, example.text) for example in examples]))
-        semantic = fit_head(hstack([matrix, embeddings * EMBEDDING_LENGTH]).tocsr(), labels, STRENGTH, weights)
-        semantic.weights[space.width :] *= EMBEDDING_LENGTH  # so that it takes embeddings as they come
-    return IntentModel(reader, space, fit_head(matrix, labels, STRENGTH, weights), semantic)
+    return IntentModel(reader, space, fit_head(space.matrix(documents), labels, STRENGTH, weights))
 
 
 def cross_validate(posts: Sequence[Example], titles: Sequence[Example], folds: int) -> dict[str, Scores]:
@@ -103,20 +89,8 @@ def evaluate(posts: Sequence[Example]) -> dict[str, Scores]:
     return _scores([(model, post) for post in posts])
 
 
-@cache
-def _embedding(encoder: MultilingualEncoder, text: str) -> Floats:
-    return encoder.encode(readable(text))
-
-
 def _scores(tested: Sequence[tuple[IntentModel, Example]]) -> dict[str, Scores]:
-    encoder = load_encoder()
-    return {"lexical": _measure(tested, None)} | ({"encoder": _measure(tested, encoder)} if encoder else {})
-
-
-def _measure(tested: Sequence[tuple[IntentModel, Example]], encoder: MultilingualEncoder | None) -> Scores:
-    pairs = [
-        (post, model.predict(post.text, _embedding(encoder, post.text) if encoder else None)) for model, post in tested
-    ]
+    pairs = [(post, model.predict(post.text)) for model, post in tested]
     groups = {
         "accuracy": pairs,
         "outside_english": [(post, guess) for post, guess in pairs if post.lang != "en"],
@@ -128,4 +102,4 @@ def _measure(tested: Sequence[tuple[IntentModel, Example]], encoder: Multilingua
         name: sum(post.intent == guess.label for post, guess in group) / len(group) if group else None
         for name, group in groups.items()
     }
-    return scores | {"applied_share": len(groups["applied_accuracy"]) / len(pairs)}
+    return {"lexical": scores | {"applied_share": len(groups["applied_accuracy"]) / len(pairs)}}

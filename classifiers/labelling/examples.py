@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rocm_triage.classifiers.labelling.model import DATA, FIELDS, NO_LABEL, LabelModel, load_model
-from rocm_triage.classifiers.reading import read_issues
+from rocm_triage.classifiers.reading import IssueReader
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import Problem, refusal
@@ -86,6 +86,7 @@ def table_examples(
     table: Mapping[str, Mapping[str, str]],
     corrections: Sequence[Correction],
     model: LabelModel | None,
+    reader: IssueReader,
 ) -> list[Example]:
     """Corrections overrule the table. Where it lacks a corrected issue, `model` gives the labels that stood."""
     overruled: dict[str, list[Correction]] = {}
@@ -97,7 +98,7 @@ def table_examples(
         key = issue_key(issue.ref)
         labels = table.get(key)
         if labels is None and key in overruled and model:
-            (reading,) = read_issues([issue], model.card.encoder)
+            (reading,) = reader.read([issue], model.card.encoder)
             labels = {field: prediction.label for field, prediction in model.predict(reading).items()}
         if labels and (example := _corrected(Example(issue, labels), overruled.get(key, []))):
             examples.append(example)

@@ -17,7 +17,7 @@ from rocm_triage.classifiers.labelling.evidence import gather_evidence
 from rocm_triage.classifiers.labelling.examples import Example
 from rocm_triage.classifiers.labelling.fitting import fit_weights
 from rocm_triage.classifiers.labelling.model import DATA, Card, LabelModel
-from rocm_triage.classifiers.reading import Reading, embed
+from rocm_triage.classifiers.reading import IssueReader, Reading
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.times import optional_text
@@ -102,18 +102,15 @@ def train_model(
     return Training(replace(model, card=Card(fields, repo, encoder, thresholds, refs, score)), judged)
 
 
-def compare(old: LabelModel, training: Training, readings: Sequence[Reading]) -> Comparison:
+def compare(old: LabelModel, training: Training, readings: Sequence[Reading], reader: IssueReader) -> Comparison:
     """On the validation issues that the old model never saw, where there are enough of them."""
     seen, new = set(map(issue_key, old.card.trained_on)), training.model.card
     fresh = {at: trial for at, trial in training.best_trials.items() if issue_key(readings[at].issue.ref) not in seen}
     if len(fresh) < _MIN_TO_COMPARE or old.card.fields.keys() != new.fields.keys():
         return Comparison(old.card.validation_score, new.validation_score, None)
-    old_trials = []
-    for at, (right, _) in fresh.items():
-        reading = readings[at]
-        if old.card.encoder != new.encoder:
-            reading = replace(reading, vector=embed(reading.digest, old.card.encoder))
-        old_trials.append((right, old.predict(reading)))
+    old_trials = [
+        (right, old.predict(reader.with_encoder(readings[at], old.card.encoder))) for at, (right, _) in fresh.items()
+    ]
     scores = (overall_score(score_trials(each)) for each in (old_trials, list(fresh.values())))
     return Comparison(next(scores), next(scores), len(fresh))
 

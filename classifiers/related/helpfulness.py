@@ -8,7 +8,8 @@ import numpy as np
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.entries import tokens
 from rocm_triage.classifiers.related.index import Index
-from rocm_triage.classifiers.text.digest import digest_issue
+from rocm_triage.classifiers.text.digest import make_digest
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.types.issues import Issue
 
@@ -40,10 +41,12 @@ def _close(signals: Mapping[str, float]) -> bool:
 
 
 def _share_only_a_generic_error(index: Index, reading: Reading, other: Issue) -> bool:
-    theirs = find_signatures(f"{other.title}\n{other.body}")
+    text = assemble(other)
+    theirs = find_signatures(f"{text.title}\n{text.body}")
     shared = {each.text for each in reading.signatures if each.generic} & {each.text for each in theirs}
     if not shared:
         return False
     error = tokens("\n".join(each.line for each in (*reading.signatures, *theirs) if each.text in shared))
-    rest = [np.setdiff1d(tokens(f"{d.title}\n{d.prose}"), error) for d in (reading.digest, digest_issue(other))]
-    return index.likeness(*rest) < _MIN_LIKENESS_BESIDE_GENERIC_ERROR
+    one, two = [np.setdiff1d(tokens(f"{d.title}\n{d.prose}"), error) for d in (reading.digest, make_digest(text))]
+    both, *each = (index.weights("words", terms).sum() for terms in (np.intersect1d(one, two), one, two))
+    return float(both) / math.sqrt(math.prod(each) + 1) < _MIN_LIKENESS_BESIDE_GENERIC_ERROR

@@ -1,34 +1,32 @@
-"""The stored issues as arrays, and the signals that say how each relates to a new issue.
-
-Every signal is taken as of the moment the new issue was opened. Later comments, which may link the two, never count.
-"""
+"""The entries of the stored issues in memory, and a search whose cost hardly grows with their number."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlite_utils import Database
 
-from rocm_triage.classifiers.models.encoder import DIMENSIONS, STEP
 from rocm_triage.classifiers.models.features import Terms
-from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.related.entries import BUCKETS, bags_of, days
+from rocm_triage.classifiers.related.entries import BAGS, BUCKETS
 from rocm_triage.classifiers.text.citations import cited_key
-from rocm_triage.data.store.repositories import load_trackers
-from rocm_triage.data.store.similarity import load_columns, load_thread
+from rocm_triage.data.store.similarity import Entry
+from rocm_triage.data.tables.trackers import Trackers
 
 Array = NDArray[Any]
 
 _UNDATED_AGE = 365.0
-_CLOSE_ENOUGH_TO_FOLLOW = 0.4  # an issue this like the new one vouches for the issues that its thread links
-# Which of the new issue's bags is compared with which of a stored one's.
-_WORDINGS = {"words": ("words", "words"), "our title": ("title", "words"), "its title": ("words", "title")}
+_FOUND = 500  # by words and age; the ranking then weighs everything else
+_FOLLOWED = 50  # the best of them bring along the issues that they link
+_MOST_POSTINGS = 100_000  # for one search, which leaves out its commonest words beyond that
+_MOST_UNSORTED = 200  # changed entries, which every search returns, before the postings are sorted again
+_TITLE_WEIGHT = 3
+_AGE_WEIGHT = 0.05
 
 
-class _Runs:
+class Runs:
     """Many short arrays, end to end."""
 
     def __init__(self, blobs: Sequence[bytes], dtype: type) -> None:
@@ -43,111 +41,99 @@ class _Runs:
         return sums
 
 
-class _Bags(_Runs):
-    """Sets of terms, compared by cosine with rare terms counting most."""
+class Index:
+    """Issues are known by `Trackers.key`. Times are in days."""
 
-    def __init__(self, blobs: Sequence[bytes]) -> None:
-        super().__init__(blobs, np.uint32)
-        holders = np.bincount(self.values, minlength=BUCKETS).astype(np.float32)
-        self.weights = (1 + np.log((1 + len(blobs)) / (1 + holders))) ** 2
-        self._lengths = np.sqrt(self.sums(self.weights[self.values])) + 1e-6
+    def __init__(self, entries: Iterable[Entry], trackers: Trackers) -> None:
+        self.trackers = trackers
+        self.entries = {trackers.key(entry.ref): entry for entry in entries}
+        self.latest: float = _latest(list(self.entries.values()))  # the last thing that happened in any of them
+        self.cited_by: dict[str, dict[str, float]] = defaultdict(dict)  # who links an issue, and since when
+        self._cites: dict[str, dict[str, float]] = {}
+        for key, entry in self.entries.items():
+            self._link(key, entry)
+        self._sort()
 
-    def query(self, terms: Terms) -> Array:
-        weights = np.zeros(BUCKETS, np.float32)
-        weights[terms] = self.weights[terms] / np.sqrt(self.weights[terms].sum())
+    def update(self, refs: Iterable[str], entries: Iterable[Entry]) -> None:
+        """`entries` are the present ones of the changed `refs`. A ref that has none is gone."""
+        for ref in refs:
+            key = self.trackers.key(ref)
+            if key in self.entries and self.entries[key].ref.lower() == ref.lower():
+                self._remove(key)
+        for entry in entries:
+            key = self.trackers.key(entry.ref)
+            self._remove(key)
+            self.entries[key] = entry
+            self._unsorted.add(key)
+            self._count(entry, 1)
+            self._link(key, entry)
+            self.latest = max(self.latest, _latest([entry]))
+        if len(self._unsorted) > _MOST_UNSORTED:
+            self._sort()
+
+    def weights(self, bag: str, terms: Terms) -> Array:
+        """Rare terms count most."""
+        holders = self._holders[bag][terms]
+        weights: Array = (1 + np.log((1 + len(self.entries)) / (1 + holders))) ** 2
         return weights
 
-    def cosines(self, terms: Terms) -> Array:
-        cosines: Array = self.sums(self.query(terms)[self.values]) / self._lengths
-        return cosines
+    def search(self, bags: Mapping[str, Terms], now: float) -> list[str]:
+        """The keys of the issues from before `now` that may be like this one, in order of key."""
+        terms = bags["words"]
+        weights = self.weights("words", terms) * np.where(np.isin(terms, bags["title"]), _TITLE_WEIGHT, 1)
+        starts, ends = (np.searchsorted(self._posted_terms, terms, side) for side in ("left", "right"))
+        rarest = np.argsort(ends - starts, kind="stable")
+        shared = np.zeros(len(self._keys), np.float32)
+        for at in rarest[np.cumsum((ends - starts)[rarest]) <= _MOST_POSTINGS]:
+            shared[self._postings[starts[at] : ends[at]]] += weights[at]
+        cosines = shared / self._lengths / np.float32(np.sqrt(weights.sum() + 1))
+        scores = np.sqrt(cosines) - _AGE_WEIGHT * np.log(age(self._opened, now) + 3, dtype=np.float32)
+        scores[self._opened >= now] = -np.inf
+        best = np.argpartition(-scores, min(_FOUND, len(scores)) - 1)[:_FOUND]
+        found = [self._keys[at] for at in best[np.argsort(-scores[best])].tolist()]
+        found[:0] = self._unsorted
+        followed = found[: len(self._unsorted) + _FOLLOWED]
+        found += [cited for key in followed for cited in self._cites.get(key, ())]
+        return sorted({key for key in found if (entry := self.entries.get(key)) and (entry.opened or 0) < now})
 
-
-class Index:
-    def __init__(self, db: Database) -> None:
-        self.db = db
-        self.trackers = load_trackers(db)
-        columns = load_columns(db)
-        self.refs: Sequence[str] = columns.get("ref", ())
-        if not self.refs:
-            return
-        self.keys = [self.trackers.key(ref) for ref in self.refs]
-        self._position = {key: at for at, key in enumerate(self.keys)}
-        self._repos = np.array([hash(key.partition("#")[0]) for key in self.keys])
-        self._opened, self._closed = np.array([columns["opened"], columns["closed"]], np.float64)
-        self._bags = {name: _Bags(columns[name]) for name in ("words", "title", "hardware", "signatures")}
-        self._comments = _Runs(columns["comment_times"], np.float64)
-        packed = b"".join(vector or bytes(DIMENSIONS) for vector in columns["vector"])
-        self._vectors = np.frombuffer(packed, np.int8).reshape(-1, DIMENSIONS)
-        cited = (
-            (source, cited_key(self.trackers, ref, self.refs[source], datetime.fromtimestamp(at * 86_400, UTC)), at)
-            for source, text in enumerate(columns["citations"])
-            for ref, at in (json.loads(text).items() if text else ())
-        )
-        links = [
-            (source, self._position[key], at) for source, key, at in cited if self._position.get(key, source) != source
-        ]
-        self._links = np.array(links, [("source", np.intp), ("target", np.intp), ("at", np.float64)])
-
-    def now_for(self, reading: Reading) -> float:
-        """For a text with no date, just after the last thing in the store."""
-        latest = np.nanmax(np.concatenate([self._opened, self._closed, self._comments.values, [0]]))
-        return days(reading.issue.created_at) or float(latest) + 1
-
-    def earlier(self, reading: Reading) -> Array:
-        """The positions of the other issues that were there when this one was opened."""
-        allowed = ~(self._opened >= self.now_for(reading))
-        if (own := self._position.get(self.trackers.key(reading.issue.ref))) is not None:
-            allowed[own] = False
-        return np.flatnonzero(allowed)
-
-    def signals(self, reading: Reading) -> dict[str, Array]:
-        """A value for every stored issue."""
-        now = self.now_for(reading)
-        bags = bags_of(reading)
-        signals = {name: self._bags[name].cosines(bags[name]) for name in ("hardware", "signatures")}
-        # Roots, because the first few shared words tell the most.
-        signals |= {name: np.sqrt(self._bags[its].cosines(bags[our])) for name, (our, its) in _WORDINGS.items()}
-        likeness = 2 * signals["words"] ** 2
-        if reading.vector is not None:
-            signals["meaning"] = np.einsum("ij,j->i", self._vectors, reading.vector * STEP)
-            likeness = signals["words"] ** 2 + signals["meaning"] / 2
-        age = np.nan_to_num(np.maximum(now - self._opened, 0), nan=_UNDATED_AGE)
-        comments = self._comment_counts(now)
-        quiet = age.copy()
-        quiet[comments > 0] = now - self._comments.values[(self._comments.starts + comments - 1)[comments > 0]]
-        key = self.trackers.key(reading.issue.ref)
-        links = self._links[(self._links["at"] < now) & (self._links["source"] != self._position.get(key, -1))]
-        vouched = np.zeros(len(age))
-        np.maximum.at(vouched, links["target"], likeness[links["source"]] - _CLOSE_ENOUGH_TO_FOLLOW)
-        return signals | {
-            "age": np.log(age + 3),
-            "quiet": np.log(quiet + 3),
-            "open": ~(self._closed < now),
-            "comments": np.log1p(comments),
-            "cited": np.log1p(np.bincount(links["target"], minlength=len(age))),
-            "vouched": vouched,
-            "same repository": self._repos == hash(key.partition("#")[0]),
+    def _sort(self) -> None:
+        """Lists, for each word, the positions of the issues that hold it."""
+        entries = list(self.entries.values())
+        bags = {name: Runs([getattr(entry, name) for entry in entries], np.uint32) for name in BAGS}
+        self._holders = {
+            name: np.bincount(bag.values, minlength=BUCKETS).astype(np.float32) for name, bag in bags.items()
         }
+        words = bags["words"]
+        positions = np.repeat(np.arange(len(entries), dtype=np.uint64), words.sizes)
+        pairs = np.sort(words.values.astype(np.uint64) << np.uint64(32) | positions)
+        self._posted_terms, self._postings = (pairs >> np.uint64(32)).astype(np.uint32), pairs.astype(np.uint32)
+        self._lengths = np.sqrt(words.sums(self.weights("words", words.values))) + 1e-6
+        self._keys = list(self.entries)
+        self._opened = np.array([entry.opened for entry in entries], np.float64)
+        self._unsorted: set[str] = set()
 
-    def thread_signal(self, reading: Reading, positions: Array) -> Array:
-        """How like this issue the closest comment on each of these is: others often add "me too" with their log."""
-        bags = self._bags["words"]
-        query = bags.query(bags_of(reading)["words"])
-        counts = self._comment_counts(self.now_for(reading))
-        best = np.zeros(len(positions))
-        for at in np.flatnonzero(counts[positions]):
-            packed_sizes, packed_words = load_thread(self.db, self.refs[positions[at]])
-            sizes = np.frombuffer(packed_sizes, np.uint32)[: counts[positions[at]]]
-            terms = np.frombuffer(packed_words, np.uint32)[: sizes.sum()]
-            comment = np.repeat(np.arange(len(sizes)), sizes)
-            lengths = np.sqrt(np.bincount(comment, bags.weights[terms])) + 1e-6
-            best[at] = (np.bincount(comment, query[terms]) / lengths).max(initial=0)
-        return np.sqrt(best)
+    def _remove(self, key: str) -> None:
+        if entry := self.entries.pop(key, None):
+            self._count(entry, -1)
+            for cited in self._cites.pop(key, ()):
+                del self.cited_by[cited][key]
 
-    def likeness(self, one: Terms, other: Terms) -> float:
-        """The cosine of two sets of words."""
-        weights = self._bags["words"].weights
-        return float(weights[np.intersect1d(one, other)].sum() / np.sqrt(weights[one].sum() * weights[other].sum() + 1))
+    def _count(self, entry: Entry, change: int) -> None:
+        for name, holders in self._holders.items():
+            holders[np.frombuffer(getattr(entry, name), np.uint32)] += change
 
-    def _comment_counts(self, now: float) -> Array:
-        return self._comments.sums(self._comments.values < now).astype(np.intp)
+    def _link(self, key: str, entry: Entry) -> None:
+        for ref, at in json.loads(entry.citations).items() if entry.citations else ():
+            cited = cited_key(self.trackers, ref, entry.ref, datetime.fromtimestamp(at * 86_400, UTC))
+            if cited != key:
+                first = min(at, self.cited_by[cited].get(key, at))
+                self._cites.setdefault(key, {})[cited] = self.cited_by[cited][key] = first
+
+
+def age(opened: Array, now: float) -> Array:
+    return np.where(np.isnan(opened), _UNDATED_AGE, np.maximum(now - opened, 0))
+
+
+def _latest(entries: Sequence[Entry]) -> float:
+    comments = np.frombuffer(b"".join(entry.comment_times for entry in entries), np.float64)
+    return max([float(comments.max(initial=0)), *(max(entry.opened or 0, entry.closed or 0) for entry in entries)])

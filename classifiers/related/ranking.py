@@ -1,16 +1,18 @@
 """Ranks the stored issues for an issue, and decides which are worth showing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
-from rocm_triage.classifiers.endings import stated_ending
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.helpfulness import likely_to_help
 from rocm_triage.classifiers.related.index import Array, Index
+from rocm_triage.classifiers.related.signals import Candidates
 from rocm_triage.classifiers.text.citations import cited_key, cited_refs
-from rocm_triage.data.store.issues import load_issue
+from rocm_triage.data.store.similarity import CommentWords
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Related
 
 NEAREST = 5
@@ -38,13 +40,26 @@ _WEIGHTS = {  # with the encoder, and without
 _EVEN_SCORE = 7.0  # the sum that is reported as 0.5
 
 
-def shortlist(index: Index, reading: Reading, size: int = SHORTLIST) -> tuple[Array, dict[str, Array]]:
-    """The positions of the likeliest issues, and all their signals."""
-    signals = index.signals(reading)
-    earlier = index.earlier(reading)
-    positions = earlier[np.argsort(-weigh(signals)[earlier], kind="stable")[:size]]
+@dataclass(frozen=True)
+class StoredIssues:
+    """The index, and how to get what it does not hold."""
+
+    index: Index
+    issue: Callable[[str], Issue | None]
+    comment_words: Callable[[str], CommentWords]
+    ending: Callable[[Issue], str]
+
+
+def shortlist(stored: StoredIssues, reading: Reading, size: int = SHORTLIST) -> tuple[list[str], dict[str, Array]]:
+    """The refs of the likeliest issues, and all their signals."""
+    candidates = Candidates(stored.index, reading)
+    if not candidates.keys:
+        return [], {}
+    signals = candidates.signals()
+    positions = np.argsort(-weigh(signals), kind="stable")[:size]
     kept = {name: values[positions] for name, values in signals.items()}
-    return positions, kept | {"thread": index.thread_signal(reading, positions)}
+    thread = candidates.thread_signal(positions, stored.comment_words)
+    return [candidates.entries[at].ref for at in positions], kept | {"thread": thread}
 
 
 def weigh(signals: Mapping[str, Array]) -> Array:
@@ -53,25 +68,25 @@ def weigh(signals: Mapping[str, Array]) -> Array:
     return total
 
 
-def find_related(index: Index, reading: Reading) -> tuple[Related, ...]:
-    if not index.refs:
+def find_related(stored: StoredIssues, reading: Reading) -> tuple[Related, ...]:
+    refs, signals = shortlist(stored, reading)
+    if not refs:
         return ()
-    positions, signals = shortlist(index, reading)
     sums = weigh(signals)
-    issue = reading.issue
+    issue, index = reading.issue, stored.index
     known = {cited_key(index.trackers, ref, issue.ref, issue.created_at) for ref in cited_refs(issue.body)}
     found: list[Related] = []
     for at in np.argsort(-sums, kind="stable")[:NEAREST]:
-        other = load_issue(index.db, index.refs[positions[at]])
+        other = stored.issue(refs[at])
         if other is None:
             continue
         shown = (
             sum(each.shown for each in found) < MAX_SHOWN
-            and index.keys[positions[at]] not in known
+            and index.trackers.key(other.ref) not in known
             and index.trackers.may_show(other.ref, issue.repo)
             and likely_to_help(index, reading, other, {name: float(values[at]) for name, values in signals.items()})
         )
-        ending = None if not shown else "open" if other.state == "open" else stated_ending(index.db, other)
+        ending = None if not shown else "open" if other.state == "open" else stored.ending(other)
         score = round(1 / (1 + math.exp((_EVEN_SCORE - sums[at]) / 2)), 3)
         found.append(Related(other.ref, other.title, score, shown, ending))
     return tuple(found)

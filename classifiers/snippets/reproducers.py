@@ -12,8 +12,7 @@ from typing import NamedTuple
 from rocm_triage.classifiers.snippets.roles import Role, role_of
 from rocm_triage.classifiers.snippets.shell import shell_script, unwrap_python
 from rocm_triage.classifiers.text.blocks import Block
-from rocm_triage.classifiers.text.own_words import own_words
-from rocm_triage.data.types.issues import Issue
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.types.triage import Reproducer
 
 _MAX_CHARACTERS = 40_000  # somebody has to read it before they approve it
@@ -48,13 +47,13 @@ _ELISION = re.compile(r"^[ \t]*+(?:\.\.\.|…)[ \t]*+$", re.MULTILINE)
 _PROMPT = re.compile(r"^(?:\S{0,80}\$|>) ", re.MULTILINE)
 
 
-def find_reproducer(issue: Issue) -> Reproducer | None:
+def find_reproducer(text: IssueText) -> Reproducer | None:
     """The reporter's first snippet, a program before commands, until they give another that they say fails."""
     chosen: Reproducer | None = None
-    for comment, blocks in own_words(issue).posts:
+    for comment, blocks in text.posts:
         # An opening post may say "this works on 6.3" of its reproducer. A reply that says so shows a way out.
         unwanted = {"remedy", "works"} if comment else {"remedy"}
-        snippets = [each for each in _snippets(blocks, issue.title) if each.role not in unwanted]
+        snippets = [each for each in _snippets(blocks, text.issue.title) if each.role not in unwanted]
         if not snippets:
             continue
         best = max(snippets, key=lambda each: (each.role != "works", each.language != "shell", _does_work(each.code)))

@@ -22,6 +22,11 @@ class Block:
     text: str
     heading: str = ""  # the nearest one above, in lower case
     language: str = ""  # of a fenced block, in lower case
+    was_quoted: bool = False  # the reporter's own text, most often a log, with its quote marks taken off
+
+    @property
+    def is_pasted(self) -> bool:
+        return self.kind != "prose" or self.was_quoted
 
 
 def split_blocks(text: str) -> list[Block]:

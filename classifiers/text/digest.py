@@ -2,13 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
-from rocm_triage.classifiers.text.blocks import Block, split_blocks
-from rocm_triage.data.types.issues import Issue
+from rocm_triage.classifiers.text.blocks import Block
+from rocm_triage.classifiers.text.issue_text import IssueText
 
-# The subject is told at the start, and a log ends with its failure.
-_HEAD_CHARACTERS = 30_000
-_TAIL_CHARACTERS = 10_000
 _LINE_CHARACTERS = 1_000
 _PROSE_CHARACTERS = 2_500
 _CODE_CHARACTERS = 1_500
@@ -21,7 +19,6 @@ _ENVIRONMENT_HEADING = re.compile(
 )
 _TITLE_PREFIX = re.compile(r"\[(issue|feature|documentation)\]:? *", re.I)
 _KIND_WORD = re.compile(r"\W*+(issue|feature|documentation|bug|question)", re.I)
-_COMMENT = re.compile(r"<!--(?:(?!<!--|-->).)*+-->", re.S)
 _IMAGE = re.compile(r"!\[[^\]\[\n]*+\]\([^()\n]*+\)|<img [^<>]*+>")
 _TAG = re.compile(r"</?(?:details|summary|br|b|p|code|pre)\b[^<>]*+>|_No response_|\*\*|`")
 _LINK = re.compile(r"https?://([^\s)>\]]*+)")
@@ -63,7 +60,7 @@ class Digest:
 
     @property
     def is_readable(self) -> bool:
-        """Says enough, and in English, for a model trained on English reports to judge it."""
+        """Says enough, and in English, for a model trained on English issues to judge it."""
         text = f"{self.title} {self.prose}".lower()
         letters = _LETTER.findall(text)
         if sum(letter > "\u024f" for letter in letters) > 0.15 * len(letters):
@@ -73,21 +70,21 @@ class Digest:
         return (foreign < 2 or english >= foreign) and len(found) + len(_WORD.findall(self.errors)) >= _MIN_WORDS
 
 
-def digest_issue(issue: Issue) -> Digest:
-    body = issue.body
-    if len(body) > _HEAD_CHARACTERS + _TAIL_CHARACTERS:
-        body = f"{body[:_HEAD_CHARACTERS]}\n{body[-_TAIL_CHARACTERS:]}"
-    blocks = split_blocks(_COMMENT.sub("", body))
+def make_digest(text: IssueText) -> Digest:
+    """Of the title and the opening post."""
+    blocks = text.as_filed.blocks
     prose, code, component = [], [], []
     for block in blocks:
         if block.heading == "rocm component":
             component += _lines(block)
-        elif not _ENVIRONMENT_HEADING.fullmatch(block.heading) and block.kind == "prose":
+        elif not _ENVIRONMENT_HEADING.fullmatch(block.heading) and not block.is_pasted:
             prose += _lines(block)
-        elif block.kind != "prose" and "rocminfo" not in block.heading:
+        elif block.is_pasted and "rocminfo" not in block.heading:
             code += _lines(block)
-    errors = dict.fromkeys(_tidy(line)[:200] for line in [line for line in code if _ERROR.search(line.lower())][:40])
-    title = issue.title[:_LINE_CHARACTERS]
+    errors = dict.fromkeys(
+        _tidy(line)[:200] for line in islice((line for line in code if _ERROR.search(line.lower())), 40)
+    )
+    title = text.title[:_LINE_CHARACTERS]
     return Digest(
         title=_tidy(_TITLE_PREFIX.sub("", title)),
         prose=_tidy_start(prose, _PROSE_CHARACTERS),
@@ -96,7 +93,7 @@ def digest_issue(issue: Issue) -> Digest:
         component=_tidy_start(component, 200),
         form="\n".join([*_TITLE_PREFIX.findall(title), *dict.fromkeys(block.heading[:60] for block in blocks[:40])]),
         prefix=found[1].lower() if (found := _KIND_WORD.match(title)) else "",
-        links=" ".join(link[:100] for link in _LINK.findall(body)[:8]),
+        links=" ".join(link[:100] for link in _LINK.findall(text.body)[:8]),
     )
 
 

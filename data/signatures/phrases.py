@@ -39,7 +39,7 @@ def _pattern(phrase: str) -> re.Pattern[str]:
     return re.compile("".join(f"(?>.*?({'|'.join(map(literal, part))}))" for part in spellings(phrase)))
 
 
-class Text:
+class Lines:
     """Text that is prepared once and searched for many phrases."""
 
     def __init__(self, text: str) -> None:

@@ -1,8 +1,8 @@
 """What finding related issues needs to know of each issue, worked out once."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from sqlite_utils import Database, Migrations
 
@@ -34,8 +34,27 @@ def create_similarity(db: Database) -> None:
                        BEGIN UPDATE similarity SET version = 0 WHERE ref = {row}.ref AND version; END""")
 
 
-@dataclass(frozen=True)
-class Entry:
+@migrations()
+def number_changes(db: Database) -> None:
+    # An issue has one row, for its last change, so that any process can ask what happened since it last looked.
+    db.execute("""CREATE TABLE similarity_changes (
+                      number INTEGER PRIMARY KEY AUTOINCREMENT, ref TEXT NOT NULL UNIQUE COLLATE NOCASE)""")
+    for table, change, row in [
+        ("reports", "INSERT", "new"),
+        ("reports", "UPDATE", "old"),
+        ("reports", "UPDATE", "new"),
+        ("reports", "DELETE", "old"),
+        ("comments", "INSERT", "new"),
+        ("comments", "DELETE", "old"),
+        ("similarity", "INSERT", "new"),
+    ]:
+        db.execute(f"""CREATE TRIGGER changes_after_{table}_{change.lower()}_{row} AFTER {change} ON {table} BEGIN
+                           DELETE FROM similarity_changes WHERE ref = {row}.ref;
+                           INSERT INTO similarity_changes (ref) VALUES ({row}.ref);
+                       END""")
+
+
+class Entry(NamedTuple):
     """The blobs are arrays, which `classifiers.related` packs and unpacks. Times are in days since 1970."""
 
     ref: str
@@ -50,30 +69,48 @@ class Entry:
     signatures: bytes
     comment_times: bytes
     citations: str  # JSON: the issues that its thread links, and when
-    thread_sizes: bytes  # the number of words of each comment
-    thread_words: bytes
 
 
-def stale_refs(db: Database, version: int, *, without_vector: bool = False) -> list[str]:
+class CommentWords(NamedTuple):
+    sizes: bytes = b""  # the number of words of each comment; a size, like a word, takes four bytes
+    words: bytes = b""
+
+    def each(self) -> list[bytes]:
+        ends = accumulate(memoryview(self.sizes).cast("I"), initial=0)
+        return [self.words[4 * start : 4 * end] for start, end in pairwise(ends)]
+
+
+def last_change(db: Database) -> int:
+    return int(db.execute("SELECT coalesce(max(number), 0) FROM similarity_changes").fetchone()[0])
+
+
+def changed_refs(db: Database, since: int) -> list[str]:
+    """Deleted issues too, and a moved one under both refs."""
+    return [ref for (ref,) in db.execute("SELECT ref FROM similarity_changes WHERE number > ?", [since])]
+
+
+def _changed(since: int | None) -> str:
+    return "TRUE" if since is None else f"ref IN (SELECT ref FROM similarity_changes WHERE number > {since:d})"
+
+
+def stale_refs(db: Database, version: int, since: int | None = None, *, without_vector: bool = False) -> list[str]:
     """The issues with no current entry, and if asked those whose entry has no vector."""
-    sql = """SELECT ref FROM reports WHERE NOT EXISTS (
-                 SELECT 1 FROM similarity INDEXED BY similarity_current
-                 WHERE ref = reports.ref AND version = ? AND (vector IS NULL) <= ?)"""
+    sql = f"""SELECT ref FROM reports WHERE {_changed(since)} AND NOT EXISTS (
+                  SELECT 1 FROM similarity INDEXED BY similarity_current
+                  WHERE ref = reports.ref AND version = ? AND (vector IS NULL) <= ?)"""
     return [ref for (ref,) in db.execute(sql, [version, not without_vector])]
 
 
-def save_entries(db: Database, entries: Iterable[Entry]) -> None:
+def save_entries(db: Database, entries: Iterable[tuple[Entry, CommentWords]], read_after: int) -> None:
+    """Leaves out the issues that were changed or deleted after the change `read_after`."""
     with transaction(db):
-        for entry in entries:
-            row = asdict(entry)
-            # An issue may have been deleted since it was read.
-            if db.execute("SELECT 1 FROM reports WHERE ref = :ref", row).fetchone():
-                db.execute(
-                    """REPLACE INTO similarity VALUES (:ref, :version, :embedded_text, :vector, :opened, :closed,
-                       :words, :title, :hardware, :signatures, :comment_times, :citations)""",
-                    row,
-                )
-                db.execute("REPLACE INTO similarity_threads VALUES (:ref, :thread_sizes, :thread_words)", row)
+        for entry, comments in entries:
+            changed = db.execute(
+                "SELECT 1 FROM similarity_changes WHERE ref = ? AND number > ?", [entry.ref, read_after]
+            )
+            if not changed.fetchone():
+                db.execute(f"REPLACE INTO similarity VALUES ({', '.join('?' * len(entry))})", entry)
+                db.execute("REPLACE INTO similarity_threads VALUES (?, ?, ?)", [entry.ref, *comments])
 
 
 def load_vector(db: Database, ref: str, embedded_text: str) -> bytes | None:
@@ -82,13 +119,10 @@ def load_vector(db: Database, ref: str, embedded_text: str) -> bytes | None:
     return row[0] if row else None
 
 
-def load_columns(db: Database) -> dict[str, tuple[Any, ...]]:
-    """All entries, column by column; empty if there are none."""
-    cursor = db.execute("""SELECT ref, vector, opened, closed, words, title, hardware, signatures, comment_times,
-                           citations FROM similarity""")
-    return dict(zip([column[0] for column in cursor.description], zip(*cursor, strict=True), strict=False))
+def load_entries(db: Database, since: int | None = None) -> list[Entry]:
+    return list(map(Entry._make, db.execute(f"SELECT * FROM similarity WHERE {_changed(since)}")))
 
 
-def load_thread(db: Database, ref: str) -> tuple[bytes, bytes]:
+def load_comment_words(db: Database, ref: str) -> CommentWords:
     row = db.execute("SELECT sizes, words FROM similarity_threads WHERE ref = ?", [ref]).fetchone()
-    return (row[0], row[1]) if row else (b"", b"")
+    return CommentWords(*row or ())

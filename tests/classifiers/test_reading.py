@@ -1,5 +1,5 @@
-from rocm_triage.classifiers.reading import read_issues
-from rocm_triage.classifiers.triage import triage_issues
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from support.threads import thread
 
 LOG = "LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.fdot2"
@@ -7,11 +7,11 @@ THEIRS = "RuntimeError: miopenStatusInternalError in my own build"
 
 
 def errors(issue):
-    [triage] = triage_issues([issue])
+    [triage] = Classifier(Config()).triage([issue])
     return [signature.text for signature in triage.signatures]
 
 
-def test_an_error_in_the_reporters_reply_is_the_reports_own():
+def test_an_error_in_the_reporters_reply_is_the_issues_own():
     issue = thread("It ends in a Segmentation fault.", ("other", "Is there a log?"), f"```\n{LOG}\n```")
     assert errors(issue) == ["LLVM ERROR: Cannot select: llvm.amdgcn.fdot2", "Segmentation fault"]
 
@@ -27,6 +27,6 @@ def test_other_peoples_errors_are_not_even_when_quoted():
 
 def test_labels_and_the_index_still_read_the_opening_post_alone():
     before, after = thread("It crashes."), thread("It crashes.", LOG)
-    assert [reading.signatures for reading in read_issues([before, after])] == [(), ()]
-    first, second = triage_issues([before, after])
+    assert [reading.signatures for reading in Classifier(Config()).reader.read([before, after])] == [(), ()]
+    first, second = Classifier(Config()).triage([before, after])
     assert (first.kind, first.area, first.symptom) == (second.kind, second.area, second.symptom)

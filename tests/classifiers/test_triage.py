@@ -6,11 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rocm_triage.classifiers.models.encoder import ENCODER_VARIABLE, load_encoder
-from rocm_triage.classifiers.text.digest import digest_issue
-from rocm_triage.classifiers.triage import triage_issues
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
+from rocm_triage.classifiers.text.digest import make_digest
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.types.issues import Author, Comment, Issue
+from support.encoders import use_real_encoder
 
 STAFF = Author("maintainer", "MEMBER")
 CASES = [
@@ -38,17 +40,14 @@ CASES = [
 ISSUES = [Issue(f"a/b#{at}", title, body) for at, (title, body, _) in enumerate(CASES, 1)]
 
 
-@pytest.fixture(autouse=True)
-def words_alone(monkeypatch):
-    monkeypatch.setenv(ENCODER_VARIABLE, "none")
-
-
 @pytest.fixture(params=["words alone", "encoder"])
 def either_way(request, monkeypatch):
     if request.param == "encoder":
-        monkeypatch.delenv(ENCODER_VARIABLE)
-        if load_encoder() is None:
-            pytest.skip("the encoder cannot be downloaded")
+        use_real_encoder(monkeypatch)
+
+
+def triage_issues(issues, **settings):
+    return Classifier(Config(**settings)).triage(issues)
 
 
 def triage(issue):
@@ -59,13 +58,13 @@ def labels_of(triage):
     return triage.kind, triage.area, triage.symptom
 
 
-def test_plain_reports_get_their_labels(either_way):
+def test_plain_issues_get_their_labels(either_way):
     found = [labels_of(triage) for triage in triage_issues(ISSUES)]
     assert [tuple(each.label for each in labels) for labels in found] == [expected for _, _, expected in CASES]
     assert sum(each.applied for labels in found for each in labels) >= 10
 
 
-def test_a_verdict_does_not_depend_on_its_neighbours(either_way):
+def test_a_triage_does_not_depend_on_its_neighbours(either_way):
     assert list(triage_issues(ISSUES * 4)) == [triage(issue) for issue in ISSUES] * 4
 
 
@@ -92,8 +91,8 @@ def test_abstains_on_what_it_cannot_read(title, body):
 
 
 @pytest.mark.parametrize("filler", [" ", "`", "7", "a/", "<!--", "![", "[", "<img ", "\n", "# a\n"])
-def test_a_huge_report_is_cut_to_size(filler):
-    digest = digest_issue(Issue("a/b#1", filler * 2_000, filler * 250_000))
+def test_a_huge_issue_is_cut_to_size(filler):
+    digest = make_digest(assemble(Issue("a/b#1", filler * 2_000, filler * 250_000)))
     assert len(digest.prose + digest.code + digest.errors + digest.form) < 10_000
 
 
@@ -109,7 +108,7 @@ def test_the_digest_drops_the_form_and_keeps_the_failure():
         "```\nloading\n2025-01-02T03:04:05.6Z /home/me/src/run.py: error: no kernel at 0x7f00\n```\n"
         "### Operating System\n\nUbuntu\n\n### ROCm Component\n\nrocFFT\n\n### Steps to Reproduce\n\n_No response_"
     )
-    digest = digest_issue(Issue("a/b#1", "[Issue]: FFT dies", body))
+    digest = make_digest(assemble(Issue("a/b#1", "[Issue]: FFT dies", body)))
     assert (digest.title, digest.prose, digest.component) == ("FFT dies", "It dies, , see", "rocFFT")
     assert digest.errors.endswith("run.py: error: no kernel at")
 
@@ -147,7 +146,7 @@ def test_a_bad_model_file_is_named(tmp_path, content, message):
 
 def test_triage_imports_no_training_library():
     code = (
-        "import sys; from rocm_triage.classifiers.triage import triage_issues, Issue;"
-        "list(triage_issues([Issue('a', 'It crashes')])); print({'sklearn', 'scipy', 'torch'} & set(sys.modules))"
+        "import sys; from rocm_triage.bot.api import triage;"
+        "triage('It crashes'); print({'sklearn', 'scipy', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

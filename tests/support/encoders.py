@@ -1,9 +1,17 @@
-"""A stand-in for the encoder, so that tests need no download."""
+"""Tests go by words alone, unless they ask for the real encoder or for a stand-in that needs no download."""
 
 import numpy as np
+import pytest
 
-from rocm_triage.classifiers.models import encoder
+from rocm_triage.bot.classify import encoders
+from rocm_triage.bot.config import ENCODER_VARIABLE
+from rocm_triage.classifiers.models.encoder import DIMENSIONS, STEP
 from rocm_triage.classifiers.models.features import hash_terms, words
+
+
+def use_real_encoder(monkeypatch):
+    monkeypatch.delenv(ENCODER_VARIABLE, raising=False)
+    return encoders.load_encoder("") or pytest.skip("the encoder cannot be downloaded")
 
 
 def use_word_encoder(monkeypatch):
@@ -12,10 +20,10 @@ def use_word_encoder(monkeypatch):
 
     def encode(text):
         encoded.append(text)
-        counts = np.bincount(hash_terms(words(text)) % encoder.DIMENSIONS, minlength=encoder.DIMENSIONS)
-        steps = np.minimum(np.round(counts / (np.linalg.norm(counts) or 1) / encoder.STEP), 127)
-        return (steps * encoder.STEP).astype(np.float32)
+        counts = np.bincount(hash_terms(words(text)) % DIMENSIONS, minlength=DIMENSIONS)
+        steps = np.minimum(np.round(counts / (np.linalg.norm(counts) or 1) / STEP), 127)
+        return (steps * STEP).astype(np.float32)
 
-    monkeypatch.setenv(encoder.ENCODER_VARIABLE, "stand-in")
-    monkeypatch.setattr(encoder, "_onnx_encoder", lambda folder: encode)
+    monkeypatch.setenv(ENCODER_VARIABLE, "stand-in")
+    monkeypatch.setattr(encoders, "onnx_encoder", lambda folder: encode)
     return encoded

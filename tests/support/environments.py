@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from rocm_triage.classifiers.environment import read_environment
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.types.issues import Author, Comment, Issue
 
 REPORTER = Author("reporter")
@@ -12,7 +13,7 @@ def read(body, *, title="", on=None, replies=(), ref="example/project#1"):
     """A reply is a text by the reporter, or a Comment."""
     comments = tuple(Comment(reply, REPORTER) if isinstance(reply, str) else reply for reply in replies)
     created_at = datetime.fromisoformat(f"{on}T12:00:00+00:00") if on else None
-    return read_environment(Issue(ref, title, body, REPORTER, created_at, comments=comments))
+    return read_environment(assemble(Issue(ref, title, body, REPORTER, created_at, comments=comments)))
 
 
 def form(problem="It crashes.", *, os="", cpu="", gpu="", rocm="", component="", rocminfo=""):

@@ -202,7 +202,7 @@ def test_a_wait_does_not_outlast_an_apps_token(hub, action, travel, tmp_path, mo
 def test_the_encoder_is_cached_only_by_a_run_that_has_it(hub, action, tmp_path, monkeypatch, loads):
     monkeypatch.setenv("GITHUB_OUTPUT", "output.txt")
     (tmp_path / "output.txt").touch()
-    monkeypatch.setattr("rocm_triage.bot.cli.action.load_encoder", lambda: object() if loads else None)
+    monkeypatch.setattr("rocm_triage.bot.cli.action.load_encoder", lambda choice: object() if loads else None)
     assert action(event="schedule")[0] == 0
     assert (tmp_path / "output.txt").read_text() == "encoder=true\n" * loads
     steps = {step.get("name"): step for step in ACTION["runs"]["steps"]}

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.labelling.examples import own_examples, read_label_table, written_examples
 from rocm_triage.classifiers.labelling.model import DATA, load_model
 from rocm_triage.classifiers.text.citations import issue_key
-from rocm_triage.classifiers.triage import triage_issues
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.issues import save_issue
@@ -51,7 +52,7 @@ def at_random(topic, number):
 
 
 def own_labels(model, title):
-    (triage,) = triage_issues([Issue("a/b#999", title)], own_model=Path(model))
+    (triage,) = Classifier(Config()).triage([Issue("a/b#999", title)], own_model=Path(model))
     return [each.label for each in triage.own_labels if each.applied]
 
 
@@ -65,7 +66,7 @@ def test_learns_a_repositorys_labels_and_measures_only_on_new_issues(cli):
     code, _, err = cli("evaluate", "old.jsonl", "--model", "a-b.npz")
     assert (code, "learned from all 60" in err) == (2, True)
     with pytest.raises(InputError, match="own labels"):
-        list(triage_issues([], model=Path("a-b.npz")))
+        list(Classifier(Config(model="a-b.npz")).triage([]))
 
 
 def test_labels_that_go_together_are_learned_one_by_one(cli):
@@ -104,10 +105,10 @@ def test_corrections_overrule_the_table_and_the_store_spares_the_encoder(cli, db
     Path("labels.csv").write_text(
         "ref,kind,area,symptom\n" + "\n".join(f"{r.ref},{TABLE[r.labels[0]]}" for r in reports)
     )
-    list(triage_issues([], db))
+    Classifier(Config(), db).index()
     code, out, _ = cli("train", "--db", tmp_path / "store.db", "--labels", "labels.csv", "--json")
     assert (code, json.loads(out)["examples"], len(encoded)) == (0, 59, 60)
-    (triage,) = triage_issues([Issue("a/b#99", "speaker volume echo mute")], model=Path("labels.npz"))
+    (triage,) = Classifier(Config(model="labels.npz")).triage([Issue("a/b#99", "speaker volume echo mute")])
     assert triage.area.label == "runtime"
 
 

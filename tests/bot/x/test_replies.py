@@ -11,6 +11,7 @@ from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.bot.x.opt_outs import asks_to_stop
 from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, best_reply
 from rocm_triage.classifiers.environment import read_environment
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.issues import delete_issue, move_issue
@@ -45,7 +46,7 @@ def test_a_new_problem_gets_a_form_with_its_facts(bench, x):
     bench.poll()
     url = urlsplit(next(word for word in x.replies()[0].split() if word.startswith("https://")))
     form = {key: value for key, [value] in parse_qs(url.query).items()}
-    environment = read_environment(Issue("new", form["title"], form["body"]))
+    environment = read_environment(assemble(Issue("new", form["title"], form["body"])))
     assert (url.path, environment.gfx, environment.rocm.value) == (f"/{REPO}/issues/new", ("gfx1100",), "6.4.1")
 
 
@@ -288,7 +289,7 @@ def test_a_promoted_issue_holds_the_facts_and_none_of_the_post(bench, x):
     bench.promote(post)
     bench.poll(hours=1)
     [issue] = bench.issues(post)
-    read = read_environment(Issue("new", issue["title"], issue["body"]))
+    read = read_environment(assemble(Issue("new", issue["title"], issue["body"])))
     values = [fact.value for fact in (read.rocm, read.os, read.os_version, read.framework, read.framework_version)]
     assert (read.gfx, values) == (("gfx1031",), ["6.2", "ubuntu", "22.04", "pytorch", "2.5.1"])
     assert read.variables["HSA_OVERRIDE_GFX_VERSION"].value == "11.0.0"

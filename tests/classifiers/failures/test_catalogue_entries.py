@@ -3,6 +3,7 @@
 import pytest
 
 from rocm_triage.classifiers.failures.matching import match_failures
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.tables.catalogue import PLACEHOLDER, load_catalogue
 from support.threads import machine, thread
 
@@ -115,7 +116,7 @@ SAMPLES = {
 
 
 def matches(text, facts):
-    return match_failures(thread(text, title=text.split("\n")[0]), machine(**facts))
+    return match_failures(assemble(thread(text, title=text.split("\n")[0])), machine(**facts))
 
 
 def test_every_entry_has_a_sample():

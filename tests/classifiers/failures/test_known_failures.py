@@ -4,8 +4,9 @@ import pytest
 
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.failures.matching import match_failures
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.signatures.phrases import Text
+from rocm_triage.data.signatures.phrases import Lines
 from support.threads import machine, thread
 
 FAULT = "Memory access fault by GPU node-2 on address (nil)"
@@ -26,24 +27,24 @@ def user_table(tmp_path, use_tables):
 
 
 def ids(issue, **facts):
-    return [finding.id for finding in match_failures(issue, machine(**facts))]
+    return [finding.id for finding in match_failures(assemble(issue), machine(**facts))]
 
 
 def test_an_override_seen_only_in_rocminfo_is_named_with_its_facts():
     issue = thread(f"{FAULT}\n```\n  Name:   gfx1030\n  Marketing Name:   AMD Instinct MI210\n```")
-    (finding,) = match_failures(issue, read_environment(issue))
+    (finding,) = match_failures(assemble(issue), read_environment(assemble(issue)))
     assert (finding.id, finding.line) == ("wrong-override", FAULT)
     assert "MI210 (`gfx90a`) is being treated as `gfx1030`" in finding.explanation
 
 
 def test_only_table_like_values_fill_placeholders():
-    (finding,) = match_failures(thread(FAULT), machine("gfx90a", shown_as="gfx1030", name="@all [x](y)"))
+    (finding,) = match_failures(assemble(thread(FAULT)), machine("gfx90a", shown_as="gfx1030", name="@all [x](y)"))
     assert "your `gfx90a` GPU" in finding.explanation
     assert "@" not in finding.explanation
 
 
 def test_a_change_to_the_system_comes_with_a_way_back():
-    (finding,) = match_failures(thread("Key was rejected by service"), machine())
+    (finding,) = match_failures(assemble(thread("Key was rejected by service")), machine())
     assert "**To go back:**" in finding.remedy
 
 
@@ -60,14 +61,14 @@ def test_the_reporters_own_log_matches_under_a_quote_mark():
 
 def test_questions_shrink_as_they_are_answered():
     def questions(*comments):
-        return match_failures(thread("ROCk module is NOT loaded", *comments), machine())[0].questions
+        return match_failures(assemble(thread("ROCk module is NOT loaded", *comments)), machine())[0].questions
 
     assert any("Secure Boot" in question for question in questions(("other", "SecureBoot disabled")))
     assert not any("Secure Boot" in question for question in questions("SecureBoot disabled"))
 
 
 def test_two_findings_share_their_questions():
-    findings = match_failures(thread(f"{FAULT}\nMES failed to respond"), machine("gfx1100"))
+    findings = match_failures(assemble(thread(f"{FAULT}\nMES failed to respond")), machine("gfx1100"))
     questions = [question for finding in findings for question in finding.questions]
     assert len(findings) == 2
     assert len(questions) == len(set(questions)) == 3
@@ -92,8 +93,8 @@ def test_damaged_diagnoses_are_ignored(text):
 
 
 def test_a_phrase_stays_on_one_line_and_starts_a_word():
-    assert Text("A  Ring of\nring gfx TIMEOUT").find(("ring ... timeout",)) == "ring gfx TIMEOUT"
-    assert Text("ring\ntimeout\nstring timeout\ntimeout ring").find(("ring ... timeout",)) is None
+    assert Lines("A  Ring of\nring gfx TIMEOUT").find(("ring ... timeout",)) == "ring gfx TIMEOUT"
+    assert Lines("ring\ntimeout\nstring timeout\ntimeout ring").find(("ring ... timeout",)) is None
 
 
 def test_a_user_adds_an_entry_which_comes_first(user_table):
@@ -105,7 +106,7 @@ def test_a_user_adds_an_entry_which_comes_first(user_table):
 
 def test_a_user_changes_one_key_or_turns_an_entry_off(user_table):
     user_table('[failures.pcie-atomics]\nremedy = "Ask the lab."\n[failures.memory-fault]\nenabled = false')
-    (finding,) = match_failures(thread(f"PCI rejects atomics\n{FAULT}"), machine())
+    (finding,) = match_failures(assemble(thread(f"PCI rejects atomics\n{FAULT}")), machine())
     assert (finding.id, finding.remedy) == ("pcie-atomics", "Ask the lab.")
 
 

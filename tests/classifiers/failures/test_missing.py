@@ -3,6 +3,7 @@ import pytest
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.failures.missing import missing_facts
 from rocm_triage.classifiers.snippets.reproducers import find_reproducer
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.types.issues import Author
 from support.threads import machine, thread
 
@@ -11,8 +12,10 @@ COMPLETE = {"gfx": "gfx1100", "rocm": "7.2", "os": "ubuntu"}
 
 def asked(issue, area="runtime", symptom="crash", kind="bug", **facts):
     environment = machine(**facts)
-    findings = match_failures(issue, environment)
-    missing = missing_facts(issue, environment, kind, area, symptom, find_reproducer(issue), findings)
+    findings = match_failures(assemble(issue), environment)
+    missing = missing_facts(
+        assemble(issue), environment, kind, area, symptom, find_reproducer(assemble(issue)), findings
+    )
     return [fact.id for fact in missing]
 
 
@@ -45,7 +48,7 @@ def test_kernel_facts_exist_only_on_linux(system, expected):
 
 def test_windows_gets_windows_commands():
     (fact,) = missing_facts(
-        thread("No GPU."), machine(os="windows", rocm="7.2"), "bug", "runtime", "not-detected", None, ()
+        assemble(thread("No GPU.")), machine(os="windows", rocm="7.2"), "bug", "runtime", "not-detected", None, ()
     )
     assert "hipInfo" in fact.request
 

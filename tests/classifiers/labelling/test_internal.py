@@ -2,7 +2,8 @@
 
 import pytest
 
-from rocm_triage.classifiers.triage import triage_issues
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.data.types.issues import Author, Issue
 
 OWN_RUN, THEIR_RUN = (f"https://github.com/{repo}/actions/runs/12" for repo in ("Acme/libs", "fork/rocm"))
@@ -11,7 +12,7 @@ OWN_JOB = f"{OWN_RUN}/job/34"
 
 def is_internal(title, body, labels=()):
     issue = Issue("acme/rocm#1", title, body, Author("someone", "CONTRIBUTOR"), labels=labels)
-    return next(triage_issues([issue])).internal
+    return next(Classifier(Config()).triage([issue])).internal
 
 
 @pytest.mark.parametrize(

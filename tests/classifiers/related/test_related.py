@@ -2,11 +2,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rocm_triage.classifiers.models.encoder import ENCODER_VARIABLE
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import ENCODER_VARIABLE, Config
+from rocm_triage.classifiers.related import index
 from rocm_triage.classifiers.text.citations import cited_refs
-from rocm_triage.classifiers.triage import index_issues, triage_issues
+from rocm_triage.data.store import open_store, similarity, store_path
 from rocm_triage.data.store.issues import delete_issue, extend_thread, move_issue, save_issue
-from rocm_triage.data.store.repositories import declare_public
+from rocm_triage.data.store.repositories import declare_public, save_repository
 from rocm_triage.data.types.issues import Author, Comment, Issue
 from support.encoders import use_word_encoder
 
@@ -36,8 +38,12 @@ def encoded(monkeypatch, db):
     return use_word_encoder(monkeypatch)
 
 
-def related(db, issue):
-    return next(triage_issues([issue], db)).related
+def index_issues(db, progress=None):
+    return Classifier(Config(), db).index(progress)
+
+
+def related(db, issue, classifier=None):
+    return next((classifier or Classifier(Config(), db)).triage([issue])).related
 
 
 def shown(db, issue):
@@ -88,7 +94,7 @@ def test_a_shared_generic_error_is_not_shown(db):
     assert shown(db, filed(20, ("Memory access fault by GPU node-1", f"Seen with Whisper.\n{log}"))) == []
 
 
-def test_comments_count_only_if_they_came_before_the_report(db):
+def test_comments_count_only_if_they_came_before_the_issue(db):
     issue = filed(20, FFT)
     save_issue(db, issue)
     before = related(db, issue)
@@ -128,6 +134,68 @@ def test_the_index_follows_transfers_and_deletions(db):
     for ref in ["c/d#3", *(f"a/b#{number}" for number in range(11, 17))]:
         delete_issue(db, ref)
     assert related(db, filed(20, FFT)) == ()
+
+
+@pytest.mark.parametrize("most_unsorted", [0, 200])
+def test_a_kept_index_gives_what_a_fresh_one_does_whoever_wrote(db, monkeypatch, most_unsorted):
+    monkeypatch.setattr(index, "_MOST_UNSORTED", most_unsorted)
+    kept, issue, other = Classifier(Config(), db), filed(40, FFT), open_store(store_path(db))
+    before = related(db, issue, kept)
+    for change in [
+        lambda: save_issue(other, filed(20, FFT)),
+        lambda: (save_issue(other, filed(21, (FFT[0], "Like #12"))), index_issues(other)),
+        lambda: extend_thread(other, "a/b#13", [Comment(f"See #20. {FFT[1]}", created_at=day(22))]),
+        lambda: save_issue(other, filed(21, FFT, state="closed", closed_at=day(23))),
+        lambda: move_issue(other, "a/b#20", "c/d#3"),
+        lambda: save_repository(other, "c/d", 7, "c/e", public=True),
+        lambda: delete_issue(other, "c/d#3"),
+        lambda: delete_issue(other, "a/b#21"),
+    ]:
+        change()
+        after = related(db, issue, kept)
+        assert before != after == related(db, issue)
+        before = after
+
+
+def test_an_event_asks_as_much_of_a_large_store_as_of_a_small_one(db):
+    def steps_of_sqlite(number):
+        kept, steps = Classifier(Config(), db), []
+        related(db, filed(1, FFT), kept)
+        related(db, filed(1, FFT), kept)
+        save_issue(db, filed(number, FFT))
+        db.conn.set_progress_handler(lambda: steps.append(1), 1)
+        related(db, filed(13, FFT), kept)
+        db.conn.set_progress_handler(None, 1)
+        return len(steps)
+
+    small = steps_of_sqlite(20)
+    for number in range(100, 160):
+        save_issue(db, filed(number, OTHERS[0]))
+    assert steps_of_sqlite(21) == pytest.approx(small, rel=0.05)
+
+
+def test_an_old_twin_and_what_it_links_are_found_among_more_issues_than_are_ranked(db, monkeypatch):
+    monkeypatch.setattr(index, "_FOUND", 3)
+    monkeypatch.setattr(index, "_MOST_POSTINGS", 30)
+    save_issue(db, filed(10, (FFT[0], f"{FFT[1]} Like #14.")))
+    for number in range(100, 140):
+        save_issue(db, filed(number, ("A plan for a typo", "It aborts with a flag.")))
+    found = [each.ref for each in related(db, filed(200, FFT))]
+    assert (found[0], "a/b#14" in found, len(found)) == ("a/b#10", True, 4)
+
+
+def test_an_issue_that_changes_while_it_is_indexed_is_indexed_again(db, monkeypatch):
+    save_entries = similarity.save_entries
+
+    def save_late(*arguments, **options):
+        save_issue(db, filed(11, FFT))
+        delete_issue(db, "a/b#12")
+        save_entries(*arguments, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(similarity, "save_entries", save_late)
+        index_issues(db)
+    assert shown(db, filed(20, FFT)) == ["a/b#11"]
 
 
 def test_citations_are_read_from_prose_and_not_from_stack_frames():

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 
 from rocm_triage.classifiers.snippets.reproducers import find_reproducer
+from rocm_triage.classifiers.text.issue_text import assemble
 from support.threads import thread
 
 PYTHON = "import torch\nprint(torch.ones(4).cuda().sum())\n"
@@ -35,7 +36,7 @@ def fenced(code):
     ],
 )
 def test_found_and_ready_to_run(body, language, code):
-    found = find_reproducer(thread(body))
+    found = find_reproducer(assemble(thread(body)))
     assert (found.language, found.code, found.comment_id) == (language, code, None)
     if language == "shell":
         subprocess.run(["bash", "-n"], input=found.code, text=True, check=True)
@@ -65,14 +66,17 @@ def test_found_and_ready_to_run(body, language, code):
     ],
 )
 def test_fragments_logs_and_installs_are_not_reproducers(code):
-    assert find_reproducer(thread(fenced(code))) is None
+    assert find_reproducer(assemble(thread(fenced(code)))) is None
 
 
 def test_a_probe_counts_when_the_report_is_about_it_and_it_changes_nothing():
     steps = "### Steps to Reproduce\n\n1. Run `{}`"
-    assert find_reproducer(thread(steps.format("amd-smi list"), title="amd-smi crashes")).code == "amd-smi list\n"
-    assert find_reproducer(thread(steps.format("amd-smi list"), title="Training is slow")) is None
-    assert find_reproducer(thread(steps.format("amd-smi reset -G"), title="amd-smi crashes")) is None
+    assert (
+        find_reproducer(assemble(thread(steps.format("amd-smi list"), title="amd-smi crashes"))).code
+        == "amd-smi list\n"
+    )
+    assert find_reproducer(assemble(thread(steps.format("amd-smi list"), title="Training is slow"))) is None
+    assert find_reproducer(assemble(thread(steps.format("amd-smi reset -G"), title="amd-smi crashes"))) is None
 
 
 NEWER = PYTHON.replace("4", "8")
@@ -91,7 +95,9 @@ NEWER = PYTHON.replace("4", "8")
 )
 def test_a_later_program_replaces_the_first_when_the_reporter_says_that_it_fails(reply):
     probe = "This fails too:\n" + fenced("import torch\nprint(torch.cuda.is_available())")
-    found = find_reproducer(thread(fenced(PYTHON), reply.format(fenced(NEWER)), probe, ("other", fenced(HIP))))
+    found = find_reproducer(
+        assemble(thread(fenced(PYTHON), reply.format(fenced(NEWER)), probe, ("other", fenced(HIP))))
+    )
     assert (found.code, found.comment_id) == (NEWER, 1)
 
 
@@ -110,12 +116,12 @@ WAYS_OUT = [
 @pytest.mark.parametrize("first", [PYTHON, HIP, BENCH])
 @pytest.mark.parametrize("reply", [*WAYS_OUT, "{}", "For now I am using:\n{}", "You asked how I load it:\n{}"])
 def test_any_other_later_snippet_leaves_the_reproducer_as_it_was_approved(first, reply):
-    assert find_reproducer(thread(fenced(first), reply.format(fenced(NEWER)))).code == first
+    assert find_reproducer(assemble(thread(fenced(first), reply.format(fenced(NEWER))))).code == first
 
 
 @pytest.mark.parametrize("reply", WAYS_OUT)
 def test_a_way_out_is_no_reproducer_even_when_there_is_no_other(reply):
-    assert find_reproducer(thread("It crashes.", reply.format(fenced(NEWER)))) is None
+    assert find_reproducer(assemble(thread("It crashes.", reply.format(fenced(NEWER))))) is None
 
 
 @pytest.mark.parametrize(
@@ -128,8 +134,8 @@ def test_a_way_out_is_no_reproducer_even_when_there_is_no_other(reply):
     ],
 )
 def test_of_the_opening_posts_snippets_the_failing_one_is_taken(body):
-    assert find_reproducer(thread(body)).code == PYTHON
+    assert find_reproducer(assemble(thread(body))).code == PYTHON
 
 
 def test_the_first_snippet_may_come_in_a_reply():
-    assert find_reproducer(thread("It crashes.", fenced(PYTHON))).comment_id == 1
+    assert find_reproducer(assemble(thread("It crashes.", fenced(PYTHON)))).comment_id == 1

@@ -9,6 +9,7 @@ from rocm_triage.bot.config import load_config
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.labelling.examples import read_label_table
 from rocm_triage.classifiers.labelling.model import load_model
+from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.tables import BUNDLED, hardware, images, read_table, releases, support, wheels
 from rocm_triage.data.tables.catalogue import load_catalogue
@@ -102,7 +103,7 @@ def test_optional_columns_are_checked_too(write):
 
 def test_no_in_a_table_means_no(write):
     write("components.csv", "name,common\nrocexample,No\n")
-    found = read_environment(Issue("r", "Training stops", "rocExample error: bad handle"))
+    found = read_environment(assemble(Issue("r", "Training stops", "rocExample error: bad handle")))
     assert [each.value for each in found.components] == ["rocexample"]
 
 
@@ -125,7 +126,7 @@ def test_the_bundled_tables_pass_the_checks_of_a_users_and_read_the_same(write, 
         alone = read_table(path.name)
         shutil.copy(path, tmp_path)
         assert read_table(path.name) == alone * 2
-    found = read_environment(Issue("r", "rocBLAS hangs under PyTorch on Strix Halo, Ubuntu 24.04, ROCm 7.1"))
+    found = read_environment(assemble(Issue("r", "rocBLAS hangs under PyTorch on Strix Halo, Ubuntu 24.04, ROCm 7.1")))
     assert found.gfx == ("gfx1151",)
     support.support_status(found.gpus[0], "7.2", "linux")
     assert all([images.images(), images.repositories(), wheels.wheels(), wheels.therock_indexes("7.13.0", "gfx942")])

@@ -1,0 +1,66 @@
+"""Keeps the index of related issues in step with the store, whoever writes to that."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from sqlite_utils import Database
+
+from rocm_triage.classifiers.endings import stated_ending
+from rocm_triage.classifiers.models.features import Floats
+from rocm_triage.classifiers.reading import IssueReader
+from rocm_triage.classifiers.related.entries import VERSION, fingerprint, make_entry, unpack_vector
+from rocm_triage.classifiers.related.index import Index
+from rocm_triage.classifiers.related.ranking import StoredIssues
+from rocm_triage.data.store import similarity
+from rocm_triage.data.store.issues import load_issue
+from rocm_triage.data.store.repositories import load_trackers
+
+_BATCH = 100
+
+log = logging.getLogger(__name__)
+
+
+class KeptIndex:
+    def __init__(self, db: Database, reader: IssueReader, has_encoder: Callable[[], bool]) -> None:
+        self._db, self._reader, self._has_encoder = db, reader, has_encoder
+        self._index: Index | None = None
+        self._seen = 0  # the last change that the index has taken in
+
+    def current(self) -> StoredIssues:
+        """The first call reads every entry, and later ones only those that changed."""
+        db = self._db
+        last, trackers = similarity.last_change(db), load_trackers(db)
+        if self._index and self._index.trackers == trackers:
+            self.write_entries(since=self._seen)
+            self._index.update(similarity.changed_refs(db, self._seen), similarity.load_entries(db, self._seen))
+        else:  # also after a rename, which changes what refs mean
+            self.write_entries()
+            self._index = Index(similarity.load_entries(db), trackers)
+        self._seen = last
+        return StoredIssues(
+            self._index, partial(load_issue, db), partial(similarity.load_comment_words, db), partial(stated_ending, db)
+        )
+
+    def write_entries(self, progress: Callable[[int, int], None] | None = None, since: int | None = None) -> int:
+        db = self._db
+        last = similarity.last_change(db)
+        refs = similarity.stale_refs(db, VERSION, since, without_vector=True)
+        if refs and not self._has_encoder():
+            refs = similarity.stale_refs(db, VERSION, since)
+        if len(refs) > _BATCH and not progress:
+            log.warning("indexing %d stored issues first; this happens once", len(refs))
+        entries = map(make_entry, self._reader.read(filter(None, (load_issue(db, ref) for ref in refs))))
+        done = 0
+        while batch := list(islice(entries, _BATCH)):
+            similarity.save_entries(db, batch, read_after=last)
+            done += len(batch)
+            if progress:
+                progress(done, len(refs))
+        return done
+
+
+def stored_vector(db: Database | None, ref: str, text: str) -> Floats | None:
+    packed = db and similarity.load_vector(db, ref, fingerprint(text))
+    return unpack_vector(packed) if packed else None

@@ -1,0 +1,83 @@
+"""What the reporter wrote, assembled once for every reader: no hidden instructions, and nobody else's words."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from rocm_triage.classifiers.text.blocks import Block, split_blocks
+from rocm_triage.data.signatures.phrases import Lines
+from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.issues import Comment, Issue
+
+_MAIL_QUOTE = re.compile(r"^(?:On .{5,200}wrote:|_{20,}+|-{3,9} ?Original Message ?-{3,9})$", re.MULTILINE)
+_HIDDEN = re.compile(r"<!--(?:(?!<!--|-->).)*+-->", re.S)  # a template's instructions
+_NOT_LETTER = re.compile(r"[\W_]+")
+_MAX_QUOTES = 20  # in one comment; each costs a search of the thread
+
+
+@dataclass(frozen=True)
+class IssueText:
+    issue: Issue
+    title: str
+    body: str  # the opening post, with its headings and fences
+    posts: tuple[tuple[Comment | None, tuple[Block, ...]], ...]  # oldest first; None is the opening post
+
+    @property
+    def as_filed(self) -> "IssueText":
+        """Without the replies."""
+        return replace(self, posts=self.posts[:1]) if self.replies else self
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [block for _, blocks in self.posts for block in blocks]
+
+    @property
+    def replies(self) -> list[Block]:
+        return [block for _, blocks in self.posts[1:] for block in blocks]
+
+    @cached_property
+    def whole(self) -> str:
+        """The title comes last, so that a line of the log is quoted where both have the error."""
+        return "\n".join([*(block.text for block in self.blocks), self.title])
+
+    @cached_property
+    def lines(self) -> Lines:
+        return Lines(self.whole)
+
+    @cached_property
+    def title_lines(self) -> Lines:
+        return Lines(self.title)
+
+
+def assemble(issue: Issue) -> IssueText:
+    body = _visible(issue.body)
+    # An opening post has nobody to quote: there, people use the quote mark for logs.
+    opening = tuple(map(_unquoted, split_blocks(body)))
+    return IssueText(issue, clean_text(issue.title), body, ((None, opening), *_replies(issue)))
+
+
+def _replies(issue: Issue) -> Iterator[tuple[Comment, tuple[Block, ...]]]:
+    others = None
+    for comment in issue.reporter_comments:
+        blocks = split_blocks(_MAIL_QUOTE.split(_visible(comment.body), maxsplit=1)[0])
+        quotes = [block for block in blocks if block.kind == "quote"][:_MAX_QUOTES]
+        if quotes and others is None:
+            own = set(issue.reporter_comments)
+            others = _letters(" ".join(other.body for other in issue.comments if other not in own))
+        logs = [block for block in quotes if _letters(block.text)[:40] not in (others or "")]
+        yield comment, tuple(_unquoted(block) for block in blocks if block.kind != "quote" or block in logs)
+
+
+def _visible(text: str) -> str:
+    return _HIDDEN.sub("", clean_text(text))
+
+
+def _unquoted(block: Block) -> Block:
+    if block.kind != "quote":
+        return block
+    return Block("prose", "\n".join(line[2:] for line in block.text.split("\n")), block.heading, was_quoted=True)
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTER.sub("", text).lower()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import timedelta
 
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.server.events import ISSUE_EVENTS
+from rocm_triage.bot.github.payloads import ISSUE_EVENTS
 from rocm_triage.data.times import now
 
 RERUN_WITHIN = timedelta(days=29)  # GitHub allows 30

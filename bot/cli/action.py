@@ -29,8 +29,8 @@ from rocm_triage.bot.core.reconcile import Bot, Reconciled
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import GitHub, connect
 from rocm_triage.bot.github.errors import RateLimited, Refused
+from rocm_triage.bot.github.payloads import ISSUE_EVENTS, check_payload
 from rocm_triage.bot.markdown import code
-from rocm_triage.bot.server.events import ISSUE_EVENTS, check_payload
 from rocm_triage.bot.weekly.posting import post_weekly
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text

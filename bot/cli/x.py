@@ -37,7 +37,7 @@ from rocm_triage.data.store.actions import LoggedAction, log_action, logged_acti
 from rocm_triage.data.store.ledger import keep_ledger
 from rocm_triage.data.store.post_handling import Reply, load_promotion, opt_out, save_reply
 from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
-from rocm_triage.data.store.x_reading import Spending, month_spending
+from rocm_triage.data.store.x_spending import Spending, month_spending
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import parse_ref
 

@@ -10,11 +10,12 @@ from urllib.parse import parse_qs
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from rocm_triage.bot.server.events import ISSUE_EVENTS, check_payload, is_own_event
+from rocm_triage.bot.github.payloads import ISSUE_EVENTS, check_payload, is_own_event
 from rocm_triage.bot.server.inbox import Inbox
 from rocm_triage.bot.server.logs import fields
 from rocm_triage.bot.server.state import STORE, State
@@ -41,10 +42,10 @@ def build_app(inbox: Inbox, state: State, secret: str) -> Starlette:
         if not secret:
             return answer(403, "no-secret", f"webhooks are off, because {SECRET_VARIABLE} is not set")
         try:
-            body = await _limited_body(request)
+            body = await request.body()
         except ClientDisconnect:
             return answer(400, "malformed", "the body is incomplete")
-        if body is None:
+        except HTTPException:  # from the route's limit
             return answer(413, "too-large", f"the body is over {MAX_BODY_BYTES:,} bytes")
         if not _is_signed(body, request.headers.get("x-hub-signature-256", ""), secret):
             return answer(401, "bad-signature", "X-Hub-Signature-256 does not match the body")
@@ -96,22 +97,11 @@ def build_app(inbox: Inbox, state: State, secret: str) -> Starlette:
     return Starlette(
         routes=[
             Route("/ping", ping, methods=["GET", "POST"]),
-            Route("/webhook", webhook, methods=["POST"]),
+            Route("/webhook", webhook, methods=["POST"], max_body_size=MAX_BODY_BYTES),
             Route("/healthz", health),
             Route("/metrics", show_metrics),
         ]
     )
-
-
-async def _limited_body(request: Request) -> bytes | None:
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        return None
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            return None
-    return bytes(body)
 
 
 def _is_signed(body: bytes, signature: str, secret: str) -> bool:

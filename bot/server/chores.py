@@ -2,24 +2,23 @@
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.sync import noting_attempt, sync_repository
+from rocm_triage.bot.schedule import Schedule, Task
 from rocm_triage.bot.server.logs import fields
 from rocm_triage.bot.server.polling import poll_repository
 from rocm_triage.bot.server.state import STORE
 from rocm_triage.bot.server.worker import STORE_PAUSE, Worker, describe
 from rocm_triage.bot.weekly.posting import post_weekly
-from rocm_triage.bot.x.service import tick
+from rocm_triage.bot.x.service import work
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import check_writable, is_store_fault, transaction
-from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_polled_until
+from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_moments
 from rocm_triage.data.store.issues import open_refs
 from rocm_triage.data.store.pending import enqueue, owe_from_now
 from rocm_triage.data.store.runs import refs_awaiting_verification
@@ -27,6 +26,7 @@ from rocm_triage.data.times import now
 from rocm_triage.repro.runs.advance import advance_runs
 
 RUNS_EVERY = timedelta(seconds=10)
+_ANY = "any task"
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)
 
 log = logging.getLogger(__name__)
@@ -36,70 +36,61 @@ class _Stopping(Exception):
     """Ends a long task early."""
 
 
-@dataclass
-class Chore:
-    name: str
-    every: timedelta
-    run: Callable[[], object]
-    reads_github: bool = False
-    due_at: datetime | None = None
-
-
 class Chores:
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._looked_up_at: dict[str, datetime] = {}
-        self._store_back_at: datetime | None = None
+        self._schedule = Schedule(worker.clock, retry_within=10 * _MINUTE)
         poll_every = timedelta(seconds=worker.configured.github.poll_seconds)
+        polls = [
+            Task(f"poll {each.name}", poll_every, partial(self._poll, each)) for each in worker.configured.repositories
+        ]
+        report = Task("weekly report", 10 * _MINUTE, self._post_weekly)
+        self._reading_github = {*polls, report}
         self._all = [
-            Chore(STORE, STORE_PAUSE, lambda: check_writable(worker.bot.db)),
-            Chore("mode", _DAY, self._begin_watch),
-            *(
-                Chore(f"poll {each.name}", poll_every, partial(self._poll, each), reads_github=True)
-                for each in worker.configured.repositories
-            ),
-            Chore("index", 10 * _MINUTE, self._index),
-            Chore("runs", min(RUNS_EVERY, poll_every), self._advance_runs),
-            Chore("verification", _DAY, self._queue_verifications),
-            Chore("x", _MINUTE / 2, self._watch_x),
-            Chore("weekly report", 10 * _MINUTE, self._post_weekly, reads_github=True),
+            Task(STORE, STORE_PAUSE, lambda: check_writable(worker.bot.db)),
+            Task("mode", _DAY, self._begin_watch),
+            *polls,
+            Task("index", 10 * _MINUTE, lambda: worker.bot.classifier.index(self._progress)),
+            Task("runs", min(RUNS_EVERY, poll_every), self._advance_runs),
+            Task("verification", _DAY, self._queue_verifications),
+            Task("x", _MINUTE / 2, self._watch_x),
+            report,
         ]
 
     def run_due(self) -> list[str]:
         """Gives the names of those that failed."""
-        worker, failed = self._worker, []
-        if self._store_back_at and self._store_back_at > worker.clock():
-            worker.state.heartbeat = time.monotonic()
+        worker, schedule, failed = self._worker, self._schedule, []
+        worker.state.heartbeat = time.monotonic()
+        if not schedule.is_due(_ANY):
             return [STORE]
-        for chore in self._all:
-            waiting = chore.due_at and chore.due_at > worker.clock()
-            if waiting or worker.state.stopping.is_set() or (chore.reads_github and not worker.may_read):
+        for task in self._all:
+            if not schedule.is_due(task.name) or (task in self._reading_github and not worker.may_read):
                 continue
             worker.state.heartbeat = time.monotonic()
-            try:
-                chore.run()
-            except _Stopping:
+            if worker.state.stopping.is_set() or isinstance(error := schedule.run(task), _Stopping):
                 break
-            except Exception as error:
-                worker.bot.db.rollback()
-                failed.append(chore.name)
-                self._failed(chore, error)
-                if is_store_fault(error):
-                    # The task is not done, and no other can note what it does. All are due when the store is back.
-                    self._store_back_at = worker.clock() + STORE_PAUSE
-                    break
-            else:
-                worker.state.note_success(chore.name)
-            chore.due_at = worker.clock() + (min(chore.every, 10 * _MINUTE) if chore.name in failed else chore.every)
+            if not error:
+                worker.state.note_success(task.name)
+                continue
+            failed.append(task.name)
+            self._failed(task, error)
+            if is_store_fault(error):
+                # The task is not done, and no other can note what it does. All are due when the store is back.
+                schedule.put_off(task.name, timedelta())
+                schedule.put_off(_ANY, STORE_PAUSE)
+                break
         return failed
 
-    def _failed(self, chore: Chore, error: Exception) -> None:
-        self._worker.state.metrics.chore_failures.labels(chore.name).inc()
-        self._worker.pause_for(error)
+    def _failed(self, task: Task, error: Exception) -> None:
+        worker = self._worker
+        worker.bot.db.rollback()
+        worker.state.metrics.chore_failures.labels(task.name).inc()
+        worker.pause_for(error)
         if not isinstance(error, RateLimited):
-            self._worker.state.note_failure(chore.name, describe(error))
-        details = fields(chore=chore.name, error=describe(error))
-        log.error("a regular task failed", extra=details, exc_info=not isinstance(error, TriageError))
+            worker.state.note_failure(task.name, describe(error))
+        details = fields(chore=task.name, error=describe(error))
+        log.error("a regular task failed", extra=details, exc_info=None if isinstance(error, TriageError) else error)
 
     def _poll(self, configured: Repository) -> None:
         worker = self._worker
@@ -115,7 +106,7 @@ class Chores:
             current = worker.bot.config.repositories[worker.configured.repositories.index(configured)]
             since = polled_until(db).get(configured.name, started_at)
             poll_repository(db, worker.bot.github, current, self._max_age, since)
-        save_polled_until(db, polled_until(db) | {configured.name: started_at})
+        save_moments(db, "polled", polled_until(db) | {configured.name: started_at})
         worker.state.metrics.polled_at.labels(configured.name).set_to_current_time()
 
     @property
@@ -138,19 +129,17 @@ class Chores:
                         enqueue(db, ref, "the mode is now live")
             save_cursor(db, "mode", {"mode": config.mode})
             watched = (each.name for each in self._worker.configured.repositories)
-            save_polled_until(db, {name: polled.get(name, now()) for name in watched})
+            save_moments(db, "polled", {name: polled.get(name, now()) for name in watched})
 
     def _progress(self, *_: object) -> None:
         self._worker.state.heartbeat = time.monotonic()
         if self._worker.state.stopping.is_set():
             raise _Stopping
 
-    def _index(self) -> None:
-        self._worker.bot.classifier.index(self._progress)
-
     def _watch_x(self) -> None:
         bot = self._worker.bot
-        tick(bot.config, bot.db, bot.github, bot.fleet, bot.classifier)
+        for error in work(bot.config, bot.db, bot.github, bot.classifier, now()):
+            log.warning("X: %s", error)
 
     def _post_weekly(self) -> None:
         bot = self._worker.bot

@@ -1,31 +1,17 @@
 """From a webhook's payload to the issues that must be looked at again. Nothing else in a payload is believed."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.core.clicks import note_click
 from rocm_triage.bot.core.commands import parse_commands
+from rocm_triage.bot.github.payloads import ISSUE_EVENTS, issues_in, part
 from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import is_watched
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, is_pull_request, parse_issue
 from rocm_triage.data.store.pending import enqueue
-from rocm_triage.data.types.issues import make_ref, parse_ref
-
-ISSUE_EVENTS = frozenset({"issues", "issue_comment"})
-
-
-def check_payload(event: str, payload: Any) -> Record:
-    if not isinstance(payload, dict):
-        raise InputError("the payload is not a JSON object")
-    if event in ISSUE_EVENTS:
-        for repository, issue in _issues(payload):
-            if not parse_ref(f"{repository.get('full_name')}#{issue.get('number')}"):
-                raise InputError("the payload does not name its repository and issue")
-    return payload
+from rocm_triage.data.types.issues import make_ref
 
 
 def accept_event(db: Database, config: Config, event: str, payload: Record) -> list[str]:
@@ -33,7 +19,7 @@ def accept_event(db: Database, config: Config, event: str, payload: Record) -> l
     if event not in ISSUE_EVENTS:
         return []
     refs = []
-    for repository, issue in _issues(payload):
+    for repository, issue in issues_in(payload):
         watched = _watched_repository(db, config, repository)
         if watched and not is_pull_request(issue) and _passes_filter(db, watched, issue, payload):
             refs.append(make_ref(repository["full_name"], issue["number"]))
@@ -41,24 +27,6 @@ def accept_event(db: Database, config: Config, event: str, payload: Record) -> l
     if refs and event == "issue_comment" and payload.get("action") == "edited":
         note_click(db, payload)
     return refs
-
-
-def is_own_event(payload: Record, login: str) -> bool:
-    """Only an App's: a token's owner may be a person, who also gives commands."""
-    return login.endswith("[bot]") and _part(payload, "sender").get("login") == login
-
-
-def _issues(payload: Record) -> Iterator[tuple[Record, Record]]:
-    """A transfer names two. The old comes first, so that what is stored moves before the new one is read."""
-    yield _part(payload, "repository"), _part(payload, "issue")
-    changes = _part(payload, "changes")
-    if "new_issue" in changes:
-        yield _part(changes, "new_repository"), _part(changes, "new_issue")
-
-
-def _part(record: Record, key: str) -> Record:
-    value = record.get(key)
-    return value if isinstance(value, Mapping) else {}
 
 
 def _watched_repository(db: Database, config: Config, record: Record) -> Repository | None:
@@ -70,7 +38,7 @@ def _watched_repository(db: Database, config: Config, record: Record) -> Reposit
 
 
 def _passes_filter(db: Database, repository: Repository, issue: Record, payload: Record) -> bool:
-    if not repository.is_filtered or parse_commands(str(_part(payload, "comment").get("body"))):
+    if not repository.is_filtered or parse_commands(str(part(payload, "comment").get("body"))):
         return True
     try:
         return is_watched(db, repository, parse_issue(issue))

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import requests
-import tweepy
 from urllib3.exceptions import NewConnectionError
 
 from rocm_triage.bot.markdown import one_line
@@ -54,7 +53,9 @@ class _Session(requests.Session):
 
 class X:
     def __init__(self, budget: Budget) -> None:
-        self._budget, self._settings = budget, budget.settings
+        import tweepy  # slow to import, and most runs never contact X
+
+        self.budget, self._settings = budget, budget.settings
         self._api = tweepy.Client(*map(_secret, (READING_SECRET, *WRITING_SECRETS)), return_type=dict)
         self._api.session = _Session(self._settings.api_url, self._settings.timeout_seconds)
 
@@ -85,7 +86,7 @@ class X:
 
     def reads_this_month(self) -> int:
         """By X's count, for the app's whole project. Asking is free."""
-        at = self._budget.at
+        at = self.budget.at
         answer = self._get("/2/usage/tweets", {"days": at.day + 1, "usage.fields": "daily_project_usage"})
         try:
             days = answer["data"]["daily_project_usage"].get("usage") or ()
@@ -104,7 +105,7 @@ class X:
 
     def reply(self, post_id: str, text: str) -> None:
         request = partial(self._api.create_tweet, text=redact(text), in_reply_to_tweet_id=post_id)
-        created = self._budget.spend("replies", 1, lambda: self._send(request), lambda _: 1).get("data")
+        created = self.budget.spend("replies", 1, lambda: self._send(request), lambda _: 1).get("data")
         if not isinstance(created, dict) or not created.get("id"):
             raise Unanswered("X answered a reply, but did not say what it created")
 
@@ -113,7 +114,7 @@ class X:
 
     def _page(self, purpose: Purpose, path: str, params: Mapping[str, Any], token: str | None) -> Page:
         # A request that gets no answer is booked in full, so the first page is a small one.
-        affordable = self._budget.affordable(purpose) // self._most(purpose, 1, vocabularies(self._budget.db)[0])
+        affordable = self.budget.affordable(purpose) // self._most(purpose, 1, vocabularies(self.budget.db)[0])
         size = min(LARGEST_PAGE, max(SMALLEST_PAGE, affordable)) if token else SMALLEST_PAGE
         page = self._read(purpose, size, path, {**params, "max_results": size})
         if page.gone and not page.records:
@@ -121,25 +122,25 @@ class X:
         return page
 
     def _read(self, purpose: Purpose, posts: int, path: str, params: Mapping[str, Any]) -> Page:
-        usual, other = vocabularies(self._budget.db)
+        usual, other = vocabularies(self.budget.db)
         with suppress(FieldsNotUnderstood):
             return self._read_in(usual, purpose, posts, partial(self._get, path, {**params, **usual.parameters}))
         page = self._read_in(other, purpose, posts, partial(self._get, path, {**params, **other.parameters}))
-        note_understood(self._budget.db, other)
+        note_understood(self.budget.db, other)
         return page
 
     def _read_in(self, vocabulary: Vocabulary, purpose: Purpose, posts: int, get: Callable[[], Record]) -> Page:
         def cost(page: Page) -> int:
-            return len(page.records) + self._budget.in_posts(purpose, page.included)
+            return len(page.records) + self.budget.in_posts(purpose, page.included)
 
-        page = self._budget.spend(purpose, self._most(purpose, posts, vocabulary), lambda: _parse_page(get()), cost)
+        page = self.budget.spend(purpose, self._most(purpose, posts, vocabulary), lambda: _parse_page(get()), cost)
         # Without its author, a post could not be held against the opt-outs.
         if page.records and not any(isinstance(each, dict) and each.get("author_id") for each in page.records):
             raise FieldsNotUnderstood("X gave posts without their authors")
         return page
 
     def _most(self, purpose: Purpose, posts: int, vocabulary: Vocabulary) -> int:
-        return posts + self._budget.in_posts(purpose, posts * vocabulary.most_included)
+        return posts + self.budget.in_posts(purpose, posts * vocabulary.most_included)
 
     def _get(self, path: str, params: Mapping[str, Any]) -> Record:
         """tweepy's own methods know neither the usage nor `post.fields`."""
@@ -147,10 +148,12 @@ class X:
         return self._send(lambda: self._api.request("GET", path, params).json())
 
     def _send(self, request: Callable[[], Any]) -> Record:
+        from tweepy import HTTPException
+
         try:
             answer = request()
-        except tweepy.HTTPException as error:
-            raise _failure(error.response, self._budget.at) from None
+        except HTTPException as error:
+            raise _failure(error.response, self.budget.at) from None
         except requests.RequestException as error:
             reason = getattr(error.args[0], "reason", None) if error.args else None
             if isinstance(error, requests.ConnectTimeout) or isinstance(reason, NewConnectionError):

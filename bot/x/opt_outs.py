@@ -1,8 +1,13 @@
 """Recognises a request for no more replies, in a post that mentions the account."""
 
 import re
+from collections.abc import Iterable
+
+from sqlite_utils import Database
 
 from rocm_triage.classifiers.intent.model import readable
+from rocm_triage.data.store.post_handling import opt_out
+from rocm_triage.data.types.issues import Post
 
 # Alone, these are an order. Inside a sentence ("training will stop") they are not.
 _WORDS = re.compile(
@@ -27,3 +32,9 @@ _PHRASES = re.compile(
 def asks_to_stop(text: str) -> bool:
     plain = " ".join(re.findall(r"\w+", readable(text).lower()))
     return bool(_WORDS.fullmatch(plain) or _PHRASES.search(plain) or re.match(r"STOP\W*(?:[.!,]|$)", readable(text)))
+
+
+def note_opt_outs(db: Database, mentions: Iterable[Post]) -> None:
+    for post in mentions:
+        if post.author_id and asks_to_stop(post.text):
+            opt_out(db, post.author_id)

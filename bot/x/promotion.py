@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config, Repository, XSettings
+from rocm_triage.bot.github.client import GitHub
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.repositories import look_up
 from rocm_triage.bot.x.facts import classify_thread
@@ -20,9 +20,6 @@ from rocm_triage.data.store.issues import load_issue, save_issue
 from rocm_triage.data.store.post_handling import Promotion, due_promotions, load_promotion, save_promotion
 from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread
 from rocm_triage.data.types.issues import Author, Issue
-
-if TYPE_CHECKING:
-    from rocm_triage.bot.github.client import GitHub
 
 REASON = "a maintainer promoted the post"
 
@@ -50,7 +47,7 @@ def request_promotion(config: Config, db: Database, post: StoredPost, repo: str,
         return promotion
 
 
-def deliver_promotions(config: Config, db: Database, github: "GitHub", at: datetime) -> list[TriageError]:
+def deliver_promotions(config: Config, db: Database, github: GitHub, at: datetime) -> list[TriageError]:
     """The caller must hold the store's lock. Gives what went wrong; all but a refusal is tried again."""
     settle = timedelta(seconds=(config.x or XSettings()).settle_seconds)
     errors: list[TriageError] = []
@@ -69,7 +66,7 @@ def deliver_promotions(config: Config, db: Database, github: "GitHub", at: datet
     return errors
 
 
-def _create(config: Config, db: Database, github: "GitHub", promotion: Promotion, at: datetime) -> None:
+def _create(config: Config, db: Database, github: GitHub, promotion: Promotion, at: datetime) -> None:
     thread = load_thread(db, promotion.thread)
     post = next((post for post in thread if post.id == promotion.post_id), None)
     if not post:

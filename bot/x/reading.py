@@ -12,15 +12,14 @@ from sqlite_utils import Database
 from rocm_triage.bot.x.client import Page, X
 from rocm_triage.bot.x.errors import OverBudget, XError
 from rocm_triage.bot.x.ids import first_id_at, id_time, is_real_id
-from rocm_triage.bot.x.opt_outs import asks_to_stop
+from rocm_triage.bot.x.opt_outs import note_opt_outs
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_post
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.post_handling import opt_out
+from rocm_triage.data.store.cursors import load_cursor, save_cursor
 from rocm_triage.data.store.posts import Source, find_post, id_order, save_post, thread_of
 from rocm_triage.data.store.sources import note_attempt
-from rocm_triage.data.store.x_reading import Cursor, load_cursor, save_cursor
-from rocm_triage.data.times import to_text
+from rocm_triage.data.times import from_text, to_text
 from rocm_triage.data.types.issues import Post
 
 # X refuses a search whose bounds are over seven days old, which would stall a quiet query for good.
@@ -34,14 +33,38 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Cursor:
+    """Results come newest first, so a reading that stops midway leaves a gap between `since_id` and `until_id`."""
+
+    feed: str
+    start_at: datetime  # where reading starts while there is no `since_id`
+    since_id: str | None = None  # everything up to here is stored
+    newest_id: str | None = None  # becomes `since_id` when the gap is closed
+    until_id: str | None = None
+
+    def resumed(self, db: Database) -> "Cursor":
+        """The stored one of this feed. Where there is none, this one is stored."""
+        if stored := load_cursor(db, f"x {self.feed}"):
+            return replace(self, start_at=from_text(stored.pop("start_at")), **stored)
+        return self.save(db)
+
+    def save(self, db: Database) -> "Cursor":
+        save_cursor(db, f"x {self.feed}", vars(self) | {"start_at": to_text(self.start_at)})
+        return self
+
+
+@dataclass(frozen=True)
 class Reader:
     db: Database
     x: X
     account_id: str | None
     at: datetime
 
-    def read_mentions(self) -> None:
-        self._drain(self._cursor(mentions_feed(self.account_id)), self.x.mentions, "mention")
+    def read_mentions(self) -> datetime:
+        """Gives the moment from which the store has them all."""
+        cursor = self._cursor(f"mentions of {self.account_id}")
+        self._drain(cursor, self.x.mentions, "mention")
+        return cursor.start_at
 
     def read_search(self, query: str) -> None:
         feed = f"search for {query}"
@@ -60,15 +83,11 @@ class Reader:
             raise
 
     def _cursor(self, feed: str) -> Cursor:
-        cursor = load_cursor(self.db, feed)
-        if not cursor:
-            save_cursor(self.db, cursor := Cursor(feed, self.at - FIRST_READING))
-        return cursor
+        return Cursor(feed, self.at - FIRST_READING).resumed(self.db)
 
     def _give_up_gap(self, cursor: Cursor, reason: str) -> Cursor:
         note_attempt(self.db, "x:search", f"older results of a search were left unread: {reason}")
-        save_cursor(self.db, cursor := _closed(cursor))
-        return cursor
+        return _closed(cursor).save(self.db)
 
     def _drain(self, cursor: Cursor, fetch: Fetch, source: Source) -> None:
         """What an earlier reading left unread, and then what is new."""
@@ -91,10 +110,8 @@ class Reader:
             with transaction(self.db):
                 for post in (*context, *posts):
                     self._save(post, "mention" if post.id in called else "search")
-                for post in posts:
-                    if source == "mention" and post.author_id and asks_to_stop(post.text):
-                        opt_out(self.db, post.author_id)
-                save_cursor(self.db, cursor)
+                note_opt_outs(self.db, posts if source == "mention" else ())
+                cursor.save(self.db)
             if not token:
                 return cursor
 
@@ -125,10 +142,6 @@ class Reader:
                 found = readable_posts(self.x.look_up(wanted[:100]).records)
                 return [post for post in found if post.author_id == authors.get(post.id)]
         return []
-
-
-def mentions_feed(account_id: str | None) -> str:
-    return f"mentions of {account_id}"
 
 
 def thread_answered_by(record: Record) -> str:

@@ -1,25 +1,24 @@
 """Learns from X what a new or restored store cannot know: what was spent, who opted out, and who was answered."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.x.budget import Budget
+from rocm_triage.bot.schedule import Schedule
 from rocm_triage.bot.x.client import Page, X
 from rocm_triage.bot.x.drafts import UNKNOWN_KIND
 from rocm_triage.bot.x.errors import Refused, XError
 from rocm_triage.bot.x.ids import first_id_at, id_time
-from rocm_triage.bot.x.opt_outs import asks_to_stop
-from rocm_triage.bot.x.reading import mentions_feed, readable_posts, referenced, thread_answered_by
+from rocm_triage.bot.x.opt_outs import note_opt_outs
+from rocm_triage.bot.x.reading import Cursor, Fetch, readable_posts, referenced, thread_answered_by
 from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE
 from rocm_triage.data.files.records import Record
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.post_handling import Reply, load_replies, opt_out, save_reply
 from rocm_triage.data.store.posts import count_posts, id_order
-from rocm_triage.data.store.x_reading import Cursor, load_cursor, save_cursor, schedule, tasks_not_due
 
 LISTED_MENTIONS = 800
 COUNT_EVERY, COUNT_LASTS = timedelta(hours=1), timedelta(days=1)
@@ -27,59 +26,45 @@ COUNT_EVERY, COUNT_LASTS = timedelta(hours=1), timedelta(days=1)
 log = logging.getLogger(__name__)
 
 
-def recall_spending(x: X, budget: Budget) -> None:
+def recall_spending(x: X, schedule: Schedule) -> None:
     """X's own count of the month's reads is the least that the budget goes by.
 
     Raises if X fails and its last count is old, since the store may be new, or an old copy.
     """
-    db, at = budget.db, budget.at
-    fresh = tasks_not_due(db, at)
-    if "count" in fresh or not budget.affordable("mentions"):
+    if not schedule.is_due("count") or not x.budget.affordable("mentions"):
         return
     try:
-        budget.book_unrecorded(x.reads_this_month())
+        x.budget.book_unrecorded(x.reads_this_month())
     except Refused as error:
         log.warning("X does not say how much was read this month, so the budget goes by the bot's count: %s", error)
     except XError:
-        if "count expires" in fresh:
+        if not schedule.is_due("count expires"):
             return
         raise
-    schedule(db, "count", at + COUNT_EVERY)
-    schedule(db, "count expires", at + COUNT_LASTS)
+    schedule.put_off("count", COUNT_EVERY)
+    schedule.put_off("count expires", COUNT_LASTS)
 
 
-def recall_people(db: Database, x: X, account_id: str) -> None:
-    """Once for a store, after its first reading of the mentions. It can stop anywhere, and goes on from there."""
-    read = load_cursor(db, mentions_feed(account_id))
-    if read:
-        _recall_replies(db, x, account_id, _recall_opt_outs(db, x, account_id, read.start_at))
-
-
-def _recall_opt_outs(db: Database, x: X, account_id: str, start_at: datetime) -> Cursor:
-    """From the mentions before `start_at`, none of which is kept. The result's `until_id` is the oldest on X."""
-    feed = f"earlier mentions of {account_id}"
-    cursor = load_cursor(db, feed) or Cursor(feed, start_at, until_id=first_id_at(start_at))
+def recall_people(db: Database, x: X, account_id: str, start_at: datetime) -> None:
+    """From before `start_at`, keeping no post. It is done once, can stop anywhere, and goes on from there."""
+    before = first_id_at(start_at)
+    cursor = Cursor(f"earlier mentions of {account_id}", start_at, until_id=before).resumed(db)
     for page, moved in _older_pages(cursor, x.mentions):
         with transaction(db):
-            for post in readable_posts(page.records):
-                if post.author_id and asks_to_stop(post.text):
-                    opt_out(db, post.author_id)
-            save_cursor(db, cursor := moved)
-    return cursor
+            note_opt_outs(db, readable_posts(page.records))
+            cursor = moved.save(db)
+    # If nobody called the account earlier, nobody was answered.
+    if cursor.until_id != before or count_posts(db, start_at) >= LISTED_MENTIONS // 2:
+        _recall_replies(db, x, Cursor(f"earlier replies of {account_id}", start_at).resumed(db), cursor.until_id or "")
 
 
-def _recall_replies(db: Database, x: X, account_id: str, mentions: Cursor) -> None:
-    """Back to the first full page with no reply that is news."""
-    horizon = mentions.until_id or ""
-    if horizon == first_id_at(mentions.start_at) and count_posts(db, mentions.start_at) < LISTED_MENTIONS // 2:
-        return  # nobody called the account earlier, so nobody was answered
-    feed = f"earlier replies of {account_id}"
-    cursor = load_cursor(db, feed) or Cursor(feed, mentions.start_at)
+def _recall_replies(db: Database, x: X, cursor: Cursor, horizon: str) -> None:
+    """Back to the first full page with no reply that is news. `horizon` is the oldest mention that X lists."""
     for number, (page, moved) in enumerate(_older_pages(cursor, x.own_page)):
         with transaction(db):
             news = [_note_reply(db, record, horizon) for record in page.records]
             is_last = number > 0 and not any(news)
-            save_cursor(db, _finished(moved) if is_last else moved)
+            (_finished(moved) if is_last else moved).save(db)
         if is_last:
             return
 
@@ -98,9 +83,7 @@ def _note_reply(db: Database, record: Record, horizon: str) -> bool:
     return True
 
 
-def _older_pages(
-    cursor: Cursor, fetch: Callable[[Mapping[str, str], str | None], Page]
-) -> Iterator[tuple[Page, Cursor]]:
+def _older_pages(cursor: Cursor, fetch: Fetch) -> Iterator[tuple[Page, Cursor]]:
     """Each page with the cursor to save after it."""
     bounds, token = {"until_id": cursor.until_id} if cursor.until_id else {}, None
     while not cursor.since_id:

@@ -1,4 +1,4 @@
-"""How far each list on GitHub has been read. A cursor is committed together with the page that it follows."""
+"""How far each list on GitHub or X has been read. A cursor is committed together with the page that it follows."""
 
 import json
 from datetime import UTC, datetime
@@ -25,13 +25,17 @@ def save_cursor(db: Database, name: str, position: dict[str, Any]) -> None:
     db.execute("INSERT OR REPLACE INTO cursors VALUES (?, ?)", [name, json.dumps(position)])
 
 
+def load_moments(db: Database, name: str) -> dict[str, datetime]:
+    return {key: from_text(at) for key, at in load_cursor(db, name).items()}
+
+
+def save_moments(db: Database, name: str, moments: dict[str, datetime]) -> None:
+    save_cursor(db, name, {key: to_text(at) for key, at in moments.items()})
+
+
 def polled_until(db: Database) -> dict[str, datetime]:
     """For each watched repository, by its configured name: the moment since which its changes are not yet queued."""
-    return {name: from_text(at) for name, at in load_cursor(db, "polled").items()}
-
-
-def save_polled_until(db: Database, moments: dict[str, datetime]) -> None:
-    save_cursor(db, "polled", {name: to_text(at) for name, at in moments.items()})
+    return load_moments(db, "polled")
 
 
 def begin_threads(db: Database, repository_id: int | None, since: datetime | None) -> None:

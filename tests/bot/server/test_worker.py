@@ -143,7 +143,7 @@ def test_status_shows_a_drafts_comment_and_can_forget_an_issue(hub, db, runner, 
 def test_the_weekly_report_is_posted_once_from_a_full_sync_even_if_x_is_broken(hub, db, runner, monkeypatch):
     old = hub.open_issue(REPO, *crash_issue(), at=now() - timedelta(days=90))
     hub.add_repo("acme/reports")
-    monkeypatch.setattr(chores, "tick", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(chores, "work", lambda *arguments: 1 / 0)
     service = Service(make_bot(hub, db, runner, weekly={"repository": "acme/reports"}))
     hub.fail("POST", "/issues$", 502, after=True)
     assert [service.step(hours=1) for _ in range(2)] == [["x", "weekly report"], ["x"]]

@@ -9,10 +9,10 @@ import pytest
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.x.budget import Budget
-from rocm_triage.bot.x.service import tick
+from rocm_triage.bot.x.service import work
 from rocm_triage.data.store.posts import save_post
 from rocm_triage.data.store.sources import source_days
-from rocm_triage.data.store.x_reading import month_spending
+from rocm_triage.data.store.x_spending import month_spending
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Post
 from support.fake_x import ACCOUNT, SECRETS
@@ -233,16 +233,16 @@ def test_no_log_holds_a_secret_or_a_post(bench, x, caplog):
     assert not any(text in caplog.text for text in (*SECRETS.values(), "segfault"))
 
 
-def test_a_tick_with_nothing_due_asks_nobody(bench, x, hub):
-    tick(bench.config, bench.db, bench.github, None, Classifier(bench.config, bench.db))
+def test_a_round_with_nothing_due_asks_nobody(bench, x, hub):
+    bench.poll(force=False)
     asked = len(x.requests)
-    tick(bench.config, bench.db, bench.github, None, Classifier(bench.config, bench.db))
+    bench.poll(force=False)
     assert (asked, len(x.requests), hub.requests) == (4, 4, [])
 
 
-def test_without_settings_a_tick_reads_imported_posts_and_leaves_x_alone(bench, x):
+def test_without_settings_a_round_reads_imported_posts_and_leaves_x_alone(bench, x):
     save_post(bench.db, Post("1", CRASH))
-    tick(Config(), bench.db, bench.github, None, Classifier(bench.config, bench.db))
+    work(Config(), bench.db, bench.github, Classifier(Config(), bench.db), x.now())
     assert [(record.source, record.intent) for record in bench.records()] == [("import", "problem")]
     assert x.requests == []
 

@@ -24,7 +24,7 @@ from rocm_triage.data.store.post_handling import has_opted_out, load_promotion, 
 from rocm_triage.data.store.posts import load_post
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.store.sources import source_days
-from rocm_triage.data.store.x_reading import month_spending
+from rocm_triage.data.store.x_spending import month_spending
 
 RELEASED = Path(__file__).parent / "released"
 STORES = sorted(path.name.removesuffix(".db.gz") for path in RELEASED.glob("*.db.gz"))
@@ -52,7 +52,14 @@ def test_it_opens_with_todays_schema_and_every_row_as_it_was(name, tmp_path, db)
     for table, columns in schema(before).items():
         kept = {column for column in columns if (table, column) not in REWRITTEN}
         assert before[table].count or not name.endswith("-full"), table
-        if table != "_sqlite_migrations":
+        if table == "cursors":
+            assert rows(after, table, kept) >= rows(before, table, kept)
+        elif table == "x_cursors":
+            for row in before[table].rows:
+                assert load_cursor(after, f"x {row.pop('feed')}") == row
+        elif table == "x_schedule":
+            assert load_cursor(after, "schedule") == dict(before.execute("SELECT task, due_at FROM x_schedule"))
+        elif table != "_sqlite_migrations":
             assert rows(after, table, kept) == rows(before, table, kept), table
 
 

@@ -47,10 +47,10 @@ def publish(staging: Path, folder: Path) -> bool:
 
 
 def ended_status(folder: Path) -> JobStatus:
-    return final_status(lambda: _read_result(folder))
+    return final_status(lambda: read_result(folder))
 
 
-def _read_result(folder: Path) -> JobResult:
+def read_result(folder: Path) -> JobResult:
     try:
         # Neither follow a link nor wait on a pipe, whatever the job's machine left there.
         with open(os.open(folder / RESULT_FILE, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:

@@ -7,7 +7,9 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-_NOT_SAID = {"a", "blockquote", "code", "del", "details", "kbd", "li", "pre", "s", "samp", "strike", "table", "tt"}
+_INLINE = {"a", "code", "del", "kbd", "s", "samp", "strike", "tt"}
+_NOT_SAID = _INLINE | {"blockquote", "details", "li", "pre", "table"}
+_BLOCKS_OF_TEXT = {"p", "li", "h1", "h2", "h3", "h4", "h5", "h6"}
 _ITEM_LEVEL = 3  # a paragraph's text in an item of a list at the top
 
 
@@ -35,6 +37,8 @@ class _Paragraphs(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         self._open[tag] = max(0, self._open[tag] - 1)
+        for inline in _INLINE if tag in _BLOCKS_OF_TEXT else ():  # one left open is a word, such as the token <s>
+            del self._open[inline]
 
     def handle_data(self, data: str) -> None:
         is_said = self._open["p"] and not any(self._open[tag] for tag in _NOT_SAID)

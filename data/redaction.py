@@ -1,33 +1,72 @@
-"""Blots out whatever looks like a credential. Everything that the bot publishes passes through here."""
+"""Blots out whatever looks like a credential. Everything that the bot publishes passes through here.
+
+A key is known by looking random, so it is found in any syntax. A chosen password is known only by its place.
+"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 from rocm_triage.data.types.issues import Issue
 
 BLOT = "[redacted]"
+Span = tuple[int, int]
+_REACH = 100  # characters from one word to the next, which also bounds the work on a huge line
 
 _KEY_BLOCK = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:\\n|[\w\s+/=:,]|-(?!----))*+")
-# The library's rules are tried on long words only, which keeps a large log quick.
-_LONG_WORD = re.compile(r"[^\s\"'`]{16,2000}+")
-_UNBROKEN = re.compile(r"@|(?<![^\W_])(?![A-Za-z][a-z]*+(?![^\W_]))[^\W_]{10}")  # and not just a plain word
-_REST_OF_TOKEN = re.compile(r"[\w+/=.-]*+")
-# Services that ROCm's users log in to, and that the library does not know.
+_WORD = re.compile(r"[\w+/.~%-]++(?:=++(?!\w))?", re.ASCII)
+_LONG_WORD = re.compile(r"(?<![\w.-])[\w.-]{19,}+[\w+/=.-]*+", re.ASCII)
+_RUN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[A-Za-z0-9]{12,}")
+_SYLLABLE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+")
+_LONG_WITH_DIGITS = re.compile(r"(?=.{24})(?:[A-Za-z]*+[0-9]){3}")
+# Too short, a path, a symbol, an address, or the id of a package's signing key.
+_NO_KEY = re.compile(r".{0,15}$|(?:.*/)?[a-z._-]{3,}/|[._]+Z[A-Z0-9]|0x|(?:[0-9A-F]{16}|[0-9A-F]{40})\W*$")
+_HEX = re.compile(r"[0-9a-f-]+|[0-9A-F]+")
+# Keys that the library does not know, or that need not look random.
 _PREFIXED = re.compile(
-    r"(?<![\w-])(?:hf_[A-Za-z0-9]{20}|sk-(?=[\w-]{0,80}[0-9A-Z])[\w-]{16}|github_pat_|gh[opsur]_\w{16})"
+    r"(?:hf|gsk|gh[opsur])_[^\W_]{16}|(?:sk|nvapi|xox.)-.*[0-9A-Z]|(?:github|dckr)_pat_|AIza|A[KS]IA[0-9A-Z]{16}"
 )
-_SECRET_NAME = re.compile(r"token|secret|(?<!/)passw(?:or)?d|(?:api|access|private|secret)[-_ ]?key|bearer|basic", re.I)
-_ASSIGNED = re.compile(r"""(?:\\?["']\]?)?[ \t]{0,40}(?P<sign>[=:]?)[ \t]{0,4}(?:\\?["'])?(?P<value>[^\s"'`\\]++)""")
-_OPTION = re.compile(r"(?<![\w-])--[\w-]{0,40}\Z")
-_STAND_IN = re.compile(r"[$<{\[%*=:-].*|.*[(\[].*|(?:[a-z_]+\.)+[a-z_]+\W*|(?:none|null|true|false|empty|str)\W*", re.I)
-_RANDOM = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[\w+/=.~-]{12,}|(?=.*[a-z][A-Z].*[a-z][A-Z])[A-Za-z]{24,}")
+
+# Names and places are sought in lower case. A pattern that begins with a fixed word is several times quicker.
+_NAMES = [
+    re.compile(rf"{name}(?<!cache[ _]key)(?<!input key)(?<!kernel key)s?(?![a-z])")
+    for name in (
+        "key",
+        "token",
+        "secret",
+        "pass(?:word|wd)?",
+        "auth(?:orization)?",
+        "bearer",
+        "login",
+        "sig(?:nature)?",
+    )
+]
+_ENDS_REACH = re.compile(r"(?<![\\:=,(\[])\n|[@\\]\w|commit|sha[0-9]|hash|digest|revision|fingerprint|[ _]ids?\b")
+_GIVEN = r"""(?:\\?["']\]?)?(?:: str)? {0,40}[=:] {0,4}"""
+_VALUE = r"""(?:\\?["'`](?P<quoted>[^"'`\\\n]{4,200})\\?["'`](?!\w)|["']?(?P<bare>[^\s"'`\\]{4,}))"""
+_PLACES = [
+    *(re.compile(name + _GIVEN + _VALUE) for name in ("pass(?<!/pass)(?:word|wd|phrase|(?<=_pass))", "_pwd", "secret")),
+    re.compile(r"key(?:(?<=apikey)|(?<=api[-_ ]key)|(?<=access[-_]key)|(?<=secret[-_]key))" + _GIVEN + _VALUE),
+    re.compile(r"--(?:\w[\w-]{0,40}?)??(?:password|secret|(?:api|access)[-_]key) +" + _VALUE),
+    re.compile(r"login (?:[^\n]{0,80}? )??-p *" + _VALUE),
+    re.compile(r"curl [^\n]{0,200}?(?<= )(?:-u|--user) *[^\s:]{1,80}:" + _VALUE),
+    re.compile(r"""://(?:[^\s/:@"']{0,80}:|(?=[\w-]{20,200}@))(?P<password>[^\s/"']{1,200})@"""),
+    re.compile(r"""proxy=["']?[^\s/:@"']{1,80}:(?P<password>[^\s/"']{1,200})@"""),
+]
+# A template, a variable, or a value that is made only of the words that stand for a key in examples.
+_STAND_IN = re.compile(
+    r"[<{\[%*=:/~-].*|\$(?:[{(].*|[A-Z0-9_]+|[a-z_]+)(?:/.*|\W*)|(?i:none|null|true|false|empty|dummy|fake|test|example"
+    r"|your|my|not?|needed|required|here|ollama|lm-studio|api|key|token|secret|password|sk|abc|123(?:45?)?|x|[\W_])++"
+)
+_CODE = re.compile(r"[A-Za-z_.]++(?:[(\[](?!.*[)\]]\w).*|[,):;]+)|[A-Za-z]*+[_.][A-Za-z_.]*+")
 
 
 def redact(text: str) -> str:
     text = _KEY_BLOCK.sub(f"{BLOT}\n", text)
+    lower = text.encode("ascii", "replace").decode().lower()  # of the same length, and quicker than ignoring case
     pieces, kept_from = [], 0
-    for start, end in sorted([*_named_values(text), *_known_forms(text)]):
+    for start, end in sorted([*_keys_near_names(text, lower), *_evident_keys(text), *_passwords(text, lower)]):
         if start >= kept_from:
             pieces += [text[kept_from:start], BLOT]
         kept_from = max(kept_from, end)
@@ -41,38 +80,49 @@ def redact_issue(issue: Issue) -> Issue:
     return replace(issue, title=redact(issue.title), body=redact(issue.body), comments=comments)
 
 
-def _named_values(text: str) -> list[tuple[int, int]]:
-    spans, done = [], 0
-    for name in _SECRET_NAME.finditer(text):
-        found = _ASSIGNED.match(text, name.end()) if name.start() >= done else None
-        if not found or found.start("value") == name.end():
-            continue
-        value, word = found["value"], name[0].lower()
-        is_assigned = found["sign"] or _OPTION.search(text[max(0, name.start() - 43) : name.start()])
-        # Language models' logs are full of other tokens, so a token, like a key in a sentence, must look random.
-        is_plain_secret = is_assigned and word not in {"token", "basic"} and len(value) >= 4
-        if not _STAND_IN.fullmatch(value[:200]) and (is_plain_secret or _RANDOM.match(value[:200])):
-            spans.append(found.span("value"))
-            done = found.end()
-    return spans
+def _keys_near_names(text: str, lower: str) -> Iterator[Span]:
+    """Only a secret's name, at most three words earlier, tells a hexadecimal key from a hash."""
+    read_to = 0
+    for at in sorted(found.end() for name in _NAMES for found in name.finditer(lower)):
+        between, at = 0, max(at, read_to)
+        while between <= 3 and (word := _WORD.search(text, at, at + _REACH)):
+            if _ENDS_REACH.search(lower, at, word.end()):
+                break
+            if not _NO_KEY.match(word[0]) and _random_runs(word[0]):
+                word = _WORD.match(text, word.start()) or word  # to its end, beyond the reach
+                yield word.span()
+                between, read_to = 0, word.end()
+            between, at = between + 1, word.end()
 
 
-def _known_forms(text: str) -> list[tuple[int, int]]:
-    spans = []
+def _evident_keys(text: str) -> Iterator[Span]:
     for word in _LONG_WORD.finditer(text):
-        for rule in _rules() if _UNBROKEN.search(word[0]) else ():
-            for found in rule.finditer(word[0]):
-                if found[0].startswith("://"):  # only the password of an address
-                    start, end = found.span(1)
-                else:
-                    rest = _REST_OF_TOKEN.match(word[0], found.end())
-                    start, end = found.start(), rest.end() if rest else found.end()
-                spans.append((word.start() + start, word.start() + end))
-    return spans
+        is_odd = not all(map(_HEX.fullmatch, _random_runs(word[0]))) and not _NO_KEY.match(word[0])
+        around = (max(0, word.start() - 60), min(word.end(), word.start() + 2000))  # some rules take in a host's name
+        found = (each for rule in _rules() for each in rule.finditer(text, *around)) if is_odd else ()
+        if _PREFIXED.match(word[0]) or any(each.end() > word.start() for each in found):
+            yield word.span()
+
+
+def _passwords(text: str, lower: str) -> Iterator[Span]:
+    for found in (each for place in _PLACES for each in place.finditer(lower)):
+        span = found.span(found.lastgroup or 0)
+        if not _STAND_IN.fullmatch(text, *span) and not (found.lastgroup == "bare" and _CODE.fullmatch(text, *span)):
+            yield span
+
+
+def _random_runs(word: str) -> list[str]:
+    """A name is made of long syllables and few digits. A key changes case, or to digits, every few characters."""
+    return [
+        run
+        for run in _RUN.findall(word)
+        if len(set(run)) >= 10 and (len(run) < 3.5 * len(_SYLLABLE.findall(run)) or _LONG_WITH_DIGITS.match(run))
+    ]
 
 
 @cache
 def _rules() -> list[re.Pattern[str]]:
+    """Slow to import, and few issues hold a word that needs them."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
 
@@ -80,4 +130,4 @@ def _rules() -> list[re.Pattern[str]]:
     detectors = (each() for each in kinds.values())
     # An address is no credential, and a version such as 6.4.43482.1 looks like one.
     secrets = (each for each in detectors if isinstance(each, RegexBasedDetector) and "IP" not in each.secret_type)
-    return [_PREFIXED, *(rule for detector in secrets for rule in detector.denylist)]
+    return [rule for detector in secrets for rule in detector.denylist]

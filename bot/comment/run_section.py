@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
-from rocm_triage.data.types.runs import REPRODUCER, Failure, Job, Plan, Result, Run
+from rocm_triage.data.types.runs import REPRODUCER, FailedCheck, Job, Plan, Result, Run
 from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
 
 MAX_CHARACTERS = 20_000
@@ -121,7 +121,7 @@ def _failures(result: Result) -> str:
     return "\n".join(rows)
 
 
-def _how(failure: Failure) -> str:
+def _how(failure: FailedCheck) -> str:
     if failure.check == REPRODUCER:
         return failure.reason
     return without_addresses(f"{failure.status}: {failure.reason}") if failure.reason else failure.status

@@ -51,6 +51,10 @@ _WARNING = re.compile(
     r"|Exception ignored|\((?:ignored|non-fatal)\)"
 )
 _CODE = re.compile(r"\b(?:code|status|errno|error|signal)[ :=(]{1,3}(-?[0-9]{1,5})\b(?!\.[0-9])", re.IGNORECASE)
+_MEASURE = re.compile(
+    r"(?<![\w.])([0-9]{1,30}(?:\.[0-9]++(?:e[-+]?[0-9]++)?|e[-+]?[0-9]++))(?![.%][0-9)]|\w)(?: ([KMGT])i?B)?"
+)
+_SAME_SCALE = 100  # two measurements of one fault differ by less than this factor
 _FIGURE = re.compile(r"(?<![\w.])-?[0-9]++(?:\.[0-9]++)?(?:e[-+]?[0-9]++)?(?!\w)")
 
 
@@ -97,6 +101,9 @@ def figures(line: str) -> list[float]:
 def _alike(own: Signature, shown: Signature) -> bool:
     if own.text != shown.text and not (len(own.text) >= _SHORTEST_PREFIX and shown.text.startswith(f"{own.text} ")):
         return False
+    sizes = [size for size in (_measure(own.line), _measure(shown.line)) if size is not None]
+    if len(sizes) == 2 and max(sizes) > _SAME_SCALE * min(sizes):
+        return False
     if not re.search(r"\bN\b", own.text):
         return True
     # Most numbers are noise, but another code is another error, and a difference of 0 is no difference.
@@ -104,6 +111,13 @@ def _alike(own: Signature, shown: Signature) -> bool:
     measured = figures(shown.line)
     vanished = measured and not any(measured) and any(figures(own.line))
     return not (ours and theirs and ours[0] != theirs[0]) and not vanished
+
+
+def _measure(line: str) -> float | None:
+    """The first figure in an error that is no count and no id, such as a difference or the size of an allocation."""
+    error = _match(line)
+    found = _MEASURE.search(line, error[1].start() if error else 0)
+    return float(found[1]) * 1024 ** " KMGT".index(found[2] or " ") if found else None
 
 
 def _all_signatures(text: str) -> list[Signature]:
@@ -114,21 +128,29 @@ def _all_signatures(text: str) -> list[Signature]:
 
 
 def _read_line(line: str) -> tuple[int, Signature] | None:
+    if not (found := _match(line)):
+        return None
+    signature = _signature(*found, line)
+    return 9 if WRAPPER.match(signature.text) else found[0].rank, signature
+
+
+def _match(line: str) -> tuple[Rule, re.Match[str]] | None:
     lower = line.lower()
     if not _HINT.search(lower) or _SOURCE.match(line):
         return None
-    for rule in RULES:
-        if rule.needle in lower and (match := rule.pattern.search(line)):
-            signature = _signature(rule, match, line)
-            return _rank(rule, signature), signature
-    return None
+    return next(((rule, m) for rule in RULES if rule.needle in lower and (m := rule.pattern.search(line))), None)
 
 
 def _lines(text: str) -> Iterator[str]:
+    """An error that is spread over several lines comes as one."""
     lines = [_PREFIX.sub("", " ".join(line.split())) for line in clean_text(text).split("\n")]
     for number, line in enumerate(lines):
-        if line.endswith(":") and "CMake Error" in line:  # its message is on the next line
+        if line.endswith(":") and "CMake Error" in line:
             line = " ".join([line, *filter(None, lines[number + 1 : number + 3])][:2])
+        elif line.endswith(" are not close!"):
+            line = " ".join([line, *(each for each in lines[number + 1 : number + 5] if "bsolute difference" in each)])
+        elif line == "AssertionError":  # only its condition tells it from another
+            line = ": ".join([line, *(each for each in lines[max(0, number - 2) : number] if each[:7] == "assert ")])
         for start in range(0, len(line), _MAX_LINE - _MAX_TEXT):
             yield _MARKUP.sub("", line[start : start + _MAX_LINE]).strip()
             if start + _MAX_LINE >= len(line):
@@ -144,10 +166,6 @@ def _signature(rule: Rule, match: re.Match[str], line: str) -> Signature:
     # Keep the error in sight when the line is cut for quoting.
     quoted = line[match.start() :] if match.start() > 80 else line
     return Signature(text, quoted, generic=bool(WRAPPER.match(text) or GENERIC.match(text)))
-
-
-def _rank(rule: Rule, signature: Signature) -> int:
-    return 9 if WRAPPER.match(signature.text) else rule.rank
 
 
 def _without_noise(text: str) -> str:

@@ -153,6 +153,7 @@ RULES = (
     ),
     _rule("no rule to make", r"No rule to make target (\S+)", "make: no rule to make target {}"),
     # Exceptions and tests
+    _rule(" are not close!", r"(AssertionError: [\w-]+ are not close)!", "{}"),
     _rule("", r"\b((?:[A-Z]\w{0,60})?(?:Error|Exception|Expired))(?<!\bError): " + _SENTENCE, "{}: {}"),
     _rule("error", r"^(?:E |\[\w+\]: )?(?:\w+\.)*+([A-Z]\w{1,60}Error):?$", "{}", CONSEQUENCE),
     _rule("terminate called", r"terminate called after throwing an instance of '([^']+)'", "terminate called: {}"),

@@ -1,18 +1,18 @@
 """What the sandbox saw a reproducer do, apart from what it printed. Its strings are untrusted."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
-
-Shortfall = Literal["stopped-early", "never-called", "work-skipped", "tests-skipped", "compiled-only"]
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """The same for every form of reproducer. A place is the form's own name for a part of the work, such as a line."""
+    """The same for every form of reproducer. A place is the form's own name for a part of the work, such as a call."""
 
     gpu: Literal["opened", "untouched", "missing"]  # missing: it asked for one, and was told that there is none
-    shortfall: Shortfall | None = None  # what it left undone
-    reached: tuple[str, ...] = ()
-    failed_at: tuple[str, ...] = ()
-    errors: tuple[str, ...] = ()  # that it met, whether it printed, caught or ignored them
+    reached: Mapping[str, int] = field(default_factory=dict)  # how often it came to each place
+    errors: Mapping[str, int] = field(default_factory=dict)  # that it met, whether it printed, caught or ignored them
+    failed_children: tuple[str, ...] = ()  # how those of its processes and commands ended that did not exit with 0
+    left_work: bool = False  # part of its work never ran
+    unfinished: bool = False  # a thread or a process never came back from the reporter's code
     stalled: bool = False  # when its time ran out it had long stood still

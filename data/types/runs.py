@@ -24,6 +24,7 @@ Comparison = Literal["fails", "passes", "differs", "untested"]
 Axis = Literal["rocm", "triton"]
 
 REPRODUCER = "reproducer"  # its name among the suite's case ids
+SILENT_SYMPTOMS = {"wrong-result", "performance"}  # a program can show these, and still exit with 0
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,6 @@ class Plan:
     symptom: str = "none"
     reproducer: Reproducer | None = None  # only ever an approved one
     last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
-    subjects: tuple[str, ...] = ()  # the operations that the issue's title is about
 
     @property
     def axis(self) -> Axis:
@@ -83,13 +83,14 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedCheck:
     check: str  # a case id, or REPRODUCER; untrusted, like `reason`
     op: str | None  # the suite's operation; None for the reproducer
     status: str
     reason: str = ""
     reported: bool = False  # it has the issue's own signature
     mode: str | None = None  # how the case ran
+    beside_the_point: bool = False  # the issue's wrong values or slowness could stay, though this were gone
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Result:
     outcome: Outcome
     detail: str = ""  # why nothing was learned, in the runner's words: for the operator, never for the public
     passed: tuple[str, ...] = ()
-    failures: tuple[Failure, ...] = ()  # most telling first
+    failures: tuple[FailedCheck, ...] = ()  # most telling first
     matched: Signature | None = None  # the issue's signature that the first failure shows
     skipped: int = 0
     modes: tuple[str, ...] = ()  # how the cases ran: gpu, cpu, compile
@@ -111,7 +112,7 @@ class Result:
     versions: Mapping[str, str] = field(default_factory=dict)
     marginal: tuple[str, ...] = ()  # just outside a tolerance that is not calibrated for this GPU: no failure, no pass
     passed_in: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the suite's passes, by mode
-    clean: bool = False  # the reproducer exited with 0, and nothing says that anything went wrong on the way
+    clean: bool = False  # the reproducer exited with 0, and nothing went wrong but for errors that it caught
     evidence: Evidence | None = None  # None without a reproducer, and where it was not watched
 
     @property
@@ -119,7 +120,7 @@ class Result:
         return self.outcome in {"reproduced", "other-failure"}
 
     @property
-    def telling(self) -> tuple[Failure, ...]:
+    def telling(self) -> tuple[FailedCheck, ...]:
         """The failures to look for on other releases. One that has another cause must not hide a fix."""
         first = self.failures[:1]
         if first and first[0].op and first[0].reported:

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-import dataclasses
 import shutil
 import signal
 import socket
 from pathlib import Path
 
+from .capture import Finished
 from .forms import FORMS
 from .spec import Spec
-from .trial import Ending, Trial
+from .trial import Trial, ending_of
 
 
 def run_reproducer(spec: Spec, source: Path, scratch: Path, env: dict[str, str], seconds: float) -> dict[str, object]:
     shutil.copyfile(source, scratch / source.name)
     trial = Trial(spec, scratch / source.name, env, seconds)
-    ending = FORMS[spec.language or ""](trial)
-    described = _describe(ending, seconds)
+    finished = FORMS[spec.language or ""](trial)
+    status, code, log = _describe(finished, seconds)
     # Some engines give the sandbox the machine's own name, which libraries print and the public is not to read.
     if len(host := socket.gethostname()) > 6 and host != "localhost":
-        described["log"] = str(described["log"]).replace(host, "HOST")
-    return {**described, "evidence": dataclasses.asdict(trial.evidence(ending))}
+        log = log.replace(host, "HOST")
+    status = status if trial.built else "build-failed"
+    return {"status": status, "exit_code": code, "log": log, "evidence": trial.evidence()}
 
 
-def _describe(ending: Ending, seconds: float) -> dict[str, object]:
-    code, log = ending.finished.code, ending.finished.output
+def _describe(finished: Finished, seconds: float) -> tuple[str, int | None, str]:
+    code, log = finished.code, finished.output
     if code is None:
-        status, log = "timeout", f"{log}\n[stopped after {seconds:g} seconds]"
-    elif code < 0:
-        # What the reporter's shell would have printed, and so what their report quotes.
+        return "timeout", None, f"{log}\n[stopped after {seconds:g} seconds]"
+    if code < 0:
         note = " [probably by the sandbox's memory limit]" if code == -signal.SIGKILL else ""
-        status, log, code = "crash", f"{log}\n{signal.strsignal(-code)}{note}", 128 - code
-    else:
-        status = "pass" if code == 0 else "crash" if 128 < code < 160 else "fail"
-    return {"status": status if ending.built else "build-failed", "exit_code": code, "log": log}
+        return "crash", 128 - code, f"{log}\n{ending_of(128 - code)}{note}"
+    return "pass" if code == 0 else "crash" if 128 < code < 160 else "fail", code, log

@@ -1,18 +1,25 @@
 """One try of a reproducer, watched. An exit code alone does not say whether a program did its work.
 
-A witness is a little code of ours inside the reporter's process (see witness/). It appends lines of the form
-`kind<TAB>place<TAB>text` to the file `notes`, and writes the time to the file `pulse` for as long as it moves.
+A witness is a little code of ours inside the reporter's process (see witness/). It writes the time to the file `pulse`
+for as long as it moves, and appends lines of the form `times<TAB>text` to these files of notes:
+
+    planned   a place, which is the form's own name for a part of the work, that a whole run reaches
+    reached   a place that this run came to
+    errors    one that it met, whether or not it printed it
+    exits     the status of a process that failed, as a shell gives it
+    no-gpu    it asked for a GPU, and was told that there is none
 """
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
-import dataclasses
 import os
+import re
+import signal
 import struct
 import tempfile
-import time
+from collections import Counter
 from pathlib import Path
 from typing import Iterator, Sequence
 
@@ -25,30 +32,7 @@ MAX_ERRORS = 20
 
 _DEVICES = Path("/dev")
 _IN_OPEN = 0x20
-_PULSE = struct.Struct("<dq")  # the time, and the line that was running
-
-
-@dataclasses.dataclass(frozen=True)
-class Ending:
-    """What a form tells of its run. A place is the form's own name for a part of the work: a line, a test, a stage."""
-
-    finished: Finished
-    built: bool = True
-    shortfall: str | None = None  # what it left undone, as a name in rocm_triage.data.types.evidence.Shortfall
-    reached: Sequence[str] = ()
-    failed_at: Sequence[str] = ()
-    errors: Sequence[str] = ()  # that the program met, whether or not it printed them
-    waiting: bool = False  # it was stopped where it waits by its own choice
-
-
-@dataclasses.dataclass(frozen=True)
-class Evidence:
-    gpu: str
-    shortfall: str | None
-    reached: list[str]
-    failed_at: list[str]
-    errors: list[str]
-    stalled: bool
+_PULSE = struct.Struct("<d?")  # the time, and whether it then began to wait by its own choice
 
 
 class Trial:
@@ -56,59 +40,81 @@ class Trial:
         self.spec, self.source, self.seconds = spec, source, seconds
         self.code = source.read_text(encoding="utf-8", errors="replace")
         self.folder = Path(tempfile.mkdtemp(prefix=".witness-", dir=source.parent))
-        (self.folder / "notes").touch()
         (self.folder / "pulse").write_bytes(bytes(_PULSE.size))
         self._env = {
             **env,
             "PYTHONUNBUFFERED": "1",
             "PYTHONFAULTHANDLER": "1",
             "PYTHONPATH": os.pathsep.join(filter(None, [str(WITNESSES), env.get("PYTHONPATH")])),
+            "PYTEST_ADDOPTS": "-rfEs",  # skipped tests are named, however quiet it is told to be
+            "ROCM_TRIAGE_SOURCE": str(source),
             "ROCM_TRIAGE_WITNESS": str(self.folder),
         }
-        self._opened_gpu = self._stalled = False
+        self._notes: list[tuple[str, str]] = []  # the form's own
+        self.built, self.stalled, self._opened_gpu = True, False, False
 
-    def prepare(self, command: Sequence[str]) -> Finished:
+    def build(self, command: Sequence[str]) -> Finished:
         """What this does with the GPU is no evidence: a compiler may ask for the machine's targets."""
-        return capture(command, self.seconds, cwd=self.source.parent, env=self._env)
-
-    def run(self, command: Sequence[str], **variables: str) -> Finished:
-        with _watching_the_gpu() as events:
-            finished = capture(command, self.seconds, cwd=self.source.parent, env={**self._env, **variables})
-            with contextlib.suppress(OSError):
-                self._opened_gpu |= bool(os.read(events, 4096))
-        # Silence alone is no hang: a witness must have seen it move, and then stand for half of its time.
-        moved_at = self.pulse()[0]
-        still_since = max(moved_at, finished.last_output_at)
-        self._stalled = finished.code is None and moved_at > 0 and finished.ended_at - still_since > self.seconds / 2
+        finished = capture(command, self.seconds, cwd=self.source.parent, env=self._env)
+        self.built = finished.code == 0
+        if self.built:
+            self.note("reached", "built")
         return finished
 
-    def notes(self, kind: str) -> list[tuple[str, str]]:
-        """The place and the text of each, oldest first."""
-        lines = self.read("notes").decode("utf-8", "replace").split("\n")
-        rows = (line.split("\t", 2) for line in dict.fromkeys(lines))
-        return [(row[1], row[2]) for row in rows if len(row) == 3 and row[0] == kind]
+    def run(self, command: Sequence[str]) -> Finished:
+        with _watching_the_gpu() as events:
+            finished = capture(command, self.seconds, cwd=self.source.parent, env=self._env)
+            with contextlib.suppress(OSError):
+                self._opened_gpu = bool(os.read(events, 4096))
+        # Silence alone is no hang: a witness must have seen it move, and then stand for half of its time.
+        moved_at, waits = _PULSE.unpack_from(self._read("pulse").ljust(_PULSE.size, b"\0"))
+        still_for = finished.ended_at - max(moved_at, finished.last_output_at)
+        self.stalled = finished.code is None and moved_at > 0 and not waits and still_for > self.seconds / 2
+        return finished
 
-    def pulse(self) -> tuple[float, int]:
-        at, line = _PULSE.unpack_from(self.read("pulse").ljust(_PULSE.size, b"\0"))
-        return min(at, time.time()), line
+    def note(self, kind: str, text: str) -> None:
+        self._notes.append((kind, text))
 
-    def read(self, name: str) -> bytes:
+    def rows(self, name: str) -> list[tuple[str, str]]:
+        rows = (line.partition("\t") for line in self._read(name).decode("utf-8", "replace").split("\n"))
+        return [(first, text) for first, tab, text in rows if tab]
+
+    def is_unfinished(self) -> bool:
+        """A thread or a process never came back from the reporter's code."""
+        return any(self.folder.glob("running-*"))
+
+    def evidence(self) -> dict[str, object]:
+        """The fields of rocm_triage.data.types.evidence.Evidence."""
+        reached = self._count("reached")
+        exits = sorted(int(status) for status in self._count("exits") if re.fullmatch(r"[0-9]{1,3}", status))
+        return {
+            "gpu": "missing" if self._count("no-gpu") else "opened" if self._opened_gpu else "untouched",
+            "reached": dict(list(reached.items())[:MAX_PLACES]),
+            "errors": dict(list(self._count("errors").items())[-MAX_ERRORS:]),
+            "failed_children": [ending_of(status) for status in exits[-MAX_ERRORS:]],
+            "left_work": not set(self._count("planned")) <= set(reached),
+            "unfinished": self.is_unfinished(),
+            "stalled": self.stalled,
+        }
+
+    def _count(self, kind: str) -> Counter[str]:
+        counts = Counter(text[:200] for each, text in self._notes if each == kind)
+        for times, text in self.rows(kind):
+            counts[text[:600]] += int(times) if re.fullmatch(r"[0-9]{1,12}", times) else 0
+        return counts
+
+    def _read(self, name: str) -> bytes:
         """The reporter's code can reach these files, so none is waited for or read without a limit."""
         try:
             with open(os.open(self.folder / name, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                return file.read(2**22) or b""
+                return file.read(2**24) or b""
         except OSError:
             return b""
 
-    def evidence(self, ending: Ending) -> Evidence:
-        return Evidence(
-            gpu="missing" if self.notes("no-gpu") else "opened" if self._opened_gpu else "untouched",
-            shortfall=ending.shortfall,
-            reached=[place[:200] for place in dict.fromkeys(ending.reached)][:MAX_PLACES],
-            failed_at=[place[:200] for place in dict.fromkeys(ending.failed_at)][:MAX_PLACES],
-            errors=[error[:600] for error in dict.fromkeys(ending.errors)][-MAX_ERRORS:],
-            stalled=self._stalled and not ending.waiting,
-        )
+
+def ending_of(status: int) -> str:
+    """What the reporter's shell would have printed, and so what their issue quotes."""
+    return str(signal.strsignal(status - 128)) if 128 < status < 160 else f"exit code {status}"
 
 
 @contextlib.contextmanager

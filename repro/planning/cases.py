@@ -50,10 +50,7 @@ def choose_cases(issue: Issue, triage: Triage) -> tuple[str, ...]:
         *(component.value for component in environment.components),
         triage.reproducer.code if triage.reproducer else "",
     ]
-    named = named_cases("\n".join(clues))
+    text = "\n".join(clues).lower()
+    named = [op for words, ops in _BY_WORDS.items() if re.search(words, text) for op in ops]
     usual = _BY_FRAMEWORK.get(value_of(environment.framework) or "", ())
     return tuple(dict.fromkeys([*ALWAYS, *named, *usual, *_BY_SYMPTOM.get(triage.symptom.label, ())]))
-
-
-def named_cases(text: str) -> tuple[str, ...]:
-    return tuple(op for words, ops in _BY_WORDS.items() if re.search(words, text.lower()) for op in ops)

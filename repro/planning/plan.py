@@ -8,7 +8,7 @@ from rocm_triage.data.tables.releases import find_release
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.cases import choose_cases, named_cases
+from rocm_triage.repro.planning.cases import choose_cases
 from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, list_differences, missing_software
 from rocm_triage.repro.planning.own_image import own_image
 from rocm_triage.repro.planning.settings import PlanSettings
@@ -109,7 +109,6 @@ def make_plan(
         signatures=triage.signatures,
         symptom=triage.symptom.label,
         last_good=None if stack.triton else safe_version(environment.rocm_working),
-        subjects=named_cases(issue.title),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, ValidationError
 
 from rocm_triage.data.text import clean_text
-from rocm_triage.data.types.evidence import Evidence, Shortfall
+from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.repro.inside.step import SUITE_REFUSED
 from rocm_triage.repro.inside.trial import MAX_ERRORS, MAX_PLACES
 from rocm_triage.repro.runners.job import FAILURES, CaseResult, JobResult, ReproducerResult, RunnerError
@@ -59,10 +59,11 @@ class _Suite(BaseModel):
 
 class _Evidence(BaseModel):
     gpu: Literal["opened", "untouched", "missing"]
-    shortfall: Shortfall | None
-    reached: tuple[Name, ...] = Field(max_length=MAX_PLACES)
-    failed_at: tuple[Name, ...] = Field(max_length=MAX_PLACES)
-    errors: tuple[Line, ...] = Field(max_length=MAX_ERRORS)
+    reached: dict[Name, int] = Field(max_length=MAX_PLACES)
+    errors: dict[Line, int] = Field(max_length=MAX_ERRORS)
+    failed_children: tuple[Name, ...] = Field(max_length=MAX_ERRORS)
+    left_work: bool
+    unfinished: bool
     stalled: bool
 
 

@@ -1,14 +1,24 @@
 """What a job's result says about an issue, and no more than it says.
 
-Every verdict needs evidence of its own: none is what is left when nothing else matched. A run that has none for
+Every outcome needs evidence of its own: none is what is left when nothing else matched. A run that has none for
 "it failed as reported", "ROCm failed in another way" or "it did its work" tells nothing, and says why.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
-from rocm_triage.data.signatures import find_signatures, is_warning, same_failure
+from rocm_triage.data.signatures import find_signatures, same_failure
+from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.text import clean_text
-from rocm_triage.data.types.runs import REPRODUCER, Comparison, Failure, Outcome, Plan, Result
+from rocm_triage.data.types.runs import (
+    REPRODUCER,
+    SILENT_SYMPTOMS,
+    Comparison,
+    FailedCheck,
+    Outcome,
+    Plan,
+    Result,
+)
 from rocm_triage.data.types.triage import Signature
 from rocm_triage.repro.runners.job import FAILURES, CaseResult, JobResult, ReproducerResult
 from rocm_triage.repro.runs import obstacles, own_error
@@ -23,7 +33,7 @@ class _Seen:
     """What one check showed. With neither a failure nor an obstacle, it did its work."""
 
     log: str = ""
-    failure: Failure | None = None
+    failure: FailedCheck | None = None
     matched: Signature | None = None
     obstacle: str | None = None
     clean: bool = False
@@ -33,8 +43,7 @@ def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
     gfx = plan.gfx
     if on_gpu and job.gfx != gfx:
         return Result("runner-error", f"the job was meant for {gfx}, but found {job.gfx or 'no GPU'}")
-    # With no GPU, a bare segfault or the like is too easily caused by the missing device.
-    reported = [each for each in plan.signatures if (on_gpu or not each.generic) and not is_warning(each.line)]
+    reported = own_error.comparable(plan, on_gpu)
     passed = [case.id for case in job.cases if case.status == "pass"]
     program = _Seen()
     if plan.reproducer and job.reproducer:
@@ -42,7 +51,7 @@ def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
         passed += [] if program.failure or program.obstacle else [REPRODUCER]
     elif plan.reproducer and not job.image_digest:
         program = _Seen(obstacle=obstacles.NO_SANDBOX)
-    seen = [program, *(_judge_case(case, plan, reported) for case in job.cases if case.status in FAILURES)]
+    seen = [program, *(_judge_case(case, reported) for case in job.cases if case.status in FAILURES)]
     failed = sorted((each for each in seen if each.failure), key=lambda each: not each.matched)
     first = failed[0] if failed else program
     modes = sorted({case.mode for case in job.cases if case.status != "skipped"})
@@ -88,7 +97,7 @@ def compare(first: Result, other: Result) -> Comparison:
     return "fails" if same_failure(first.signatures, other.excerpt) else "differs"
 
 
-def _is_gone(failure: Failure, first: Result, other: Result) -> bool:
+def _is_gone(failure: FailedCheck, first: Result, other: Result) -> bool:
     """The very work that failed was done, and went well."""
     if failure.check != REPRODUCER:
         modes = [failure.mode] if failure.mode else first.modes
@@ -96,14 +105,12 @@ def _is_gone(failure: Failure, first: Result, other: Result) -> bool:
     before, after = first.evidence, other.evidence
     if not before or not after:
         return False
-    got_past = set(before.failed_at) <= set(after.reached)
     if failure.status == "build-failed":
-        return got_past
-    if not other.clean or not got_past or (before.gpu != "untouched" and after.gpu != "opened"):
+        return "built" in after.reached
+    if failure.beside_the_point or not other.clean or (before.gpu != "untouched" and after.gpu != "opened"):
         return False
-    # A spare function or test does not matter once it has got past the failure. A branch not taken may: in a loop,
-    # the line that failed can run for every value but the one that it failed on.
-    return not after.shortfall or (bool(before.failed_at) and after.shortfall not in {"work-skipped", "stopped-early"})
+    # All that the failed run did was done again, and no error was met that the failed run did not survive as well.
+    return Counter(before.reached) <= Counter(after.reached) and Counter(after.errors) <= Counter(before.errors)
 
 
 def _outcome(first: _Seen, reproducer_passed: bool, job: JobResult, on_gpu: bool) -> Outcome:
@@ -120,32 +127,38 @@ def _outcome(first: _Seen, reproducer_passed: bool, job: JobResult, on_gpu: bool
     return "inconclusive" if job.reproducer else "runner-error"
 
 
-def _judge_case(case: CaseResult, plan: Plan, reported: list[Signature]) -> _Seen:
+def _judge_case(case: CaseResult, reported: list[Signature]) -> _Seen:
     reason = case.reason or ""
     log = case.log if reason in case.log else f"{case.log}\n{reason}"
-    matched = own_error.shown_by_case(case, log, reported, plan)
-    return _Seen(log, Failure(case.id, case.op, case.status, reason[:300], bool(matched), case.mode), matched)
+    matched = own_error.shown_by_case(case, log, reported)
+    return _Seen(log, FailedCheck(case.id, case.op, case.status, reason[:300], bool(matched), case.mode), matched)
 
 
 def _judge_reproducer(ran: ReproducerResult, plan: Plan, reported: list[Signature], on_gpu: bool) -> _Seen:
     printed = _without_code(ran.log, plan)
-    met = [error for error in (ran.evidence.errors if ran.evidence else ()) if error not in " ".join(ran.log.split())]
-    shown = "\n".join([ran.log, *(f"[not printed] {error}" for error in met)])
-    # Only the end counts: a warning that the program survived is no obstacle.
-    ending = "\n".join([*printed.strip().split("\n")[-4:], *(ran.evidence.errors[-1:] if ran.evidence else ())])
+    met = [*ran.evidence.errors, *ran.evidence.failed_children] if ran.evidence else []
+    unprinted = [error for error in met if error.rstrip(": ") not in " ".join(ran.log.split())]
+    shown = "\n".join([ran.log, *(f"[not printed] {error}" for error in unprinted)])
     if not on_gpu and ran.status != "build-failed" and obstacles.found_no_gpu("\n".join([printed, *met]), ran.evidence):
         return _Seen(shown, obstacle=obstacles.NEEDS_GPU)
-    if obstacle := obstacles.withheld(ending, plan):
+    matched = own_error.shown_by_reproducer(ran, printed, unprinted, reported, plan)
+    # What the program survived is no obstacle, unless nothing says what it died of.
+    caught = unprinted[-1:] if matched and ran.status == "pass" else []
+    ending = "\n".join([*printed.strip().split("\n")[-4:], *caught])
+    is_bare = ran.status == "crash" and (not matched or WRAPPER.match(matched.text))
+    if obstacle := obstacles.withheld(printed if is_bare else ending, plan):
         return _Seen(shown, obstacle=obstacle)
-    matched = own_error.shown_by_reproducer(ran, printed, reported, plan)
-    failure = Failure(REPRODUCER, None, ran.status, _ending_words(ran), bool(matched))
+    # Only a check of the program's own, which failed, can later vouch for its values or its speed.
+    is_own_check = ran.status in {"fail", "crash"} and not obstacles.is_of_the_stack(printed)
+    beside_the_point = plan.symptom in SILENT_SYMPTOMS and not is_own_check
+    failure = FailedCheck(REPRODUCER, None, ran.status, _ending_words(ran), bool(matched), None, beside_the_point)
     if matched:
         return _Seen(shown, failure, matched)
     if ran.status == "pass":
-        obstacle = obstacles.why_not_clean(printed, ran, plan)
+        obstacle = obstacles.why_not_clean(printed, ran.evidence, plan)
         if obstacle or not ran.evidence:
             return _Seen(shown, obstacle=obstacle)
-        return _Seen(shown, obstacle=obstacles.why_incomplete(ran.evidence, on_gpu), clean=True)
+        return _Seen(shown, obstacle=obstacles.why_incomplete(ran.evidence, plan, on_gpu), clean=True)
     if obstacle := obstacles.why_not_the_stack(printed, ending, ran, plan):
         return _Seen(shown, obstacle=obstacle)
     return _Seen(shown, failure) if on_gpu else _Seen(shown, obstacle=obstacles.FAILED_WITHOUT_GPU)
@@ -161,6 +174,7 @@ def _ending_words(ran: ReproducerResult) -> str:
 def _without_code(log: str, plan: Plan) -> str:
     """Tracebacks and compilers quote source lines, and reporters paste the error into theirs as a comment."""
     code = {line.strip() for line in plan.reproducer.code.split("\n")} if plan.reproducer else set()
+    code -= {line for line in code if line.startswith("assert ")}  # it names the AssertionError after it
     return "\n".join(line for line in log.split("\n") if line.strip().lstrip("0123456789 |>") not in code)
 
 

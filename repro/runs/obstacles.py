@@ -4,29 +4,24 @@ import re
 import signal
 
 from rocm_triage.data.signatures import errors_in, is_warning
-from rocm_triage.data.types.evidence import Evidence, Shortfall
+from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.data.types.runs import Plan
 from rocm_triage.repro.runners.job import ReproducerResult
 
 NO_SANDBOX = "this runner has no sandbox to run it in"
 NO_EVIDENCE = "the runner did not record what it did"
 NEEDS_GPU = "it needs a GPU, and this run had none"
-FAILED_WITHOUT_GPU = "it failed without the report's error, and this run had no GPU"
+FAILED_WITHOUT_GPU = "it failed without the issue's error, and this run had no GPU"
 _FOUND_NO_GPU = "it did not find the GPU"
+_MET_AN_ERROR = "it met an error and went on"
 
-_SHORTFALLS: dict[Shortfall, str] = {
-    "stopped-early": "it stopped before its end",
-    "never-called": "it defines a function that it never calls",
-    "work-skipped": "it skipped part of its work",
-    "tests-skipped": "tests in it were skipped, or none ran",
-    "compiled-only": "its kernel was never launched",
-}
 _NO_GPU = re.compile(
-    r"\bno (?:\w+[ -]){0,2}(?:gpus?|devices?)\b|hiperrornodevice|found no nvidia driver|not compiled with (?:cuda|rocm)"
+    r"\bno (?:\w+[ -]){0,2}(?:gpu|device)s?(?: is| are| was| were)?(?: available| found| detected| visible|\W*$)"
+    r"|hiperrornodevice|found no nvidia driver|not compiled with (?:cuda|rocm)"
     r"|0 active drivers|rock module is not loaded|/dev/kfd|driver not initialized|unable to initialize backend 'rocm"
     r"|\b(?:gpus?|cuda|hip|rocm) (?:is |are )?(?:not |un)(?:available|found|detected)"
     r"|fall(?:ing|s)? ?back to (?:the )?cpu",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 # What the sandbox withholds. The reporter's machine may print the same words, for a cause that this run cannot share.
 _WITHHELD = {
@@ -63,7 +58,10 @@ _OF_THE_STACK = re.compile(
     r"|RuntimeError: PassManager|Segmentation fault|Illegal instruction|Bus error"
 )
 _WRONG_VALUES = re.compile(r"allclose|assert_close|not close|not equal|\.equal\(|mismatch|\bnan\b|isnan", re.IGNORECASE)
-_SAYS_IT_FAILED = re.compile(r"\bFAIL(?:ED|URE)?\b|(?<!\b0 )\b[Ff]ailed\b(?!: 0)|^Traceback \(most recent")
+_SAYS_IT_FAILED = re.compile(
+    r"\bFAIL(?:ED|URE)?\b|(?<!\b0 )\b[Ff]ailed\b(?!: 0)|^Traceback \(most recent"
+    r"|(?i:(?:close|equal|\bmatch|correct)\w{0,4}\W{1,4}false|[\s=(\[,]nan(?:[,)\]]|$))"
+)
 _SAYS_IT_SKIPPED = re.compile(
     r"\bSKIP(?:PED)?\b|skipped=[1-9]|\b[1-9][0-9]* skipped|(?:Ran|Running) 0 tests|no tests ran"
 )
@@ -73,36 +71,50 @@ def found_no_gpu(log: str, evidence: Evidence | None) -> bool:
     return bool(_NO_GPU.search(log)) or (evidence is not None and evidence.gpu == "missing")
 
 
-def withheld(ending: str, plan: Plan) -> str | None:
+def withheld(log: str, plan: Plan) -> str | None:
     """What rules out even the issue's own error."""
     code = plan.reproducer.code if plan.reproducer else ""
-    missing = (name for line in ending.split("\n") if _NO_FILE.search(line) for name in _FILE_NAME.findall(line))
-    if any(re.search(rf"{re.escape(name)}['\"]", code) and not name.endswith((".so", ".h")) for name in missing):
+    lines = [line for line in log.split("\n") if not is_warning(line)]
+    missing = (name for line in lines if _NO_FILE.search(line) for name in _FILE_NAME.findall(line))
+    if any(name in code and not name.endswith((".so", ".h")) for name in missing):
         return "it needs a file that is not there"
-    return _first_match(_WITHHELD, ending)
+    return _first_match(_WITHHELD, "\n".join(lines))
 
 
-def why_not_clean(log: str, ran: ReproducerResult, plan: Plan) -> str | None:
-    """Of one that exited with 0: any sign that something went wrong on the way."""
+def why_not_clean(log: str, evidence: Evidence | None, plan: Plan) -> str | None:
+    """Of one that exited with 0: any sign that something went wrong on the way, but for the errors that it caught."""
     if obstacle := withheld(log, plan):
         return obstacle
-    if found_no_gpu(log, ran.evidence):
+    if found_no_gpu(log, evidence):
         return _FOUND_NO_GPU
-    if ran.evidence is None:
+    if evidence is None:
         return NO_EVIDENCE
-    if ran.evidence.errors:
-        return "it met an error and went on"
+    if evidence.failed_children:
+        return "a process or a command that it started failed"
+    if evidence.unfinished:
+        return "a thread or a process that it started never finished"
+    if any(map(is_of_the_stack, evidence.errors)):
+        return _MET_AN_ERROR
     if _SAYS_IT_SKIPPED.search(log):
-        return _SHORTFALLS["tests-skipped"]
+        return "tests in it were skipped, or none ran"
     said = any(_SAYS_IT_FAILED.search(line) for line in log.split("\n") if not is_warning(line))
-    return "it printed an error, and yet exited with 0" if said or errors_in(log) else None
+    return "it printed a sign of failure, and yet exited with 0" if said or errors_in(log) else None
 
 
-def why_incomplete(evidence: Evidence, on_gpu: bool) -> str | None:
-    """Of one that ended clean: what it did not do."""
-    if evidence.shortfall:
-        return _SHORTFALLS[evidence.shortfall]
+def why_incomplete(evidence: Evidence, plan: Plan, on_gpu: bool) -> str | None:
+    """Of one that ended clean, where there is no failed run to say what matters: all that it may have left out."""
+    if evidence.errors:
+        met = "\n".join(evidence.errors)
+        return withheld(met, plan) or (_FOUND_NO_GPU if found_no_gpu(met, None) else _MET_AN_ERROR)
+    if evidence.left_work:
+        return "part of its work never ran"
     return "it never used the GPU" if on_gpu and evidence.gpu != "opened" else None
+
+
+def is_of_the_stack(log: str) -> bool:
+    # An assertion of the program's own, as on its arguments, is not the stack's.
+    errors = [each for each in errors_in(log) if not re.search(r"reproducer\.hip:[0-9]+: .*Assertion", each.line)]
+    return any(_OF_THE_STACK.match(each.signature.text) for each in errors)
 
 
 def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, plan: Plan) -> str | None:
@@ -118,9 +130,7 @@ def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, plan: Plan) 
         return obstacle
     if found_no_gpu(ending, ran.evidence):
         return _FOUND_NO_GPU
-    # An assertion of the program's own, as on its arguments, is not the stack's.
-    errors = [each for each in errors_in(log) if not re.search(r"reproducer\.hip:[0-9]+: .*Assertion", each.line)]
-    if any(_OF_THE_STACK.match(each.signature.text) for each in errors):
+    if is_of_the_stack(log):
         return None
     checked_values = plan.symptom == "wrong-result" and _WRONG_VALUES.search("\n".join(ran.log.split("\n")[-8:]))
     if checked_values and ran.evidence and ran.evidence.gpu == "opened":

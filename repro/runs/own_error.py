@@ -3,43 +3,55 @@
 import re
 from collections.abc import Sequence
 
-from rocm_triage.data.signatures import LoggedError, errors_in, figures, match_error
+from rocm_triage.data.signatures import LoggedError, errors_in, figures, is_warning, match_error
 from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Signature
 from rocm_triage.repro.runners.job import CaseResult, ReproducerResult
 
-# These end a process. What was printed before one of them, it survived.
-_FATAL = re.compile(r"Segmentation fault|(?!MIOpen|miopen|LLVM|CMake|OutOfMemory)\w*(?:Error|Exception)(?::|$)")
+# No program goes on after one of these.
+_KILLS = re.compile(
+    r"Segmentation fault|Memory access fault|HW Exception|LLVM ERROR|Assertion failed|Check failed|rocBLAS: cannot read"
+)
+_EXCEPTION = re.compile(r"(?!MIOpen|miopen|LLVM|CMake|OutOfMemory)\w*(?:Error|Exception)(?::|$)")
 _STATUS = re.compile(r"HIP error|HSA_STATUS|miopenStatus|\w+_STATUS_|(?:roc|hip)[a-z]+_status_")
 
 
-def shown_by_case(case: CaseResult, log: str, reported: Sequence[Signature], plan: Plan) -> Signature | None:
-    """The suite is not the reporter's program: an error with many causes counts only in what the title is about."""
+def comparable(plan: Plan, on_gpu: bool) -> list[Signature]:
+    """An exception with no message may be any, and with no GPU a common error is too easily the missing device's."""
+    errors = (each for each in plan.signatures if not is_warning(each.line))
+    return [each for each in errors if (on_gpu or not each.generic) and not re.fullmatch(r"\w+Error", each.text)]
+
+
+def shown_by_case(case: CaseResult, log: str, reported: Sequence[Signature]) -> Signature | None:
+    """The suite is not the reporter's program, so an error with many causes does not count."""
     found = _ended_by(reported, errors_in(log)) if case.status in {"error", "crash"} else None
-    return found if found and (not found.generic or case.op in plan.subjects) else None
+    return found if found and not found.generic else None
 
 
-def shown_by_reproducer(ran: ReproducerResult, log: str, reported: Sequence[Signature], plan: Plan) -> Signature | None:
+def shown_by_reproducer(
+    ran: ReproducerResult, log: str, unprinted: Sequence[str], reported: Sequence[Signature], plan: Plan
+) -> Signature | None:
     errors = errors_in(log)
-    # A program that catches the error has still met it, whatever it then prints and whatever its exit code.
-    met = errors_in("\n".join(ran.evidence.errors)) if ran.evidence else ()
-    if found := _any_of(reported, met):
-        return found
     if ran.status == "build-failed":
         return _any_of(reported, errors)
-    if ran.status == "crash":
-        return _ended_by(reported, errors)
-    if ran.status == "fail" or (ran.status == "pass" and ran.evidence and ran.evidence.errors):
-        found = _ended_by(reported, [*errors, *met] if ran.status == "pass" else errors)
-        # An exit code may be for anything: where the issue has graver errors, one of those must recur.
-        grave = [each for each in reported if not WRAPPER.match(each.text) and _is_grave(each)]
-        return found if not grave or _any_of(grave, errors) else None
-    return _told_by_the_program(reported, errors, plan)
-
-
-def _is_grave(signature: Signature) -> bool:
-    return bool(_FATAL.match(signature.text) or _STATUS.match(signature.text))
+    met = errors_in("\n".join(unprinted))
+    ended_by = _ended_by(reported, errors) if ran.status in {"fail", "crash"} else None
+    if ended_by and re.search(r"\wError: ", ended_by.line):
+        return ended_by  # it raised the very exception
+    # Otherwise the gravest kind of error in the issue must recur: the reporter's run survived the others too.
+    for kinds in ([_KILLS], [_EXCEPTION, _STATUS]):
+        grave = [each for each in reported if any(kind.match(each.text) for kind in kinds)]
+        if any(_any_of([each], [*errors, *met]) for each in grave):
+            break
+        if grave:
+            return None
+    # A program that catches the error has still met it, whatever it then prints and whatever its exit code.
+    if found := ended_by or _any_of(reported, met):
+        return found
+    if ran.status == "pass" and ran.evidence and (ran.evidence.errors or ran.evidence.failed_children):
+        return _ended_by(reported, [*errors, *met])
+    return None if ran.status in {"fail", "crash"} else _told_by_the_program(reported, errors, plan)
 
 
 def _any_of(reported: Sequence[Signature], errors: Sequence[LoggedError]) -> Signature | None:
@@ -54,7 +66,8 @@ def _ended_by(reported: Sequence[Signature], errors: Sequence[LoggedError]) -> S
     for at, error in enumerate(errors):
         text = error.signature.text
         passes_it_on = WRAPPER.match(text) and text.startswith(("RuntimeError", "Called", "Child", "Process", "Engine"))
-        if _FATAL.match(text) and text not in known and not passes_it_on and not match_error(reported, error):
+        is_fatal = text == "Segmentation fault" or _EXCEPTION.match(text)
+        if is_fatal and text not in known and not passes_it_on and not match_error(reported, error):
             start = at + 1
     return _any_of(reported, errors[start:])
 

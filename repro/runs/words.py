@@ -1,6 +1,6 @@
 """What a run showed, in sentences that claim no more than it did. Plain text, with none of a job's output."""
 
-from rocm_triage.data.types.runs import REPRODUCER, Comparison, Job, Plan, Result, Run
+from rocm_triage.data.types.runs import REPRODUCER, SILENT_SYMPTOMS, Comparison, Job, Plan, Result, Run
 
 COMPARISONS: dict[Comparison, str] = {
     "fails": "fails",
@@ -130,7 +130,7 @@ def _verification(run: Run, baseline: Job, job: Job, where: str) -> str:
         return f"{before} {COMPARISONS[job.comparison or 'untested']} {where}."
     if job.comparison == "passes":
         return f"{before} was run again {where}, but the two runs do not show that the reported fault is gone."
-    return f"{before} was run again {where}, and that gave no answer."
+    return f"{before} was run again {where}, and nothing shows that the work that failed went well there."
 
 
 def _finding(plan: Plan, result: Result, where: str) -> str:
@@ -178,10 +178,9 @@ def _unconfirmed(result: Result) -> bool:
     """A stored result that rests on less than a verdict needs: an exit code, a line in a log, or a common error."""
     first = result.failures[0] if result.failures else None
     if first and first.check != REPRODUCER:
-        return first.mode is None and result.matched is not None and result.matched.generic
+        return result.matched is not None and result.matched.generic
     return result.unwatched and not (first and first.reported and first.status not in {"pass", "timeout"})
 
 
 def _unchecked(plan: Plan | None) -> bool:
-    """The complaint is of a kind that a program can show and still exit with 0."""
-    return plan is not None and plan.symptom in {"wrong-result", "performance"}
+    return plan is not None and plan.symptom in SILENT_SYMPTOMS

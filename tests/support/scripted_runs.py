@@ -52,7 +52,7 @@ def result(job, error=None, *, status="fail", exit_code=1, failing=None, **seen)
         CaseResult(f"{op}/fp16", op, mode, *(("error", "raised", failing[1]) if op in (failing or ()) else ("pass",)))
         for op in job.cases
     )
-    evidence = Evidence(**{"gpu": "opened" if job.on_gpu else "untouched", **seen})
+    evidence = Evidence(**{"gpu": "opened" if job.on_gpu else "untouched", "reached": {"work": 2}, **seen})
     ran = ReproducerResult(*((status, exit_code, error) if error is not None else ("pass", 0, "done")), evidence)
     return JobResult(cases, ran if job.language else None, DIGEST, job.gfx if job.on_gpu else None, {"hip": "7.1"})
 

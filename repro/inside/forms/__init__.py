@@ -1,4 +1,4 @@
-"""The forms that a reproducer takes. Each runs the code of a Trial, and says in an Ending how much of it was done."""
+"""The forms that a reproducer takes. Each runs the code of a Trial, and sees that what it did is in the notes."""
 
 from . import hip, python, shell
 

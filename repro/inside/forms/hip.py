@@ -1,12 +1,13 @@
-"""A HIP program. Its places are `compile` and `run`."""
+"""A HIP program. Its places are its calls of the runtime, and the kernels that it launches."""
 
 from __future__ import annotations
 
 import re
 import shutil
 
+from ..capture import Finished
 from ..spec import Spec
-from ..trial import WITNESSES, Ending, Trial
+from ..trial import WITNESSES, Trial
 
 _WITNESS = WITNESSES / "calls.hip"
 _LAUNCH = re.compile(r"<<<|\bhipLaunchKernel(?:GGL)?\b")
@@ -21,26 +22,20 @@ _LIBRARIES = {
 }
 
 
-def run(trial: Trial) -> Ending:
+def run(trial: Trial) -> Finished:
     command = hip_command(trial.spec, trial.code)
     is_program = "-c" not in command
-    built = trial.prepare([*command, *_witness_options()] if is_program else command)
-    if built.code != 0:
-        return Ending(built, built=False, failed_at=["compile"])
-    if not is_program:
-        return Ending(built, shortfall="compiled-only", reached=["compile"])
-    finished = trial.run(["./reproducer"])
-    launched = any(call == "hipLaunchKernel" for call, _ in trial.notes("called"))
     code = _COMMENT.sub("", trial.code)
     # A kernel that is launched in another way, as by a graph or as a cooperative one, is not seen.
-    expected = _LAUNCH.search(code) or ("__global__" in code and not re.search(r"hip\w*(?:Launch|KernelNode)", code))
-    return Ending(
-        finished,
-        shortfall="compiled-only" if expected and not launched else None,
-        reached=["compile", "run"],
-        errors=[f"{call} returned {status}" for call, status in trial.notes("raised")],
-        waiting=bool(re.search(r"sleep\w*\s*\(|\bpause\s*\(", code)),
-    )
+    has_kernel = "__global__" in code and not re.search(r"hip\w*(?:Launch|KernelNode)", code)
+    if has_kernel or _LAUNCH.search(code) or not is_program:
+        trial.note("planned", "hipLaunchKernel")
+    built = trial.build([*command, *_witness_options()] if is_program else command)
+    if not trial.built or not is_program:
+        return built
+    finished = trial.run(["./reproducer"])
+    trial.stalled &= not re.search(r"sleep\w*\s*\(|\bpause\s*\(", code)
+    return finished
 
 
 def hip_command(spec: Spec, code: str) -> list[str]:
@@ -58,4 +53,5 @@ def hip_command(spec: Spec, code: str) -> list[str]:
 
 def _witness_options() -> list[str]:
     calls = re.findall(r"(?m)^WATCH\((\w+)", _WITNESS.read_text())
-    return [str(_WITNESS), "-Wl," + ",".join(f"--wrap={call}" for call in calls)]
+    # With its symbols exported, the witness can name each kernel.
+    return [str(_WITNESS), "-ldl", "-Wl,--export-dynamic," + ",".join(f"--wrap={call}" for call in calls)]

@@ -13,16 +13,23 @@ device = "cuda" if torch.cuda.is_available() else "cpu"
 
 def test_a_launch_that_fails_unchecked_is_seen(local):
     ran = local.result(make_job(KERNEL + "int main() { k<<<1, 1>>>(); }", "hip", on_gpu=True)).reproducer
-    assert (ran.status, ran.evidence.gpu, ran.evidence.shortfall) == ("pass", "opened", "compiled-only")
-    assert ran.evidence.errors == ("__hipPushCallConfiguration returned hipErrorNoDevice",)
+    assert (ran.status, ran.evidence.gpu, ran.evidence.left_work) == ("pass", "opened", True)
+    assert ran.evidence.errors == {"__hipPushCallConfiguration returned hipErrorNoDevice": 1}
+
+
+def test_launches_are_counted_by_kernel(local):
+    launch = "hipLaunchKernel((void*)k, dim3(1), dim3(1), nullptr, 0, nullptr);"
+    code = f"{KERNEL}__global__ void other() {{}}\nint main() {{ for (int n = 0; n < 1024; n++) {launch} }}"
+    ran = local.result(make_job(code, "hip", on_gpu=True)).reproducer
+    assert ran.evidence.reached == {"built": 1, "hipLaunchKernel": 1024, "kernel _Z1kv": 1024}, ran.log
 
 
 def test_a_kernel_alone_is_only_compiled(local):
     ran = local.result(make_job(KERNEL, "hip", on_gpu=True)).reproducer
-    assert (ran.status, ran.evidence.gpu, ran.evidence.shortfall) == ("pass", "untouched", "compiled-only")
+    assert (ran.status, ran.evidence.gpu, ran.evidence.left_work) == ("pass", "untouched", True)
 
 
 def test_torch_compiles_under_watch_and_its_fall_back_to_the_cpu_is_seen(local):
     ran = local.result(make_job(COMPILED, "python", on_gpu=True)).reproducer
-    assert (ran.status, ran.evidence.gpu, ran.evidence.shortfall) == ("pass", "missing", None), ran.log
-    assert ran.evidence.errors == ()
+    assert (ran.status, ran.evidence.gpu, ran.evidence.left_work) == ("pass", "missing", False), ran.log
+    assert ran.evidence.errors == {}

@@ -30,7 +30,12 @@ def work():
     if state == "odd": raise ValueError("something else")
     if state == "segfault": ctypes.string_at(0)
     if state == "hung": time.sleep(600)
+    if state == "dies": os._exit(1)
     return state != "wrong"
+def run(what):
+    work() if what in (2, "bf16") and supported else look()
+def sizes():
+    return [1, 2] if supported else [1]
 def train():
     while work(): time.sleep(0.01)
 """
@@ -85,6 +90,15 @@ def test_it(size):
         pytest.skip()
     assert (gpu.work if size == 2 else bool)() is not None
 """
+FALLBACK = "import gpu\ntype = 'bf16' if gpu.supported else 'fp32'\ngpu.run(type)\n"
+SKIPS_ONE = "import gpu\nfor n in (1, 2, 3):\n    if n != 2 or gpu.supported:\n        gpu.run(n)\n"
+ONE_LINE = "import gpu\ngpu.look()\nif gpu.supported: gpu.work()\n"
+TERNARY = "import gpu\ny = gpu.work() if gpu.supported else gpu.look()\n"
+SHORTER = "import gpu\nfor n in gpu.sizes():\n    gpu.run(n)\n"
+BENIGN = f"import gpu\ntry:\n    gpu.version\nexcept AttributeError:\n    pass\n{PLAIN}"
+CHILD = "import gpu, os, subprocess, sys\ncommand = [sys.executable, '-c', 'import gpu; gpu.work()']\n"
+PROCESS = "import gpu, multiprocessing as m\ndef job():\n    gpu.work()\nif __name__ == '__main__':\n"
+THREAD = "import gpu, threading\nt = threading.Thread(target=gpu.work, daemon=True)\nt.start()\nt.join(1)\n"
 KERNEL = "import gpu, triton\n@triton.jit\ndef kernel(x):\n    store(x)\ngpu.look()\n"
 
 
@@ -98,6 +112,9 @@ KERNEL = "import gpu, triton\n@triton.jit\ndef kernel(x):\n    store(x)\ngpu.loo
         CHECKS,
         TESTS,
         f"{KERNEL}kernel[(1,)](0)\n",
+        f"{PROCESS}    with m.Pool(1) as pool:\n        pool.apply(job)\n",
+        f"{PLAIN}print('case 1: no device argument')\n",
+        f"{PLAIN}import warnings\nwarnings.warn(\"Failed to initialize NumPy: No module named 'numpy'\")\n",
         f"try:\n    import absent\nexcept ImportError:\n    pass\n{PLAIN}",
         "import gpu, sys\ndef main():\n    gpu.work()\nif __name__ == '__main__':\n    sys.exit(main())\n",
         "import gpu, unittest\nclass T(unittest.TestCase):\n    def test_a(self):\n        gpu.work()\nunittest.main()",
@@ -116,16 +133,24 @@ def test_a_program_that_did_its_work_passes(run, code):
     [
         (PRINTS, "no-gpu", "did not find the GPU"),
         (SILENT, "odd", "met an error"),
+        (f"{PLAIN}print('WARNING: falling back to CPU')\n", "sound", "did not find the GPU"),
         (SILENT.replace("gpu.work()", "raise OSError('Network is unreachable')"), "sound", "network"),
-        ("import gpu\ngpu.look()\ndef repro():\n    gpu.work()\n", "sound", "never calls"),
-        ("import gpu, sys\ngpu.look()\nsys.exit()\ngpu.work()\n", "sound", "before its end"),
-        (GUARDED, "unsupported", "skipped part"),
-        (RETURNS, "unsupported", "skipped part"),
+        ("import gpu\ngpu.look()\ndef repro():\n    gpu.work()\n", "sound", "never ran"),
+        ("import gpu, sys\ngpu.look()\nsys.exit()\ngpu.work()\n", "sound", "never ran"),
+        (GUARDED, "unsupported", "never ran"),
+        (RETURNS, "unsupported", "never ran"),
         (TESTS, "unsupported", "were skipped"),
         (f"{TESTS}pytest.main([__file__, '-qq']) if __name__ == '__main__' else 0\n", "unsupported", "were skipped"),
-        (f"{KERNEL}str(kernel)\n", "sound", "never launched"),
+        (f"{KERNEL}str(kernel)\n", "sound", "never ran"),
         ("import gpu\nprint(gpu.state)\n", "sound", "never used the GPU"),
-        (f"{PLAIN}print('Test FAILED')\n", "sound", "printed an error"),
+        (f"{PLAIN}print('Test FAILED')\n", "sound", "sign of failure"),
+        (f"{PLAIN}print('allclose:', gpu.work())\n", "wrong", "sign of failure"),
+        (ONE_LINE, "unsupported", "never ran"),
+        (FALLBACK, "unsupported", "never ran"),
+        ("import gpu\ngpu.look()\nasync def main():\n    gpu.work()\nmain()\n", "sound", "never ran"),
+        ("import gpu\ngpu.look()\nclass M:\n    def forward(self):\n        gpu.work()\nM()\n", "sound", "never ran"),
+        (f"{CHILD}gpu.look()\nsubprocess.run(['sh', '-c', 'exit 3'])\n", "sound", "that it started failed"),
+        (THREAD, "hung", "never finished"),
     ],
 )
 def test_an_exit_code_of_0_is_not_enough(run, code, state, obstacle):
@@ -150,6 +175,18 @@ def test_an_exit_code_of_0_is_not_enough(run, code, state, obstacle):
         (TESTS, "sound", "passes"),
         (TESTS, "unsupported", "untested"),
         (f"{PLAIN}def spare():\n    gpu.work()\n", "sound", "passes"),
+        (BENIGN, "sound", "passes"),
+        (f"import gpu, os\nif os.environ.get('DEBUG'):\n    gpu.look()\n{PLAIN}", "sound", "passes"),
+        (f"{PLAIN}try:\n    gpu.absent()\nexcept AttributeError:\n    pass\n", "sound", "untested"),
+        *((code, "sound", "passes") for code in (ONE_LINE, TERNARY, FALLBACK, SHORTER, SKIPS_ONE, THREAD)),
+        *((code, "unsupported", "untested") for code in (ONE_LINE, TERNARY, FALLBACK, SHORTER, SKIPS_ONE)),
+        (THREAD, "hung", "untested"),
+        (f"{CHILD}subprocess.run(command, capture_output=True)\n", "sound", "passes"),
+        (f"{CHILD}subprocess.run(command, capture_output=True)\n", "segfault", "untested"),
+        (f"{CHILD}os.system(subprocess.list2cmdline(command) + ' 2>/dev/null')\n", "segfault", "untested"),
+        (f"{PROCESS}    m.get_context('spawn').Process(target=job).start()\n", "sound", "passes"),
+        (f"{PROCESS}    m.get_context('spawn').Process(target=job).start()\n", "dies", "untested"),
+        (f"{PROCESS}    m.get_context('fork').Process(target=job).start()\n", "dies", "untested"),
     ],
 )
 def test_another_release_passes_only_by_doing_what_failed(run, code, newest, comparison):
@@ -158,14 +195,39 @@ def test_another_release_passes_only_by_doing_what_failed(run, code, newest, com
 
 
 @pytest.mark.parametrize(("newest", "comparison"), [("sound", "passes"), ("unsupported", "untested")])
-def test_the_line_of_a_crash_is_known(run, newest, comparison):
+def test_what_ran_before_a_crash_is_known(run, newest, comparison):
     done = run(RETURNS, "segfault", newest, error="Segmentation fault")
     assert (done.outcome, done.jobs[1].comparison) == ("reproduced", comparison)
-    assert done.jobs[0].result.evidence.failed_at == ("6",)
+    assert any(place.endswith(":6 work") for place in done.jobs[0].result.evidence.reached)
 
 
-def test_a_programs_own_check_of_values_counts_on_a_report_of_wrong_values(run):
-    done = run(CHECKS, "wrong", "sound", error="", symptom="wrong-result")
+def test_a_childs_crash_is_seen_though_its_output_is_captured(run):
+    code = f"{CHILD}subprocess.run(command, capture_output=True)\n"
+    assert run(code, "segfault", error="Segmentation fault").outcome == "reproduced"
+
+
+@pytest.mark.parametrize("newest", ["wrong", "sound"])
+def test_wrong_values_are_not_gone_because_an_error_is(run, newest):
+    done = run("import gpu\nprint(gpu.work())\n", "broken", newest, symptom="wrong-result")
+    assert (done.outcome, done.jobs[1].comparison) == ("reproduced", "untested")
+
+
+@pytest.mark.parametrize(("asserted", "outcome"), [("gpu.work()", "reproduced"), ("gpu.look()", "stack-ok")])
+def test_a_bare_assertion_is_known_by_its_condition(run, asserted, outcome):
+    error = "Traceback (most recent call last):\n    assert gpu.work()\n           ^^^^^^^^^^\nAssertionError"
+    assert run(f"import gpu\nassert {asserted}\n", "wrong", error=error).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        CHECKS,
+        "import gpu, sys\nif not gpu.work():\n    print('mismatch', abs(3))\n    sys.exit(1)\n",
+        "import gpu\ndef allclose():\n    return gpu.work()\ndef test_it():\n    assert allclose()\n",
+    ],
+)
+def test_a_programs_own_check_of_values_counts_on_an_issue_of_wrong_values(run, code):
+    done = run(code, "wrong", "sound", error="", symptom="wrong-result")
     assert (done.outcome, done.jobs[1].comparison) == ("other-failure", "passes")
 
 
@@ -173,6 +235,8 @@ def test_a_programs_own_check_of_values_counts_on_a_report_of_wrong_values(run):
     ("code", "state", "words"),
     [
         (PLAIN, "hung", "Failed"),
+        ("import gpu\nprint(' '.join(map(str, [gpu.work()])))\n", "hung", "Failed"),
+        (f"{PLAIN}import queue\nqueue.Queue().get()\n", "sound", "The suite passed"),
         ("import gpu\nwhile True:\n    gpu.work()\n", "sound", "The suite passed"),
         ("import gpu\ngpu.train()\n", "sound", "The suite passed"),
         (f"{PLAIN}import time\ntime.sleep(600)\n", "sound", "The suite passed"),
@@ -196,10 +260,26 @@ WORK = "python -c 'import gpu; gpu.work()'"
         (f"{WORK}\nsh -c 'exit 3' || true", "sound", "stack-ok"),
         (f"{WORK}\nexit 0\necho more", "sound", "stack-ok"),
         ("echo done", "sound", "stack-ok"),
+        ("python - <<'EOF'\nimport gpu\ngpu.look()\ndef never():\n    gpu.work()\nEOF", "sound", "stack-ok"),
     ],
 )
 def test_commands(run, code, state, outcome):
     assert run(code, state, language="shell").outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("code", "worse"),
+    [
+        (f"python - <<'EOF'\n{GUARDED}EOF", "unsupported"),
+        (f"cat > t.py <<'EOF'\n{ONE_LINE}EOF\npython t.py", "unsupported"),
+        (f"python -c 'import gpu; gpu.look()'\nif [ $STACK != unsupported ]; then\n{WORK}\nfi", "unsupported"),
+        (f"{WORK} 2>/dev/null &\nwait", "dies"),
+    ],
+)
+def test_commands_pass_on_another_release_only_by_doing_what_failed(run, db, code, worse):
+    for newest, comparison in [("sound", "passes"), (worse, "untested")]:
+        assert run(code, "broken", newest, language="shell").jobs[1].comparison == comparison
+        db.execute("DELETE FROM runs")
 
 
 def test_a_swallowed_error_is_shown(run):

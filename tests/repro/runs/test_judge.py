@@ -93,6 +93,11 @@ def test_a_time_out_is_a_hang_only_if_it_stood_still_on_the_gpu(db, seen, outcom
 
 
 HARMLESS = "MIOpen(HIP): Error [EvaluateInvokers] a solver was left out of the search"
+FAULT = "Memory access fault by GPU node-1 on address 0x7f00. Reason: Page not present"
+NOT_CLOSE = (
+    "AssertionError: Tensor-likes are not close!\n\nMismatched elements: 9 / 10\nGreatest absolute difference: {}"
+)
+FULL = "torch.OutOfMemoryError: HIP out of memory. Tried to allocate {}. GPU 0 has 191.98 GiB of which {} is free."
 WARNING = "/opt/venv/lib/torch/cuda.py:61: UserWarning: HIP error: invalid argument"
 
 
@@ -111,9 +116,15 @@ WARNING = "/opt/venv/lib/torch/cuda.py:61: UserWarning: HIP error: invalid argum
         (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\nTypeError: an argument is missing", {}),
         (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\n{SEGFAULT}", CRASHED),
         (f"{HARMLESS}\n{ERROR}", f"{HARMLESS}\nusage: reproducer SIZE", {}),
-        (HARMLESS, HARMLESS, {**EXITED, "errors": ("ValueError: something else",)}),
+        (HARMLESS, HARMLESS, {**EXITED, "errors": {"ValueError: something else": 1}}),
         (f"{ERROR}\n{SEGFAULT}", ERROR, EXITED),
         ("RuntimeError: the launch ended with code 700", "RuntimeError: the launch ended with code 2", {}),
+        ("AssertionError: max abs difference is 731.5", "AssertionError: max abs difference is 1.2e-07", {}),
+        (NOT_CLOSE.format(731.5), NOT_CLOSE.format(0.00002), {}),
+        (FULL.format("20.00 MiB", "180.00 GiB"), FULL.format("60.00 GiB", "2.00 GiB"), {}),
+        ("AssertionError", "    assert size > 2\nAssertionError", {}),
+        (f"rocBLAS error: Could not load a library\n{FAULT}", "rocBLAS error: Could not load a library", {}),
+        (f"{ERROR}\n{FAULT}", "", {**EXITED, "errors": {ERROR: 1}}),
     ],
 )
 def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
@@ -132,7 +143,11 @@ def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
         (SPECIFIC, f"{SPECIFIC}\nAborted", {"status": "crash", "exit_code": 134}),
         (HARMLESS, f"{HARMLESS}\n{OTHER_ERROR}", {}),
         (SEGFAULT, SEGFAULT, CRASHED),
-        (ERROR, "", {**EXITED, "errors": ("hipLaunchKernel returned hipErrorInvalidDeviceFunction",)}),
+        (SEGFAULT, f"a.py:1: UserWarning: No module named 'numpy'\n{SEGFAULT}", CRASHED),
+        (f"{ERROR}\n{SEGFAULT}", ERROR, {}),
+        (NOT_CLOSE.format(731.5), NOT_CLOSE.format(98.0), {}),
+        (FULL.format("900.00 MiB", "18.00 GiB"), FULL.format("1.20 GiB", "17.50 GiB"), {}),
+        (ERROR, "", {**EXITED, "errors": {"hipLaunchKernel returned hipErrorInvalidDeviceFunction": 1}}),
     ],
 )
 def test_the_reports_error_counts_when_it_is_what_went_wrong(db, reported, log, ending):
@@ -143,6 +158,12 @@ def test_a_programs_own_check_counts_with_the_reporters_very_figure(db):
     line, program = "Error: max abs difference is 731.5", 'print(f"Error: max abs difference is {d}")'
     found = triage(error=line, reproducer=Reproducer("python", program), symptom="wrong-result")
     assert judged(db, lambda job: result(job, line, **EXITED), found).outcome == "reproduced"
+
+
+def test_a_bare_crash_after_a_missing_file_is_no_reproduction(db):
+    log = "\n".join(["failed to open model.gguf: No such file or directory", *"abcde", SEGFAULT])
+    found = triage(error=SEGFAULT, reproducer=Reproducer("shell", "run -m model.gguf"))
+    assert "a file" in judged(db, lambda job: result(job, log, **CRASHED), found).obstacle
 
 
 def test_a_file_that_the_reporter_lacked_too_is_no_reproduction(db):
@@ -157,11 +178,11 @@ def test_a_file_that_the_reporter_lacked_too_is_no_reproduction(db):
         ("Segmentation fault", SEGFAULT, "other-failure"),
         ("Attention segfaults", SEGFAULT, "other-failure"),
         ("It dies", "Memory access fault by GPU node-1", "other-failure"),
-        ("Convolution segfaults", SEGFAULT, "reproduced"),
+        ("Convolution segfaults", SEGFAULT, "other-failure"),
         ("It dies", SPECIFIC, "reproduced"),
     ],
 )
-def test_the_suite_shows_a_common_error_only_in_what_the_report_is_about(db, title, error, outcome):
+def test_a_common_error_in_the_suite_is_never_the_issues(db, title, error, outcome):
     options = {"approve": False, "issue": replace(ISSUE, title=title)}
     found = judged(db, lambda job: result(job, failing=("conv", error)), triage(error=error), **options)
     assert found.outcome == outcome

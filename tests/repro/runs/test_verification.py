@@ -107,9 +107,11 @@ def test_only_what_was_reproduced_can_be_verified(db, runner):
     [
         {"gpu": "untouched"},
         {"gpu": "missing"},
-        {"shortfall": "tests-skipped"},
-        {"shortfall": "compiled-only"},
-        {"errors": ("OSError: something else",)},
+        {"reached": {}},
+        {"reached": {"work": 1}},
+        {"unfinished": True},
+        {"failed_children": ("exit code 1",)},
+        {"errors": {"OSError: something else": 1}},
     ],
 )
 def test_a_pass_that_did_not_do_the_work_is_no_fix(db, closed, publish, seen):
@@ -123,6 +125,6 @@ def test_a_pass_that_did_not_do_the_work_is_no_fix(db, closed, publish, seen):
 def test_a_common_error_in_the_suite_is_nothing_to_verify_a_fix_against(db, error, verifiable):
     runner, found = ScriptedRunner(lambda job: result(job, failing=("conv", error))), triage(error=error)
     issue = replace(ISSUE, title="A convolution crashes")
-    assert advance(db, runner, start(db, found, approve=False, issue=issue), try_newest=False).outcome == "reproduced"
+    assert advance(db, runner, start(db, found, approve=False, issue=issue), try_newest=False).jobs[0].result.failed
     save_issue(db, CLOSED)
     assert bool(ask(db, found)) == verifiable

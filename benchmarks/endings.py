@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
-from rocm_triage.classifiers.endings import ThreadEnding, read_ending
+from rocm_triage.classifiers.endings import Ending, read_ending
 from rocm_triage.classifiers.endings.claims import CLAIMS, true_claims
 from rocm_triage.classifiers.endings.cues import remarks
 from rocm_triage.classifiers.endings.model import BUNDLED, Example, bundled_model, fit_model
@@ -34,12 +34,12 @@ def measure(issues: list[Issue], labels: Labels) -> None:
     print(f"\nunsure: {sum(not made for _, made in pairs)} of {len(pairs)}")
 
 
-def claims_made(outcome: ThreadEnding) -> set[str]:
+def claims_made(ending: Ending) -> set[str]:
     made = {
-        "resolved": outcome.resolved is True,
-        "unresolved": outcome.resolved is False,
-        "confirmed": outcome.confirmed,
-        outcome.label: not outcome.likely,
+        "resolved": ending.resolved is True,
+        "unresolved": ending.resolved is False,
+        "confirmed": ending.confirmed,
+        ending.label: not ending.likely,
     }
     return {claim for claim, is_made in made.items() if is_made}
 

@@ -2,7 +2,8 @@
 
 python benchmarks/weekly_report.py [--small N]
 
-Fails if the larger takes more than 12 times the processor time, or 500 MB. The stores are made from the samples.
+Fails if the larger takes more than 12 times the processor time, or 500 MB, or if after a change to one issue in a
+hundred a second `waiting` or `report` on it takes more than a third of the first. The stores are made from the samples.
 """
 
 import argparse
@@ -27,7 +28,8 @@ SAMPLES = tables.BUNDLED.parent / "samples" / "issues.json"
 WEEK = parse_week("2025-W48")
 SPAN = timedelta(days=8 * 365)
 NEVER_CLOSED = 0.07  # as in ROCm/ROCm
-MOST_RATIO, MOST_MEGABYTES = 12, 500
+MOST_RATIO, MOST_MEGABYTES, MOST_AGAIN = 12, 500, 1 / 3
+COMMANDS = {"waiting": ["waiting", "--json"], "report": ["report", "--week", WEEK.name, "--format", "html"]}
 
 
 def make_issue(sample: Issue, number: int, chance: random.Random) -> Issue:
@@ -63,14 +65,24 @@ def make_store(path: Path, size: int) -> None:
             save_issue(db, make_issue(chance.choice(samples), number, chance))
 
 
-def measure(store: Path) -> tuple[float, float]:
+def measure(command: str, store: Path) -> tuple[float, float]:
     """Processor seconds and peak megabytes of one command, start-up included."""
     program = shutil.which("rocm-triage", path=Path(sys.executable).parent) or "rocm-triage"
-    words = [program, "report", "--db", str(store), "--week", WEEK.name, "--out", str(store.with_suffix(".html"))]
-    _, status, usage = os.wait4(os.posix_spawnp(program, words, os.environ), 0)
+    words = [program, *COMMANDS[command], "--db", str(store)]
+    silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    _, status, usage = os.wait4(os.posix_spawnp(program, words, os.environ, file_actions=silence), 0)
     if status:
         sys.exit(f"{' '.join(words)} failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def measure_twice(command: str, store: Path) -> tuple[float, float, float]:
+    """Seconds with nothing remembered, seconds after some edits, and peak megabytes."""
+    with open_store(store) as db:
+        db.execute("DELETE FROM thread_readings")
+        first, megabytes = measure(command, store)
+        db.execute("UPDATE reports SET body = body || ' It still happens.' WHERE id % 100 = 0")
+    return first, measure(command, store)[0], megabytes
 
 
 def main() -> None:
@@ -82,13 +94,12 @@ def main() -> None:
         stores = {size: Path(folder) / f"{size}.db" for size in (small, 10 * small)}
         for size, store in stores.items():
             make_store(store, size)
-        for run in ("first report", "later report"):
-            (short, _), (long, megabytes) = map(measure, stores.values())
-            print(
-                f"{run}: {short:.1f} s and {long:.1f} s, ratio {long / short:.1f}, peak {megabytes:.0f} MB", flush=True
-            )
-            within &= long / short <= MOST_RATIO and megabytes < MOST_MEGABYTES
-    sys.exit(0 if within else f"over the limit of {MOST_RATIO} times or {MOST_MEGABYTES} MB")
+        for command in COMMANDS:
+            (short, _, _), (long, again, megabytes) = (measure_twice(command, store) for store in stores.values())
+            print(f"first {command}: {short:.1f} s and {long:.1f} s, ratio {long / short:.1f}, peak {megabytes:.0f} MB")
+            print(f"second {command}: {again:.1f} s, {again / long:.2f} of the first", flush=True)
+            within &= long / short <= MOST_RATIO and megabytes < MOST_MEGABYTES and again / long <= MOST_AGAIN
+    sys.exit(0 if within else "over a limit")
 
 
 if __name__ == "__main__":

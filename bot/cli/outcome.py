@@ -35,7 +35,7 @@ def command(
         raise InputError("--of goes only with the outcome duplicate")
     config, at = configure(config_path), now() + timedelta(seconds=1)
     with open_store(db, create=False) as store:
-        archive = Archive(store, config.weekly.staff)
+        archive = Archive(store, config)
         if not (ref := archive.find(_ref(issue))):
             raise InputError(f"{issue} is not in {db}; `rocm-triage sync` or `import` stores it")
         ending = Endings(archive).before(ref, at)
@@ -45,9 +45,7 @@ def command(
             if parent and archive.find(_ref(parent)) == ref:
                 raise InputError(f"{ref} cannot be a duplicate of itself")
             right = f"{outcome} {_ref(parent)}" if parent else outcome
-            save_correction(
-                store, Correction(ref, "outcome", ending.outcome, right, author or getpass.getuser(), now())
-            )
+            save_correction(store, Correction(ref, "outcome", ending.label, right, author or getpass.getuser(), now()))
             ending = Endings(archive).before(ref, at)
     if as_json:
         print_json({"ref": ref, **(ending_record(ending) if ending else {"outcome": None})})

@@ -40,14 +40,14 @@ def command(
     """List the open complaints where it is the maintainers' turn, longest wait first."""
     config, at = configure(config_path), now() + timedelta(seconds=1)
     with open_store(db, create=False) as store, progress("Reading issues") as advance:
-        archive = Archive(store, config.weekly.staff)
+        archive = Archive(store, config)
         if repo and repo.lower() not in map(str.lower, archive.last_change):
             raise InputError(f"{db} holds no issue of {repo}")
         prefix = f"{repo.lower()}#" if repo else ""
         refs = [
             ref for ref, past in archive.histories.items() if past.open_before(at) and ref.lower().startswith(prefix)
         ]
-        rows = read_rows(archive, refs, at, config, advance)
+        rows = read_rows(archive, refs, at, advance)
     if owner:
         rows = [row for row in rows if owner.lower().lstrip("@") in map(str.lower, row.owners or ("none",))]
     if unread := sum(row.expects_reply and not row.turns for row in rows):

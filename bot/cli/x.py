@@ -107,7 +107,7 @@ def queue(
         print(printable(f"{post.ref}  {post.created_at:%Y-%m-%d}  {', '.join(about)}  {post.url}"))
         for each in draft.posts:
             print(f"  > {one_line(each.text or '', 400)}")
-        print(printable(f"  Reply ({draft.answer.reason}):\n  {draft.answer.text}\n"))
+        print(printable(f"  Reply ({draft.wording.reason}):\n  {draft.wording.text}\n"))
     if not as_json:
         print(f"{min(limit, len(drafts))} of {len(drafts)} shown." if drafts else "No drafts are waiting.")
 
@@ -256,8 +256,8 @@ def _close_draft(config: Config, path: Path, name: str, state: Literal["sent", "
         draft = draft_for(config, db, _find(db, name).thread)
         if not draft:
             raise InputError(f"{name[:100]}: no draft is waiting for this post")
-        save_reply(db, Reply(draft.post.id, draft.post.thread, "person", draft.answer.kind, state, at))
-        log_action(db, LoggedAction(draft.post.ref, f"x-{state}", draft.answer.text, "a person said so", False, at))
+        save_reply(db, Reply(draft.post.id, draft.post.thread, "person", draft.wording.kind, state, at))
+        log_action(db, LoggedAction(draft.post.ref, f"x-{state}", draft.wording.text, "a person said so", False, at))
     keep_ledger(db)
     print(printable(f"{draft.post.ref} is marked as {state}."))
 
@@ -273,7 +273,7 @@ def _draft_json(draft: Draft) -> dict[str, Any]:
         "intent": facts.intent,
         "environment": {"gfx": facts.gfx, "rocm": facts.rocm, "os": facts.os},
         "known_failures": facts.known_failures,
-        "reply": {"kind": draft.answer.kind, "text": draft.answer.text, "reason": draft.answer.reason},
+        "reply": {"kind": draft.wording.kind, "text": draft.wording.text, "reason": draft.wording.reason},
     }
 
 

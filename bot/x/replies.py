@@ -32,16 +32,16 @@ def send_replies(config: Config, settings: XSettings, db: Database, x: X, github
     due = _due(config, settings, db, at)
     if not config.live:
         for draft in due:
-            _log(db, draft, "x-reply", draft.answer.reason, at, is_draft=True)
+            _log(db, draft, "x-reply", draft.wording.reason, at, is_draft=True)
         return
     lost: TriageError | None = None
-    linked, public = {draft.answer.issue for draft in due if draft.answer.issue}, set[str]()
+    linked, public = {draft.wording.issue for draft in due if draft.wording.issue}, set[str]()
     try:
         public = still_public(db, github, linked, None)
         forget_matches(db, linked - public)
     except TriageError as error:
         lost = error  # the replies that link no issue need not wait for GitHub
-    due = [draft for draft in _due(config, settings, db, at) if draft.answer.issue in {None, *public}]
+    due = [draft for draft in _due(config, settings, db, at) if draft.wording.issue in {None, *public}]
     counted = {reply.post_id for reply in bot_replies_since(db, at - timedelta(days=1)) if reply.state != "refused"}
     due = [draft for draft in due if draft.post.id in counted] + [
         draft for draft in due if draft.post.id not in counted
@@ -72,17 +72,17 @@ def _own_posts(x: X, due: list[Draft]) -> list[Record]:
 def _ready_at(settings: XSettings, draft: Draft) -> datetime:
     if draft.attempt:
         return draft.attempt.at + timedelta(seconds=settings.settle_seconds)
-    if draft.promotion and not draft.promotion.error and draft.answer.kind != "result":
+    if draft.promotion and not draft.promotion.error and draft.wording.kind != "result":
         # The one reply is worth more with a result in it.
         return draft.promotion.requested_at + timedelta(hours=settings.wait_for_run_hours)
-    if draft.answer.kind == "link" and settings.hold_minutes:
+    if draft.wording.kind == "link" and settings.hold_minutes:
         return draft.post.created_at + timedelta(minutes=settings.hold_minutes)
     return datetime.min.replace(tzinfo=draft.post.created_at.tzinfo)
 
 
 def _deliver(config: Config, db: Database, x: X, draft: Draft, own_posts: list[Record], at: datetime) -> None:
     unanswered = draft.attempt.attempts if draft.attempt else 0
-    reply = Reply(draft.post.id, draft.post.thread, "bot", draft.answer.kind, "unsure", at, unanswered)
+    reply = Reply(draft.post.id, draft.post.thread, "bot", draft.wording.kind, "unsure", at, unanswered)
     if _is_answered(draft, own_posts):
         with transaction(db):
             save_reply(db, replace(draft.attempt or reply, state="sent"))
@@ -96,7 +96,7 @@ def _deliver(config: Config, db: Database, x: X, draft: Draft, own_posts: list[R
             return  # a person dealt with it meanwhile
         save_reply(db, replace(reply, attempts=unanswered + 1))
     try:
-        x.reply(draft.post.latest_id, draft.answer.text + OPT_OUT_NOTE)
+        x.reply(draft.post.latest_id, draft.wording.text + OPT_OUT_NOTE)
     except Unanswered:
         raise
     except Refused as error:
@@ -105,7 +105,7 @@ def _deliver(config: Config, db: Database, x: X, draft: Draft, own_posts: list[R
         save_reply(db, reply)  # nothing happened, so the attempt does not count
         raise
     else:
-        _settle(db, draft, replace(reply, state="sent"), draft.answer.reason)
+        _settle(db, draft, replace(reply, state="sent"), draft.wording.reason)
 
 
 def _is_answered(draft: Draft, own_posts: list[Record]) -> bool:
@@ -124,4 +124,4 @@ def _settle(db: Database, draft: Draft, reply: Reply, reason: str) -> None:
 
 
 def _log(db: Database, draft: Draft, kind: str, reason: str, at: datetime, *, is_draft: bool = False) -> None:
-    log_action(db, LoggedAction(draft.post.ref, kind, draft.answer.text + OPT_OUT_NOTE, reason, is_draft, at))
+    log_action(db, LoggedAction(draft.post.ref, kind, draft.wording.text + OPT_OUT_NOTE, reason, is_draft, at))

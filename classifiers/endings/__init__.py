@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from sqlite_utils import Database
 
@@ -24,33 +25,46 @@ _LABELS = {
     "stale": "silent",
     "fixed": "fixed",
 }
+VERIFIED = "verified-fixed"
+Standing = Literal["fixed", "resolved", "closed", "unsure", "unread"]
 
 
-@dataclass(frozen=True)
-class ThreadEnding:
+@dataclass(frozen=True, slots=True)
+class Ending:
     """Everything but `likely` is sure enough to be stated."""
 
-    label: str  # one of OUTCOMES; "unknown" also where the model is not sure which
+    label: str  # one of ENDINGS, or VERIFIED; "unknown" also where the model is not sure which
     resolved: bool | None  # None when unsure
     confirmed: bool = False  # by the reporter
     parent: str | None = None  # of a duplicate, where the thread names it
     likely: str | None = None  # the model's best guess, only where it is not sure of the label
+    source: Literal["thread", "maintainer", "run", "no-thread"] = "thread"
+    release: str | None = None  # on which a run saw the fix
+
+    @property
+    def standing(self) -> Standing:
+        """Each ending has exactly one, so "resolved" here is resolved, but not known to be by a fix."""
+        if self.resolved is None:
+            return "unread" if self.source == "no-thread" else "unsure"
+        if self.label in {"fixed", VERIFIED}:
+            return "fixed"
+        return "resolved" if self.resolved else "closed"
 
 
-def read_ending(issue: Issue, model: EndingModel | None = None) -> ThreadEnding:
-    """GitHub's "completed" is its default, and says nothing. With no word in the thread, the outcome is unknown."""
+def read_ending(issue: Issue, model: EndingModel | None = None) -> Ending:
+    """GitHub's "completed" is its default, and says nothing. With no word in the thread, the ending is unknown."""
     names = [name.lower().removeprefix("status: ") for name in issue.labels]
     marked = next((_LABELS[name] for name in names if name in _LABELS), None)
     last_words = (each.body for each in issue.comments[-2:] if each.author.is_staff or each in issue.reporter_comments)
     repeats = any(_MARKED_DUPLICATE.match(body) and "?" not in body for body in last_words)
     if issue.state_reason == "duplicate" or marked == "duplicate" or repeats:
-        return ThreadEnding("duplicate", False, parent=_parent(issue))
+        return Ending("duplicate", False, parent=_parent(issue))
     if issue.state_reason == "not_planned" and marked != "silent":
         marked = "declined"
     if not (thread := remarks(issue)):
         if not marked and "fix submitted" in names:  # which is not yet merged, let alone released
-            return ThreadEnding("unknown", None, likely="fixed")
-        return ThreadEnding(marked or "unknown", marked in RESOLVED)
+            return Ending("unknown", None, likely="fixed")
+        return Ending(marked or "unknown", marked in RESOLVED)
     model = model or bundled_model()
     odds = model.odds(issue.title, thread)
     sure, leans_resolved = sure_claims(odds, model.thresholds), odds["resolved"] > 0.5
@@ -61,8 +75,8 @@ def read_ending(issue: Issue, model: EndingModel | None = None) -> ThreadEnding:
     likely = max((label for label in ENDINGS if (label in RESOLVED) == leans_resolved), key=odds.__getitem__)
     resolved = leans_resolved if sure else None
     if likely in sure or (sure and likely == marked):
-        return ThreadEnding(likely, resolved, "confirmed" in sure, _parent(issue) if likely == "duplicate" else None)
-    return ThreadEnding("unknown", resolved, "confirmed" in sure, likely=likely)
+        return Ending(likely, resolved, "confirmed" in sure, _parent(issue) if likely == "duplicate" else None)
+    return Ending("unknown", resolved, "confirmed" in sure, likely=likely)
 
 
 def stated_ending(db: Database, issue: Issue) -> str:

@@ -14,16 +14,16 @@ CLAIMS: dict[str, str | None] = {
     "resolved": None,
     "unresolved": None,
     "confirmed": "resolved",
-    **{outcome: "resolved" if outcome in RESOLVED else "unresolved" for outcome in ENDINGS},
+    **{ending: "resolved" if ending in RESOLVED else "unresolved" for ending in ENDINGS},
 }
 
 Odds = Mapping[str, float]  # of each claim
 
 
-def true_claims(outcome: str, confirmed: bool) -> set[str]:
-    if outcome not in RESOLVED:
-        return {outcome, "unresolved"}
-    return {outcome, "resolved", *(["confirmed"] if confirmed else [])}
+def true_claims(ending: str, confirmed: bool) -> set[str]:
+    if ending not in RESOLVED:
+        return {ending, "unresolved"}
+    return {ending, "resolved", *(["confirmed"] if confirmed else [])}
 
 
 def sure_claims(odds: Odds, thresholds: Odds) -> set[str]:

@@ -1,4 +1,4 @@
-"""The model of how threads end: words and cues in, the odds of each outcome out."""
+"""The model of how threads end: words and cues in, the odds of each ending out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -28,27 +28,27 @@ _FOLDS = 5
 class Example:
     title: str
     thread: list[Remark]
-    outcome: str
+    ending: str
     confirmed: bool
 
 
 @dataclass(frozen=True)
 class EndingModel:
     space: Space
-    outcome: Head
+    ending: Head
     confirmed: Head
     thresholds: Odds = field(default_factory=dict)  # above which a claim is sure
 
     def odds(self, title: str, thread: list[Remark]) -> Odds:
         row = _row(self.space, title, thread)
-        odds = self.outcome.probabilities(row)
+        odds = self.ending.probabilities(row)
         resolved = sum(odds[label] for label in odds if label in RESOLVED)
         reporter_spoke = any(remark.by_reporter for remark in thread)
         confirmed = self.confirmed.probabilities(row)["True"] if reporter_spoke else 0.0
         return odds | {"resolved": resolved, "unresolved": 1 - resolved, "confirmed": confirmed}
 
     def save(self, path: Path) -> None:
-        heads = {**self.outcome.to_arrays("outcome"), **self.confirmed.to_arrays("confirmed")}
+        heads = {**self.ending.to_arrays("outcome"), **self.confirmed.to_arrays("confirmed")}
         sure = {"claims": np.array(list(self.thresholds)), "thresholds": np.array(list(self.thresholds.values()))}
         save_arrays(path, {**self.space.to_arrays(), **heads, **sure})
 
@@ -56,9 +56,9 @@ class EndingModel:
 @cache
 def bundled_model() -> EndingModel:
     arrays = load_arrays(BUNDLED)
-    outcome, confirmed = (Head.from_arrays(arrays, name) for name in ("outcome", "confirmed"))
+    ending, confirmed = (Head.from_arrays(arrays, name) for name in ("outcome", "confirmed"))
     thresholds = dict(zip(arrays["claims"].tolist(), arrays["thresholds"].tolist(), strict=True))
-    return EndingModel(Space.from_arrays(arrays), outcome, confirmed, thresholds)
+    return EndingModel(Space.from_arrays(arrays), ending, confirmed, thresholds)
 
 
 def fit_model(examples: Sequence[Example]) -> EndingModel:
@@ -67,7 +67,7 @@ def fit_model(examples: Sequence[Example]) -> EndingModel:
     for fold in range(_FOLDS):
         model = _fit([each for at, each in enumerate(examples) if at % _FOLDS != fold])
         trials += [
-            (model.odds(each.title, each.thread), true_claims(each.outcome, each.confirmed))
+            (model.odds(each.title, each.thread), true_claims(each.ending, each.confirmed))
             for each in examples[fold::_FOLDS]
         ]
     return replace(_fit(examples), thresholds=choose_thresholds(trials))
@@ -83,7 +83,7 @@ def _fit(examples: Sequence[Example]) -> EndingModel:
     matrix = hstack([space.matrix(documents), cues]).tocsr()
     # Unbalanced, it calls a third more threads fixed than are.
     fitted = LinearSVC(C=_MARGIN_STRENGTH, class_weight="balanced", random_state=0)
-    fitted.fit(matrix, [each.outcome for each in examples])
+    fitted.fit(matrix, [each.ending for each in examples])
     weights = (_MARGINS_TO_LOG_ODDS * fitted.coef_.T).astype(np.float32)
     bias = (_MARGINS_TO_LOG_ODDS * fitted.intercept_).astype(np.float32)
     confirmed = fit_head(matrix, [str(each.confirmed) for each in examples], _CONFIRMED_STRENGTH)

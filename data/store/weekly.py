@@ -1,11 +1,9 @@
 """What the weekly report asks of all issues at once, and what it remembers of each."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from sqlite_utils import Database, Migrations
 
@@ -25,6 +23,17 @@ def create_issue_facts(db: Database) -> None:
     """)
 
 
+@migrations()
+def create_thread_readings(db: Database) -> None:
+    # Both tables hold only what can be read again.
+    db.executescript("""
+        DROP TABLE issue_facts;
+        CREATE TABLE thread_readings (
+            ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
+            slot TEXT NOT NULL, digest TEXT NOT NULL, document TEXT NOT NULL, PRIMARY KEY (ref, slot));
+    """)
+
+
 @dataclass(frozen=True, slots=True)
 class Outline:
     """An issue without its text."""
@@ -37,13 +46,6 @@ class Outline:
     is_closed: bool
     has_comments: bool
     events: tuple[tuple[str, datetime], ...]  # closings and reopenings, oldest first
-
-
-@dataclass(frozen=True)
-class FactsKey:
-    ref: str
-    comments: int
-    digest: str  # of everything that the facts depend on
 
 
 def outlines(db: Database) -> Iterator[Outline]:
@@ -75,15 +77,15 @@ def promoted_refs(db: Database) -> set[str]:
     return {ref for (ref,) in db.execute("SELECT issue FROM post_promotions WHERE issue NOT NULL")}
 
 
-def load_facts(db: Database, key: FactsKey) -> dict[str, Any] | None:
-    sql = "SELECT document FROM issue_facts WHERE ref = :ref AND comments = :comments AND digest = :digest"
-    row = db.execute(sql, vars(key)).fetchone()
-    return dict(json.loads(row[0])) if row else None
+def load_reading(db: Database, key: tuple[str, str, str]) -> bytes | None:
+    """The key is a ref, a slot and a digest of all that the reading depends on."""
+    row = db.execute("SELECT document FROM thread_readings WHERE (ref, slot, digest) = (?, ?, ?)", key).fetchone()
+    return row[0].encode() if row else None
 
 
-def save_facts(db: Database, facts: Iterable[tuple[FactsKey, dict[str, Any]]]) -> None:
+def save_readings(db: Database, documents: Mapping[tuple[str, str, str], bytes]) -> None:
     # The issue may have been deleted since it was read.
-    sql = "REPLACE INTO issue_facts SELECT ref, :comments, :digest, :document FROM reports WHERE ref = :ref"
+    sql = "REPLACE INTO thread_readings SELECT ref, ?, ?, ? FROM reports WHERE ref = ?"
     with transaction(db):
-        for key, document in facts:
-            db.execute(sql, vars(key) | {"document": json.dumps(document)})
+        for (ref, slot, digest), document in documents.items():
+            db.execute(sql, [slot, digest, document.decode(), ref])

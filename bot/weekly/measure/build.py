@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.measure import signals
 from rocm_triage.bot.weekly.measure.campaigns import CampaignProgress, follow_campaign
@@ -15,11 +14,12 @@ from rocm_triage.bot.weekly.measure.flow import ComplaintWeek, Flow, complaint_w
 from rocm_triage.bot.weekly.measure.reply_times import ReplyTimes, reply_times
 from rocm_triage.bot.weekly.measure.trust import Trust, assess_trust
 from rocm_triage.bot.weekly.read.archive import Archive, Audience
-from rocm_triage.bot.weekly.read.endings import Ending, Endings
+from rocm_triage.bot.weekly.read.endings import Endings
 from rocm_triage.bot.weekly.read.rows import Progress, Refs, Row, longest_waiting, read_rows, refs_of
 from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.read.weeks import Week
 from rocm_triage.bot.x.facts import classify_posts
+from rocm_triage.classifiers.endings import Ending
 from rocm_triage.data import times
 from rocm_triage.data.store.posts import PostRecord, post_records
 
@@ -88,15 +88,15 @@ def build_report(
     db: Database, week: Week, config: Config, progress: Progress | None = None, audience: Audience | None = None
 ) -> WeeklyReport:
     """Reads the threads of only the issues that were open during the trend's weeks."""
-    archive = Archive(db, config.weekly.staff, audience)
+    archive = Archive(db, config, audience)
     as_of = min(week.end, max(times.now(), week.start))
     first = week.trend[0].start
     refs = [ref for ref, history in archive.histories.items() if history.open_during(first, week.end)]
-    rows = read_rows(archive, refs, week.end, config, progress)
+    rows = read_rows(archive, refs, week.end, progress)
     complaints = [row for row in rows if row.complaint]
     endings = Endings(archive)
     ended = {row.ref: ending for row in complaints if (ending := endings.before(row.ref, week.end))}
-    classify_posts(db, Classifier(config, db))
+    classify_posts(db, archive.classifier)
     posts = post_records(db, week.recent_start, week.end)
     complaining = [post for post in posts if post.intent in _COMPLAINING]
     asked = (row for row in complaints if row.is_open and row.turns and row.turns.reporter_was_asked and not row.wait)
@@ -118,7 +118,7 @@ def build_report(
         demand=tuple(signals.demand(complaints, complaining, ended, week)),
         campaigns=tuple(follow_campaign(each, week, archive, endings) for each in config.weekly.campaigns),
         x=_posts_on_x([post for post in posts if post.created_at in week]) if posts or config.x else None,
-        trust=assess_trust(archive, rows, week, config),
+        trust=assess_trust(archive, rows, week),
     )
 
 

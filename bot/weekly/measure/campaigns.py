@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from rocm_triage.bot.config import Campaign
 from rocm_triage.bot.weekly.read.archive import Archive, labels_before
-from rocm_triage.bot.weekly.read.endings import Endings, Standing
+from rocm_triage.bot.weekly.read.endings import Endings
 from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.weeks import Week
+from rocm_triage.classifiers.endings import Standing
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.weekly import refs_ever_labelled
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from rocm_triage.bot.weekly.read.endings import Ending
 from rocm_triage.bot.weekly.read.rows import Refs, Row, people, refs_of
+from rocm_triage.classifiers.endings import Ending
 from rocm_triage.data.store.posts import PostRecord
 from rocm_triage.data.tables.catalogue import load_catalogue
 
@@ -104,7 +104,7 @@ def _cause(
     ended = {row.ref: endings[row.ref] for row in rows if row.ref in endings}
     fixes = [(ending.release, ref) for ref, ending in ended.items() if ending.release]
     fixes += [(f"ROCm {row.turns.fixed_in}", row.ref) for row in rows if row.turns and row.turns.fixed_in]
-    workarounds = [ref for ref, ending in ended.items() if ending.outcome == "workaround"]
+    workarounds = [ref for ref, ending in ended.items() if ending.label == "workaround"]
     failures = load_catalogue().failures
     matched = [key.value] if key.basis == "known-failure" else [name for r in rows for name in r.facts.known_failures]
     diagnosed = [name for name in dict.fromkeys(matched) if name in failures and failures[name].remedy]

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from rocm_triage.bot.weekly.read.endings import Ending, Endings, Standing
+from rocm_triage.bot.weekly.read.endings import Endings
 from rocm_triage.bot.weekly.read.rows import Refs, Row
 from rocm_triage.bot.weekly.read.weeks import Week
+from rocm_triage.classifiers.endings import Ending, Standing
 
 
 @dataclass(frozen=True)

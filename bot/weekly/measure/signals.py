@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from scipy.special import pdtrc  # the chance that a Poisson count exceeds a number
-
-from rocm_triage.bot.weekly.read.endings import Ending
 from rocm_triage.bot.weekly.read.rows import Refs, Row, people, refs_of
 from rocm_triage.bot.weekly.read.weeks import TREND_WEEKS, Week
+from rocm_triage.classifiers.endings import Ending
 from rocm_triage.data.store.posts import PostRecord
 from rocm_triage.data.tables.releases import PREVIEW, Release, releases
 from rocm_triage.data.tables.support import support_status
@@ -50,6 +48,8 @@ class Demand:
 
 def spikes(complaints: Iterable[Row], week: Week) -> list[Spike]:
     """Nothing is a spike until there are earlier weeks to compare with."""
+    from scipy.special import pdtrc  # the chance that a Poisson count exceeds a number; slow to import
+
     faults = [row for row in complaints if row.facts.kind == "bug" and row.history.opened_at >= week.trend[0].start]
     if not faults or min(row.history.opened_at for row in faults) >= week.earlier(1).start:
         return []
@@ -96,7 +96,7 @@ def demand(
     products = defaultdict(set)
     for row in complaints:
         if people([row], week.recent_start) or (row.is_open and row.facts.kind == "feature"):
-            turned_away = row.ref in endings and endings[row.ref].outcome == "unsupported"
+            turned_away = row.ref in endings and endings[row.ref].label == "unsupported"
             platform = _PLATFORMS.get(row.facts.os or "", "Linux")
             for gfx, product in row.facts.gpus[:1]:
                 if _lacks_support(Gpu(gfx, "", product), platform, newest_first, if_unknown=turned_away):

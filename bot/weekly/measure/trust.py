@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.rows import Refs, Row, refs_of
 from rocm_triage.bot.weekly.read.weeks import Week
@@ -44,7 +43,7 @@ class Trust:
     public_only: bool  # some stored repository is left out, since the report is for posting
 
 
-def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) -> Trust:
+def assess_trust(archive: Archive, rows: list[Row], week: Week) -> Trust:
     corrections = [each for each in load_corrections(archive.db) if each.at in week and archive.may_name(each.ref)]
     runs = [run for run in runs_between(archive.db, week.start, week.end) if archive.may_name(run.ref)]
     done = [run for run in runs if run.outcome not in _SKIPPED]
@@ -62,7 +61,7 @@ def assess_trust(archive: Archive, rows: list[Row], week: Week, config: Config) 
             row.ref for row in rows for each in row.history.closings if each.at in week and not each.dated
         ),
         opening_date_unknown=tuple(archive.undated),
-        sources=_sources(archive, week, config),
+        sources=_sources(archive, week),
         public_only=archive.is_partial,
     )
 
@@ -71,11 +70,11 @@ def _had_no_gpu(run: Run) -> bool:
     return run.outcome == "no-gpu-checks" or any(not job.on_gpu for job in run.jobs)
 
 
-def _sources(archive: Archive, week: Week, config: Config) -> tuple[Source, ...]:
+def _sources(archive: Archive, week: Week) -> tuple[Source, ...]:
     days = defaultdict(list)
     for day in source_days(archive.db, week.start.date(), week.last_day):
         days[day.source.lower()].append(day)
-    configured = (find_repository(archive.db, each.name) or (None, each.name) for each in config.repositories)
+    configured = (find_repository(archive.db, each.name) or (None, each.name) for each in archive.config.repositories)
     names = [*(name for _, name in configured), *(each[0].source for each in days.values())]
     spelled = {name.lower(): name for name in (*names, *archive.last_change)}
     return tuple(

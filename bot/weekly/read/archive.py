@@ -1,13 +1,16 @@
 """The store's issues, each as it stood at any moment."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.read.history import History, read_history
+from rocm_triage.bot.weekly.read.memory import Memory
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.store.cursors import threads_since
 from rocm_triage.data.store.issues import load_issue
@@ -37,8 +40,9 @@ class Audience:
 class Archive:
     """With an audience, it is as if the store held only what that may see."""
 
-    def __init__(self, db: Database, staff: Iterable[str] = (), audience: Audience | None = None) -> None:
-        self.db, self.audience = db, audience
+    def __init__(self, db: Database, config: Config, audience: Audience | None = None) -> None:
+        self.db, self.config, self.audience = db, config, audience
+        self.classifier, self.memory = Classifier(config, db), Memory(db, config.model)
         self.histories: dict[str, History] = {}
         self.undated: list[str] = []  # with no opening date, they belong to no week
         self.without_thread: set[str] = set()
@@ -47,7 +51,7 @@ class Archive:
         self.is_partial = False  # the audience may not see some repository
         first_reached, self.last_reached = days_reached(db)
         self._staff = load_staff(db)
-        self._named_staff = {login.lower() for login in staff}
+        self._named_staff = {login.lower() for login in config.weekly.staff}
         for repo, issues in groupby(outlines(db), lambda issue: (issue.repo or "").lower()):
             if not self.may_name_repository(repo):
                 self.is_partial = True

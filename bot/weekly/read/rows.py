@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import partial
 
-from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.history import History
-from rocm_triage.bot.weekly.read.issue_facts import FactReader, Facts
+from rocm_triage.bot.weekly.read.issue_facts import IssueFacts, facts_of
 from rocm_triage.bot.weekly.read.turns import Turns, Wait, read_turns
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.weekly import promoted_refs
@@ -25,7 +25,7 @@ class Row:
     ref: str
     title: str  # untrusted
     history: History
-    facts: Facts
+    facts: IssueFacts
     complaint: bool
     by_staff: bool
     expects_reply: bool  # a fault that staff filed is a complaint, but they are not waiting on themselves
@@ -34,10 +34,7 @@ class Row:
     voices: tuple[tuple[str, datetime], ...]  # everyone but staff and bots who wrote, and when they last did
     turns: Turns | None  # None when the thread is not in the store
     is_open: bool
-
-    @property
-    def wait(self) -> Wait | None:
-        return self.turns.wait if self.turns and self.is_open and self.expects_reply else None
+    wait: Wait | None
 
     @property
     def owners(self) -> tuple[str, ...]:
@@ -45,21 +42,27 @@ class Row:
         return self.assignees or ((self.turns.last_replier,) if self.turns and self.turns.last_replier else ())
 
 
-def read_rows(
-    archive: Archive, refs: Sequence[str], before: datetime, config: Config, progress: Progress | None = None
-) -> list[Row]:
-    reader = FactReader(archive.db, config)
+def read_rows(archive: Archive, refs: Sequence[str], before: datetime, progress: Progress | None = None) -> list[Row]:
     promoted = set(map(archive.find, promoted_refs(archive.db)))
     overruled = {each.ref.lower(): each.right != "true" for each in load_corrections(archive.db, "internal")}
-    follow_up = timedelta(days=config.weekly.follow_up_days)
+    follow_up_due = min(before, now()) - timedelta(days=archive.config.weekly.follow_up_days)
 
-    def row(issue: Issue, facts: Facts) -> Row:
-        history, from_x = archive.histories[issue.ref], issue.ref in promoted or POST_MARKER in issue.body
-        if from_x:
-            # Whoever posted has no login here. The issue's author is the bot, or a maintainer whose token it used.
-            issue = replace(issue, author=Author())
-        has_thread = issue.ref not in archive.without_thread
-        complaint = overruled.get(issue.ref.lower(), from_x or not facts.internal)
+    def is_from_x(issue: Issue) -> bool:
+        return issue.ref in promoted or POST_MARKER in issue.body
+
+    def thread(ref: str) -> Issue:
+        issue = archive.thread(ref, before)
+        # Whoever posted on X has no login here. The issue's author is the bot, or a maintainer whose token it used.
+        return replace(issue, author=Author()) if is_from_x(issue) else issue
+
+    def read_facts(issues: list[Issue]) -> Iterable[IssueFacts]:
+        return map(facts_of, archive.classifier.triage(issues, related=False))
+
+    def row(issue: Issue, facts: IssueFacts, turns: Turns) -> Row:
+        history, has_thread = archive.histories[issue.ref], issue.ref not in archive.without_thread
+        complaint = overruled.get(issue.ref.lower(), is_from_x(issue) or not facts.internal)
+        expects_reply = complaint and (not issue.author.is_staff or issue.ref.lower() in overruled)
+        wait = turns.wait if expects_reply and has_thread and issue.state == "open" else None
         return Row(
             issue.ref,
             issue.title[:300],
@@ -67,18 +70,20 @@ def read_rows(
             facts,
             complaint=complaint,
             by_staff=issue.author.is_staff,
-            expects_reply=complaint and (not issue.author.is_staff or issue.ref.lower() in overruled),
-            from_x=from_x,
+            expects_reply=expects_reply,
+            from_x=is_from_x(issue),
             assignees=issue.assignees,
             voices=_voices(issue, history.opened_at),
-            turns=read_turns(issue, history.opened_at, min(before, now()), follow_up) if has_thread else None,
+            turns=turns if has_thread else None,
             is_open=issue.state == "open",
+            wait=None if wait and wait.reason == "follow-up-overdue" and wait.since >= follow_up_due else wait,
         )
 
     rows: list[Row] = []
+    recall = archive.memory.recall
     for first in range(0, len(refs), _BATCH):
-        issues = [archive.thread(ref, before) for ref in refs[first : first + _BATCH]]
-        rows += map(row, issues, reader.read(issues))
+        batch = list(map(thread, refs[first : first + _BATCH]))
+        rows += map(row, batch, recall(IssueFacts, batch, read_facts), recall(Turns, batch, partial(map, read_turns)))
         if progress:
             progress(len(rows), len(refs))
     return sorted(rows, key=lambda each: (each.history.opened_at, each.ref))

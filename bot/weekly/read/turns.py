@@ -1,10 +1,11 @@
-"""Who answered an issue, when, and whose turn it is."""
+"""Who replied to an issue, when, and whose turn it is."""
 
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from rocm_triage.classifiers.text.replies import read_reply
+from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 
 Reason = Literal["no-reply", "reporter-spoke-last", "follow-up-overdue"]
@@ -20,12 +21,13 @@ class Wait:
 class Turns:
     first_reply_at: datetime | None = None  # the first substantive one by staff
     last_replier: str | None = None
-    wait: Wait | None = None  # on the maintainers
-    reporter_was_asked: bool = False  # and has not answered
+    wait: Wait | None = None  # on the maintainers; a follow-up counts here from the moment that it is promised
+    reporter_was_asked: bool = False  # and has not replied
     fixed_in: str | None = None  # as staff last said
 
 
-def read_turns(issue: Issue, opened_at: datetime, at: datetime, follow_up: timedelta) -> Turns:
+def read_turns(issue: Issue) -> Turns:
+    opened_at = issue.created_at or now()
     first_reply_at = replier = reporter_since = promised_at = fixed_in = None
     asked = False
     reporters = set(issue.reporter_comments)
@@ -50,6 +52,6 @@ def read_turns(issue: Issue, opened_at: datetime, at: datetime, follow_up: timed
         wait = Wait("no-reply", opened_at)
     elif reporter_since:
         wait = Wait("reporter-spoke-last", reporter_since)
-    elif promised_at and not asked and at - promised_at > follow_up:
+    elif promised_at and not asked:
         wait = Wait("follow-up-overdue", promised_at)
     return Turns(first_reply_at, replier, wait, asked, fixed_in)

@@ -9,11 +9,11 @@ from typing import Any
 
 from rocm_triage.bot.markdown import issue_url, one_line
 from rocm_triage.bot.weekly.measure.build import WeeklyReport
-from rocm_triage.bot.weekly.measure.flow import ComplaintWeek, Flow
-from rocm_triage.bot.weekly.read.endings import Ending
+from rocm_triage.bot.weekly.measure.flow import ComplaintWeek, Flow, flow_of
 from rocm_triage.bot.weekly.read.rows import Row
 from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.render.summary import decisions, judge_promise
+from rocm_triage.classifiers.endings import Ending
 from rocm_triage.data.times import optional_text, to_text
 
 SCHEMA = 1
@@ -74,7 +74,7 @@ def to_csv(report: WeeklyReport) -> str:
 
 def ending_record(ending: Ending) -> dict[str, Any]:
     return {
-        "outcome": ending.outcome,
+        "outcome": ending.label,
         "outcome_source": ending.source,
         "resolved": ending.resolved,
         "confirmed": ending.confirmed,
@@ -131,11 +131,7 @@ def _issue_record(row: Row, report: WeeklyReport) -> dict[str, Any]:
         "known_failure": next(iter(row.facts.known_failures), None),
         "owner": " ".join(row.owners) or None,
         "people": len(row.voices),
-        "open_at_start": int(history.open_before(week.start)),
-        "opened": int(history.opened_at in week),
-        "reopened": sum(change.at in week for change in history.reopenings),
-        "closed": sum(change.at in week for change in history.closings),
-        "open_at_end": int(history.open_before(week.end)),
+        **_counts(flow_of([row], week)),
         "opened_at": to_text(history.opened_at),
         "closed_at": (to_text(closing.at) if closing.dated else "unknown") if closing else None,
         "thread_in_store": row.turns is not None,

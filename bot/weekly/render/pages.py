@@ -81,7 +81,7 @@ def _environment(*, autoescape: bool) -> Environment:
 def _context(report: WeeklyReport) -> dict[str, Any]:
     endings: dict[str, dict[str, list[str]]] = {standing: defaultdict(list) for standing in words.STANDINGS}
     for ref, ending in report.complaints.endings.items():
-        endings[ending.standing][words.outcome_words(ending)].append(ref)
+        endings[ending.standing][words.ending_words(ending)].append(ref)
     return {
         "report": report,
         "week": report.complaints,

@@ -93,8 +93,8 @@ def _hardware(report: WeeklyReport) -> Decision | None:
 
 def _closings(report: WeeklyReport) -> Decision | None:
     week = report.complaints
-    sure = {ref: week.endings[ref].outcome for ref in week.standing("closed") if not week.endings[ref].likely}
-    unexplained = tuple(ref for ref, outcome in sure.items() if outcome in {"silent", "unknown"})
+    sure = {ref: week.endings[ref].label for ref in week.standing("closed") if not week.endings[ref].likely}
+    unexplained = tuple(ref for ref, label in sure.items() if label in {"silent", "unknown"})
     if len(unexplained) <= max(len(week.resolved) + len(week.in_doubt), 2):
         return None
     reason = f"{len(unexplained):,} were closed in silence or with no stated result, more than were resolved."

@@ -4,9 +4,9 @@ from datetime import date
 
 from rocm_triage.bot.weekly.measure.reply_times import Percentile
 from rocm_triage.bot.weekly.measure.signals import Regression
-from rocm_triage.bot.weekly.read.endings import VERIFIED, Ending
 from rocm_triage.bot.weekly.read.history import History
 from rocm_triage.bot.weekly.read.weeks import Week
+from rocm_triage.classifiers.endings import VERIFIED, Ending
 
 ANSWERS = {
     "yes": "Yes",
@@ -27,7 +27,7 @@ STANDINGS = {
     "unsure": "Unsure",
     "unread": "Not measured",
 }
-_OUTCOMES = {
+_ENDINGS = {
     VERIFIED: "fix verified by a run",
     "fixed": "fixed or delivered",
     "setup-corrected": "set-up corrected",
@@ -36,7 +36,7 @@ _OUTCOMES = {
 }
 _PARENTS = {True: "a resolved issue", False: "an unresolved issue", None: "an issue whose result is unsure"}
 _UNCLEAR = {True: "unclear how", False: "unclear why", None: "with no clear result"}
-_VERDICTS = {"fixed": "resolved", "resolved": "resolved", "closed": "merely closed", "unsure": "closed, unsure"}
+_STANDING_WORDS = {"fixed": "resolved", "resolved": "resolved", "closed": "merely closed", "unsure": "closed, unsure"}
 _SOURCES = {"thread": "read from the thread", "maintainer": "set by a maintainer"}
 
 
@@ -44,20 +44,20 @@ def counted(number: int, one: str, many: str | None = None) -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def outcome_words(ending: Ending) -> str:
+def ending_words(ending: Ending) -> str:
     if ending.standing == "unread":
         return "comments not collected"
-    if ending.outcome == "duplicate":
+    if ending.label == "duplicate":
         return f"duplicate of {_PARENTS[ending.resolved]}"
     if ending.likely:
         return _UNCLEAR[ending.resolved]
-    return _OUTCOMES.get(ending.outcome, ending.outcome)
+    return _ENDINGS.get(ending.label, ending.label)
 
 
 def describe_ending(ending: Ending) -> str:
     confirmed = "confirmed by the reporter" if ending.confirmed else None
-    details = (outcome_words(ending), ending.parent, ending.release, confirmed, _SOURCES.get(ending.source))
-    return f"{_VERDICTS.get(ending.standing, 'closed, not measured')} ({'; '.join(filter(None, details))})"
+    details = (ending_words(ending), ending.parent, ending.release, confirmed, _SOURCES.get(ending.source))
+    return f"{_STANDING_WORDS.get(ending.standing, 'closed, not measured')} ({'; '.join(filter(None, details))})"
 
 
 def duration(percentile: Percentile | None) -> str:

@@ -20,7 +20,7 @@ def test_fixed_is_apart_from_resolved_and_both_from_merely_closed(db):
 def test_a_past_week_does_not_see_what_was_written_later(db):
     later = [(9, STAFF, "This is fixed in ROCm 7.1.1."), (9.5, None, "I can confirm that it works now, thanks!")]
     add(db, 1, 0, 2, says=later)
-    assert report_of(db).endings[ref(1)].outcome == "unknown"
+    assert report_of(db).endings[ref(1)].label == "unknown"
     assert report_of(db, 1).endings[ref(1)].standing == "fixed"
 
 
@@ -44,14 +44,16 @@ def test_a_correction_mends_its_own_closing_and_no_other(db):
     correct(db, 1, "declined", 30)
     correct(db, 2, "declined", 17)
     assert [each.source for each in report_of(db).complaints.endings.values()] == ["maintainer", "thread"]
-    assert report_of(db, 2).endings[ref(2)].outcome == "declined"
+    assert report_of(db, 2).endings[ref(2)].label == "declined"
 
 
 def test_a_run_verifies_a_fix_from_the_day_that_it_passed(db, monkeypatch):
     monkeypatch.setattr(endings, "verified_fixes", lambda _: {ref(1): ("ROCm 7.2.0", day(10))})
     add(db, 1, 0, 2, outcome="silent")
     assert not report_of(db).endings[ref(1)].resolved
-    assert report_of(db, 1).endings[ref(1)] == endings.Ending("verified-fixed", "run", True, release="ROCm 7.2.0")
+    assert report_of(db, 1).endings[ref(1)] == endings.Ending(
+        "verified-fixed", True, source="run", release="ROCm 7.2.0"
+    )
 
 
 def test_a_campaign_counts_its_members_as_they_stood_each_week(db):

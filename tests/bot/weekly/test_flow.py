@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.weekly.read import endings, rows
 from rocm_triage.bot.weekly.read.history import read_history
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.data.errors import InputError
@@ -83,6 +84,24 @@ def test_the_trend_agrees_with_the_reports_of_its_weeks(db):
     trend = report_of(db).trend
     assert [len(week.flow.open_at_end) for week in trend[-4:]] == [1, 1, 0, 1]
     assert (trend[-3], trend[-2]) == (report_of(db, -2).complaints, report_of(db, -1).complaints)
+
+
+def test_a_second_report_reads_only_the_threads_that_changed(db, monkeypatch):
+    read = []
+
+    def note_calls(module, name):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda issue: read.append((name, issue.ref)) or real(issue))
+
+    for number in (1, 2):
+        add(db, number, -9, -2, says=[(-8, STAFF, ANSWER), (1, STAFF, "Thanks!")])
+    first, earlier = report_of(db), report_of(db, -1)
+    note_calls(rows, "read_turns")
+    note_calls(endings, "read_ending")
+    assert (report_of(db), report_of(db, -1), read) == (first, earlier, [])
+    db.execute("UPDATE comments SET body = 'Duplicate of #1' WHERE ref = ? AND body = 'Thanks!'", [ref(2)])
+    assert report_of(db).endings[ref(2)].label == "duplicate"
+    assert read == [("read_turns", ref(2)), ("read_ending", ref(2))]
 
 
 def test_an_issue_is_classified_once_and_again_when_it_is_edited(db, monkeypatch):

@@ -361,7 +361,7 @@ def test_a_late_result_is_drafted_until_the_author_asks_again(bench, x):
     assert "now tracked here" in x.replies(post)[0]
     finished_run(bench, f"{REPO}#1")
     bench.poll()
-    assert (len(x.replies()), [draft.answer.kind for draft in bench.queue()]) == (1, ["result"])
+    assert (len(x.replies()), [draft.wording.kind for draft in bench.queue()]) == (1, ["result"])
     again = x.mention("any news?", by="7", reply_to=post)
     bench.poll()
     assert (len(x.replies(post)), len(x.replies(again)), bench.queue()) == (1, 1, [])

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rocm_triage.classifiers.endings import ThreadEnding, read_ending, stated_ending
+from rocm_triage.classifiers.endings import Ending, read_ending, stated_ending
 from rocm_triage.classifiers.endings.claims import CLAIMS, choose_thresholds, sure_claims
 from rocm_triage.classifiers.endings.model import bundled_model
 from rocm_triage.data.store.corrections import Correction, save_correction
@@ -33,20 +33,20 @@ def closed(*said, **fields):
 @pytest.mark.parametrize(
     ("said", "outcome"),
     [
-        ([(STAFF, "The fix has been merged and is in the latest release.")], ThreadEnding("fixed", True)),
+        ([(STAFF, "The fix has been merged and is in the latest release.")], Ending("fixed", True)),
         (
             [(STAFF, "This is fixed in ROCm 7.1."), (REPORTER, "Confirmed, it works now. Thanks!")],
-            ThreadEnding("fixed", True, confirmed=True),
+            Ending("fixed", True, confirmed=True),
         ),
         (
             [(STAFF, "Can you share a log?"), (STAFF, "Closing due to inactivity. Reopen if it is not fixed.")],
-            ThreadEnding("silent", False),
+            Ending("silent", False),
         ),
         (
             [(STAFF, "Unfortunately this GPU is not supported; see the compatibility matrix.")],
-            ThreadEnding("unsupported", False),
+            Ending("unsupported", False),
         ),
-        ([(STAFF, "Duplicate of #4")], ThreadEnding("duplicate", False, parent="acme/rocm#4")),
+        ([(STAFF, "Duplicate of #4")], Ending("duplicate", False, parent="acme/rocm#4")),
     ],
 )
 def test_plain_endings(said, outcome):
@@ -69,7 +69,7 @@ def test_only_the_reporter_can_confirm():
     ],
 )
 def test_with_no_comments_only_labels_and_the_reason_speak(fields, label):
-    assert read_ending(closed(**fields)) == ThreadEnding(label, label in RESOLVED)
+    assert read_ending(closed(**fields)) == Ending(label, label in RESOLVED)
 
 
 def test_a_parent_is_named_only_when_the_thread_leaves_no_doubt():
@@ -91,7 +91,7 @@ def test_a_vague_closing_is_unsure_and_has_no_label(said):
 
 
 def test_a_fix_that_was_only_submitted_is_unsure():
-    assert read_ending(closed(labels=("status: fix submitted",))) == ThreadEnding("unknown", None, likely="fixed")
+    assert read_ending(closed(labels=("status: fix submitted",))) == Ending("unknown", None, likely="fixed")
 
 
 def test_a_mark_that_contradicts_the_thread_leaves_it_unsure_unless_the_reporter_confirms():

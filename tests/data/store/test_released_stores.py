@@ -59,7 +59,7 @@ def test_it_opens_with_todays_schema_and_every_row_as_it_was(name, tmp_path, db)
                 assert load_cursor(after, f"x {row.pop('feed')}") == row
         elif table == "x_schedule":
             assert load_cursor(after, "schedule") == dict(before.execute("SELECT task, due_at FROM x_schedule"))
-        elif table != "_sqlite_migrations":
+        elif table not in {"_sqlite_migrations", "issue_facts"}:  # the second was a cache
             assert rows(after, table, kept) == rows(before, table, kept), table
 
 

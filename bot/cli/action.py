@@ -48,10 +48,12 @@ class Mode(StrEnum):
 
 
 def command(
-    mode: Annotated[Mode, typer.Option(help="repro also starts runs and waits for them.")] = Mode.LABEL,
-    live: Annotated[bool, typer.Option("--live", help='As mode = "live" in the configuration.')] = False,
+    mode: Annotated[
+        Mode, typer.Option(help="label handles issues; repro also runs them; report is weekly.")
+    ] = Mode.LABEL,
+    live: Annotated[bool, typer.Option("--live", help="Write to GitHub, whatever the configured mode.")] = False,
     issue: Annotated[int | None, typer.Option(min=1, help="An issue to handle, however old, on a manual run.")] = None,
-    wait_minutes: Annotated[float, typer.Option(min=0, max=7200, help="For runs and for rate limits.")] = 120,
+    wait_minutes: Annotated[float, typer.Option(min=0, max=7200, help="The longest wait for runs and limits.")] = 120,
     app_id: Annotated[int | None, typer.Option(min=1, help="As github.app_id in the configuration.")] = None,
     db: DbOption = DEFAULT_DB,
     config_path: ConfigOption = None,
@@ -145,7 +147,7 @@ def _report(bot: Bot, patience: Patience) -> None:
 
 
 def _show(result: Reconciled, live: bool) -> None:
-    """A log line can be a workflow command, so what comes from a report goes only into the job's summary."""
+    """A log line can be a workflow command, so what comes from an issue goes only into the job's summary."""
     prefix = result.ref if live else f"{result.ref} (draft, nothing written)"
     for action in result.actions:
         out.print(f"{prefix}: {action.kind}", soft_wrap=True)

@@ -21,8 +21,10 @@ QUIET_SECONDS = 3.0  # work that ends sooner shows no progress
 SECONDS_BETWEEN_LINES = 10.0  # of progress in a log
 DEFAULT_DB = Path("rocm-triage.db")
 
-DbOption = Annotated[Path, typer.Option("--db", help="The store, a SQLite file.")]
-OptionalDbOption = Annotated[Path | None, typer.Option("--db", help="The store, a SQLite file.")]
+DbOption = Annotated[Path, typer.Option("--db", help="The store: the SQLite file of issues and the bot's log.")]
+OptionalDbOption = Annotated[
+    Path | None, typer.Option("--db", help="The store: the SQLite file of issues and the bot's log.")
+]
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", help="The configuration; by default rocm-triage.toml, if it is there.")
 ]
@@ -33,7 +35,7 @@ RepoOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 InputsArgument = Annotated[
-    list[str], typer.Argument(metavar="INPUT...", help="An issue URL, owner/repo#123, a file, or - for standard input.")
+    list[str], typer.Argument(metavar="INPUT", help="An issue URL, owner/repo#123, a file, or - for standard input.")
 ]
 
 # Issues are full of [brackets] and :colons:, so nothing is read as markup. Style with rich.text.Text.

@@ -48,7 +48,7 @@ def command(
         Path, typer.Option("--out", help="Where to write the store, the comments and the report.")
     ] = Path("rocm-triage-demo"),
 ) -> None:
-    """Take sample reports through the whole pipeline, with no credentials, container engine or GPU."""
+    """Take sample issues through the whole pipeline, with no credentials, container engine or GPU."""
     config = Config(runners=(HostSettings(name="this-machine"),))
     command_scope.enter_context(using_tables(config.tables))
     db = _fresh_store(folder)

@@ -38,7 +38,7 @@ def list_images(
 @command.command()
 def refresh(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[REPOSITORY]...", help="Such as rocm/pytorch; by default all.")
+        list[str] | None, typer.Argument(metavar="REPOSITORY", help="Such as rocm/pytorch; by default all.")
     ] = None,
     registry: Annotated[str | None, typer.Option("--registry", metavar="URL", help="Ask this mirror instead.")] = None,
     config_path: ConfigOption = None,

@@ -28,28 +28,29 @@ from rocm_triage.data.store.repositories import declare_public, load_trackers
 from rocm_triage.data.tables.trackers import Trackers, former_holder
 from rocm_triage.data.types.issues import Issue
 
-BATCH = 200  # reports in one transaction: few enough that a running server is never kept waiting
+BATCH = 200  # issues in one transaction: few enough that a running server is never kept waiting
 _NAME_TAKEN = (
-    "a second report named {} was left out; give its file another name, "
+    "a second issue named {} was left out; give its file another name, "
     "or import it alone with --replace if it is a new version of the stored one"
 )
 
 
 def command(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="JSON, JSON Lines, CSV or text; - for stdin.")],
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="JSON, JSON Lines, CSV or text; - for stdin.")],
     db: DbOption = DEFAULT_DB,
     config_path: ConfigOption = None,
     repo: RepoOption = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Let a report that is named after its file replace the stored one.")
+        bool,
+        typer.Option("--replace", help="Let an issue with no URL replace the stored one from a file of that name."),
     ] = False,
     public: Annotated[
         bool,
-        typer.Option("--public", help="These repositories are public, so comments elsewhere may name their issues."),
+        typer.Option("--public", help="The files' repositories are public, so the bot may link to their issues."),
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Store reports from files. A newer stored copy is kept, and importing twice changes nothing."""
+    """Copy issues and posts from files into the store. A newer stored copy is kept; a repeat changes nothing."""
     config = configure(config_path)
     inputs = read_inputs(files, config, repo=repo)
     items = iter(inputs)
@@ -58,7 +59,7 @@ def command(
         inputs.raise_if_incomplete()  # before an empty store is made
     store = open_store(db)
     changed: Counter[bool] = Counter()
-    seen: set[str] = set()  # --replace is for what was stored before: two files of one command are two reports
+    seen: set[str] = set()  # --replace is for what was stored before: two files of one command are two issues
     trackers, repos = load_trackers(store), set()
     with progress("Importing") as advance:
         while batch:
@@ -110,7 +111,7 @@ def _why_ambiguous(store: Database, trackers: Trackers, issue: Issue) -> str | N
 
 
 def _replaces_another(store: Database, issue: Issue) -> bool:
-    """A report with no URL is named after its file, and two files may have one name."""
+    """An issue with no URL is named after its file, and two files may have one name."""
     old = None if issue.repo else load_issue(store, issue.ref)
     if old is None:
         return False

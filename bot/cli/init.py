@@ -22,10 +22,10 @@ _STYLES = {"ok": "green", "note": "yellow", "missing": "bold red"}
 
 def command(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[OWNER/REPO]...", help="What to watch; by default ROCm's trackers.")
+        list[str] | None, typer.Argument(metavar="OWNER/REPO", help="What to watch; by default ROCm's trackers.")
     ] = None,
     app_id: Annotated[int | None, typer.Option(min=1, help="Work as this GitHub App, not with a token.")] = None,
-    workflows: Annotated[bool, typer.Option(help="Write the workflows; `serve` needs none.")] = True,
+    workflows: Annotated[bool, typer.Option(help="Write GitHub Actions workflows; `serve` needs none.")] = True,
     action: Annotated[
         str | None, typer.Option(metavar="OWNER/REPO@REF", help="Where the workflows get rocm-triage from.")
     ] = None,

@@ -1,4 +1,4 @@
-"""The INPUT arguments of a command, as reports and posts."""
+"""The INPUT arguments of a command, as issues and posts."""
 
 import sys
 from collections.abc import Iterator, Sequence

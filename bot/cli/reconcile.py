@@ -38,10 +38,10 @@ OPERATOR = "the operator"
 
 
 def command(
-    issues: Annotated[list[str], typer.Argument(metavar="ISSUE...", help="An issue's URL, or owner/repo#123.")],
+    issues: Annotated[list[str], typer.Argument(metavar="ISSUE", help="An issue's URL, or owner/repo#123.")],
     db: DbOption = DEFAULT_DB,
     config_path: ConfigOption = None,
-    repro: Annotated[bool, typer.Option("--repro", help="Also run the suite, unless that gave a result.")] = False,
+    repro: Annotated[bool, typer.Option("--repro", help="Also run the suite, unless a run has a result.")] = False,
     wait: Annotated[bool, typer.Option(help="Follow runs to their end, and post the result.")] = True,
     as_json: JsonOption = False,
 ) -> None:

@@ -10,7 +10,7 @@ from rocm_triage.data.store.issues import load_issue, search_issues
 
 
 def command(
-    words: Annotated[list[str], typer.Argument(metavar="WORD...", help="All must occur in the title or the body.")],
+    words: Annotated[list[str], typer.Argument(metavar="WORD", help="All must occur in the title or the body.")],
     db: DbOption = DEFAULT_DB,
     _: UnreadConfigOption = None,
     limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20,

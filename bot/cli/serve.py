@@ -15,11 +15,11 @@ def command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one, which the log names.")] = 8080,
     once: Annotated[bool, typer.Option("--once", help="Poll once, do what is due, and exit; for cron.")] = False,
     db: DbOption = DEFAULT_DB,
-    config: ConfigOption = None,
+    config_path: ConfigOption = None,
 ) -> None:
-    """Watch GitHub and X, unattended. Webhooks need GITHUB_WEBHOOK_SECRET; without it, polling does all."""
-    settings = configure(config)
-    if not settings.repositories and not settings.x:
+    """Watch GitHub and X, unattended. It polls, and also takes webhooks if GITHUB_WEBHOOK_SECRET is set."""
+    config = configure(config_path)
+    if not config.repositories and not config.x:
         raise InputError("there is nothing to watch; `rocm-triage init` writes rocm-triage.toml")
 
     from rocm_triage.bot.server.app import SECRET_VARIABLE
@@ -29,5 +29,5 @@ def command(
     with exclusive(db):
         log_as_json()
         if once:
-            raise typer.Exit(0 if serve_once(settings, db) else 1)
-        serve(settings, db, host, port, os.environ.get(SECRET_VARIABLE, "").strip())
+            raise typer.Exit(0 if serve_once(config, db) else 1)
+        serve(config, db, host, port, os.environ.get(SECRET_VARIABLE, "").strip())

@@ -18,16 +18,14 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.times import now
 
-NamesArgument = Annotated[
-    list[str] | None, typer.Argument(metavar="[OWNER/REPO]...", help="By default, the configured repositories.")
-]
-SinceOption = Annotated[
-    datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Read what changed since this day, not since last time.")
-]
-
 
 def command(
-    names: NamesArgument = None, since: SinceOption = None, db: DbOption = DEFAULT_DB, config: ConfigOption = None
+    names: Annotated[list[str] | None, typer.Argument(metavar="OWNER/REPO", help="By default, all configured.")] = None,
+    since: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Read from this day, not from the last sync.")
+    ] = None,
+    db: DbOption = DEFAULT_DB,
+    config_path: ConfigOption = None,
 ) -> None:
     """Store the issues and comments of the configured repositories. Writes nothing to GitHub."""
     from rocm_triage.bot.classify import Classifier
@@ -35,13 +33,11 @@ def command(
     since = since and since.replace(tzinfo=UTC)
     if since and since > now():
         raise InputError(f"--since {since:%Y-%m-%d} is in the future; every later sync would skip all before it")
-    settings = configure(config)
-    repositories = [
-        settings.repository(each) or repository_named(each) for each in names or ()
-    ] or settings.repositories
+    config = configure(config_path)
+    repositories = [config.repository(each) or repository_named(each) for each in names or ()] or config.repositories
     if not repositories:
         raise InputError("no repositories: name one as OWNER/REPO, or add [[repositories]] to rocm-triage.toml")
-    github = connect(settings.github)
+    github = connect(config.github)
     exit_code = 0
     with open_store(db) as store:
         for repository in repositories:
@@ -58,7 +54,7 @@ def command(
             counts = ", ".join(f"{changed[what]:,} {what}" for what in ("issues", "comments", "events"))
             out.print(f"{repository.name}{renamed}: {counts} new or changed", soft_wrap=True)
         with progress("Indexing") as advance:
-            Classifier(settings, store).index(advance)
+            Classifier(config, store).index(advance)
     raise typer.Exit(exit_code)
 
 

@@ -66,7 +66,7 @@ def test_import_refuses_a_name_that_would_lose_or_misfile_a_report(cli, tmp_path
     for folder in "ab":
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "issue.md").write_text(f"# Fault {folder}")
-    one_error(cli("import", "a/issue.md", "b/issue.md"), "a second report named issue.md")
+    one_error(cli("import", "a/issue.md", "b/issue.md"), "a second issue named issue.md")
     one_error(cli("import", "a/issue.md", "--repo", "TheRock"), "TheRock is not a repository")
 
 

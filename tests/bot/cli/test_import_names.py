@@ -26,7 +26,7 @@ def test_a_later_import_replaces_a_namesake_only_when_told_to(cli, name, first, 
     assert [cli("import", name)[0] for _ in range(2)] == [0, 0]
     Path(name).write_text(second)
     code, _, err = cli("import", name)
-    assert (code, f"a second report named {name}" in err, stored()) == (2, True, [("Hang", "One")])
+    assert (code, f"a second issue named {name}" in err, stored()) == (2, True, [("Hang", "One")])
     assert cli("import", name, "--replace")[0] == 0
     assert [body for _, body in stored()] == ["Two"]
 

@@ -18,6 +18,7 @@ from rocm_triage.bot.cli.common import (
     RepoOption,
     configure,
     print_json,
+    progress,
 )
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
@@ -73,6 +74,8 @@ def _triaged(issues: Iterable[Issue], config: Config, store: Database | None) ->
         return repository.model if repository else None
 
     classifier = Classifier(config, store)
+    with progress("Indexing") as advance:
+        classifier.index(advance)
     for model, group in groupby(issues, key=own_model):
         again, to_read = tee(group)
         yield from zip(again, classifier.triage(to_read, own_model=model), strict=True)

@@ -181,7 +181,7 @@ def _with_visible_related(bot: Bot, triage: Triage, repo: str) -> Triage:
 
 def _obey(bot: Bot, issue: Issue, triage: Triage, orders: Orders, extras: Extras, now: datetime) -> list[Write]:
     """Record the runs that are due. In draft mode none starts, since a dispatch is a write to GitHub."""
-    void_approvals(bot.db, issue.ref, triage.reproducer.sha256 if triage.reproducer else None)
+    void_approvals(bot.db, issue.ref, triage.reproducer)
     if orders.cancelled_at:
         cancel_runs(bot.db, issue.ref, orders.cancelled_at, spared={request.key for request, _ in orders.requests})
     if orders.muted or issue.locked:

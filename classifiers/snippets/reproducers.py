@@ -48,17 +48,19 @@ _PROMPT = re.compile(r"^(?:\S{0,80}\$|>) ", re.MULTILINE)
 
 
 def find_reproducer(text: IssueText) -> Reproducer | None:
-    """The reporter's first snippet, a program before commands, until they give another that they say fails."""
+    """The reporter's first snippet, a program before commands, until they plainly say that another fails."""
     chosen: Reproducer | None = None
-    for comment, blocks in text.posts:
+    posts = [(comment, list(_snippets(blocks, text.issue.title))) for comment, blocks in text.posts]
+    hashes = tuple(Reproducer(each.language, each.code).sha256 for _, found in posts for each in found)
+    for comment, found in posts:
         # An opening post may say "this works on 6.3" of its reproducer. A reply that says so shows a way out.
-        unwanted = {"remedy", "works"} if comment else {"remedy"}
-        snippets = [each for each in _snippets(blocks, text.issue.title) if each.role not in unwanted]
+        unwanted = {"remedy", "way-out"} if comment else {"remedy"}
+        snippets = [each for each in found if each.role not in unwanted]
         if not snippets:
             continue
-        best = max(snippets, key=lambda each: (each.role != "works", each.language != "shell", _does_work(each.code)))
+        best = max(snippets, key=lambda each: (each.role != "way-out", each.language != "shell", _does_work(each.code)))
         if not chosen or _replaces(best, chosen):
-            chosen = Reproducer(best.language, best.code, comment.id if comment else None)
+            chosen = Reproducer(best.language, best.code, comment.id if comment else None, hashes)
     return chosen
 
 
@@ -69,7 +71,7 @@ class _Snippet(NamedTuple):
 
 
 def _replaces(later: _Snippet, chosen: Reproducer) -> bool:
-    """That stops a run under way, so it takes the reporter's word. A look at versions or devices is no reproducer."""
+    """It takes the reporter's word. A look at versions or devices is no reproducer."""
     if later.language == "shell":
         return False
     if chosen.language != "shell" and not _does_work(chosen.code):

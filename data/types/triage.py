@@ -1,7 +1,7 @@
 """Everything that the classifiers conclude about one issue."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rocm_triage.data.types.environment import Environment
 
@@ -46,6 +46,7 @@ class Reproducer:
     language: str  # python, hip or shell
     code: str  # untrusted
     comment_id: int | None = None  # None when it is in the opening post
+    in_thread: tuple[str, ...] = field(default=(), compare=False)  # the hashes of all the reporter's snippets
 
     @property
     def sha256(self) -> str:

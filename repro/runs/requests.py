@@ -15,7 +15,7 @@ from rocm_triage.data.tables.images import images
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan, Run, RunRequest
-from rocm_triage.data.types.triage import Triage
+from rocm_triage.data.types.triage import Reproducer, Triage
 from rocm_triage.repro.planning.plan import NoPlan, make_plan
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.planning.wanted import choose_gfx, choose_rocm
@@ -64,14 +64,11 @@ def cancel_run(db: Database, run: Run) -> None:
     _stop(db, run.ref, "it was interrupted", lambda each: each.key == run.key)
 
 
-def void_approvals(db: Database, ref: str, current_sha256: str | None) -> None:
-    """Stop the runs whose reproducer is no longer the one in the issue."""
-    _stop(
-        db,
-        ref,
-        "the reproducer was edited or replaced after it was approved",
-        lambda run: run.request.approved_sha256 not in {None, current_sha256},
-    )
+def void_approvals(db: Database, ref: str, current: Reproducer | None) -> None:
+    """Stop the runs whose reproducer is no longer in the thread. That another has taken its place stops none."""
+    hashes = (current.sha256, *current.in_thread) if current else ()
+    reason = "the reproducer was edited or removed after it was approved"
+    _stop(db, ref, reason, lambda run: run.request.approved_sha256 not in {None, *hashes})
 
 
 def _stop(db: Database, ref: str, reason: str, chosen: Callable[[Run], bool]) -> None:

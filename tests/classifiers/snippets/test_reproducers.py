@@ -88,6 +88,9 @@ NEWER = PYTHON.replace("4", "8")
         "Here is a smaller reproducer:\n{}",
         "This also crashes:\n{}",
         "Updated script:\n{}",
+        "I fixed a typo in the reproducer, still crashes:\n{}",
+        "Smaller repro (with a fixed seed):\n{}",
+        "The workaround doesn't help, this still crashes:\n{}",
         "The workaround did nothing. Even with that fix, it fails:\n{}",
         "{}\nThis still segfaults.",
         "With another size:\n{}\n```\nRuntimeError: HIP error: invalid device function\n```",
@@ -110,11 +113,26 @@ WAYS_OUT = [
     "{}\nThis runs fine.",
     "{}\nThat fixed it, thanks!",
     "### Solution\n{}",
+    "Disabling MIOpen makes the reproducer pass:\n{}",
+    "I cannot reproduce it with this:\n{}",
+    "Temporary hack for anyone who hits the same error:\n{}",
+]
+UNCLEAR = [
+    "{}",
+    "For now I am using:\n{}",
+    "You asked how I load it:\n{}",
+    "For now I'm using this instead of the repro above:\n{}",
+    "Here's the updated script, it is fine now:\n{}",
+    "Adding one line to the repro helps:\n{}",
+    "If it crashes for you too, use this:\n{}",
+    "Without the second line, it still crashes:\n{}",
+    "Patched reproducer, runs to completion:\n{}",
+    "Use this:\n{}\nWithout the second line it still crashes.",
 ]
 
 
 @pytest.mark.parametrize("first", [PYTHON, HIP, BENCH])
-@pytest.mark.parametrize("reply", [*WAYS_OUT, "{}", "For now I am using:\n{}", "You asked how I load it:\n{}"])
+@pytest.mark.parametrize("reply", [*WAYS_OUT, *UNCLEAR])
 def test_any_other_later_snippet_leaves_the_reproducer_as_it_was_approved(first, reply):
     assert find_reproducer(assemble(thread(fenced(first), reply.format(fenced(NEWER))))).code == first
 
@@ -131,10 +149,20 @@ def test_a_way_out_is_no_reproducer_even_when_there_is_no_other(reply):
         f"### Workaround\n{fenced(NEWER)}\n### Steps to Reproduce\n{fenced(PYTHON)}",
         f"This works on ROCm 6.3:\n{fenced(PYTHON)}",
         f"With a fixed seed:\n{fenced(PYTHON)}\nThe workaround is to use fp32.",
+        f"Please fix this crash:\n{fenced(PYTHON)}",
+        f"This was fixed in 6.3 and is back in 7.0:\n{fenced(PYTHON)}",
+        f"Is there a workaround? Run this:\n{fenced(PYTHON)}",
+        f"Workaround:\n{fenced(NEWER)}\nPlease fix this crash:\n{fenced(PYTHON)}",
     ],
 )
 def test_of_the_opening_posts_snippets_the_failing_one_is_taken(body):
     assert find_reproducer(assemble(thread(body))).code == PYTHON
+
+
+def test_a_replaced_reproducer_is_still_in_the_thread_and_an_edited_one_is_not():
+    approved, reply = find_reproducer(assemble(thread(fenced(PYTHON)))).sha256, f"This also crashes:\n{fenced(NEWER)}"
+    assert approved in find_reproducer(assemble(thread(fenced(PYTHON), reply))).in_thread
+    assert approved not in find_reproducer(assemble(thread(fenced(NEWER), reply))).in_thread
 
 
 def test_the_first_snippet_may_come_in_a_reply():

@@ -86,9 +86,10 @@ def test_the_reproducer_runs_only_when_approved(db):
 
 def test_an_edit_voids_the_approval(db):
     approved, suite_only = start(db), start(db, source="suite", approve=False)
-    void_approvals(db, ISSUE.ref, PROGRAM.sha256)
+    void_approvals(db, ISSUE.ref, PROGRAM)
+    void_approvals(db, ISSUE.ref, replace(PROGRAM, code="newer", in_thread=(PROGRAM.sha256,)))
     assert load_run(db, approved.key).stop_reason is None
-    void_approvals(db, ISSUE.ref, "f" * 64)
+    void_approvals(db, ISSUE.ref, replace(PROGRAM, code="edited"))
     runner = ScriptedRunner()
     assert advance(db, runner, approved).state == "cancelled"
     assert load_run(db, suite_only.key).outcome == "stack-ok"

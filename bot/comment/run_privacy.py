@@ -1,5 +1,6 @@
 """What the public may read of a runner. Its own words name hosts, paths and credentials, and stay with the operator."""
 
+import ipaddress
 import re
 
 # The first that fits. Only these sentences are published, so a text that fits the wrong one still gives nothing away.
@@ -18,10 +19,13 @@ _CLASSES = {
     "The job was lost or stopped on the runner.": r"no longer knows|cancelled|preempted|vanished|lost its node|deleted",
     "The bot itself failed.": r"^rocm-triage failed with",
 }
-_ADDRESS = re.compile(
-    r"(?<=://)[^\s/@]{1,300}@[\w.-]++|(?<![\w.])(?:10\.[0-9]{1,3}|192\.168|172\.(?:1[6-9]|2[0-9]|3[01]))"
-    r"(?:\.[0-9]{1,3}){2}(?![\w-]|\.[0-9])|(?<![\w./-])(?:[\w-]{1,63}\.){1,8}(?:svc|internal|corp|lan|cluster\.local)"
-    r"(?![\w-]|\.\w)"
+_HOST = re.compile(
+    r"(?<=://)[^\s/@]{1,300}@[\w.-]++"
+    r"|(?<![\w./-])(?:[\w-]{1,63}\.){1,8}(?:svc|internal|corp|lan|cluster\.local)(?![\w-]|\.\w)"
+)
+_LIKE_AN_ADDRESS = re.compile(
+    r"(?<![\w.])(?:[1-9][0-9]{0,2}(?:\.[0-9]{1,3}){3}|[23f][0-9a-f]{3}:[0-9a-f:]{1,34}[0-9a-f])(?![\w-]|\.[0-9])",
+    re.IGNORECASE,
 )
 _HOME = re.compile(r"/(?:home|Users)/[^\s/'\"]++")
 
@@ -36,7 +40,16 @@ def is_about_the_environment(text: str) -> bool:
 
 def without_addresses(output: str) -> str:
     """A check's output is the result, and is published, but not what it tells of the network or of the users."""
-    return _HOME.sub("~", _ADDRESS.sub("HOST", output))
+    return _HOME.sub("~", _LIKE_AN_ADDRESS.sub(_hidden, _HOST.sub("HOST", output)))
+
+
+def _hidden(found: re.Match[str]) -> str:
+    """Four numbers that make a public address are more often a version. A site's own IPv6 addresses are public."""
+    try:
+        address = ipaddress.ip_address(found[0])
+    except ValueError:  # some libraries put the port after an IPv6 address with no brackets
+        return "HOST" if "::" in found[0] or found[0].count(":") > 7 else found[0]
+    return found[0] if address.version == 4 and address.is_global else "HOST"
 
 
 def may_link(url: str, ref: str) -> bool:

@@ -35,13 +35,19 @@ def create_runs(db: Database) -> None:
 @migrations()
 def keep_errors_apart(db: Database) -> None:
     """`detail` is published. Any but these sentences is the text of an error, which may name paths and hosts."""
-    db.execute("""
-        UPDATE runs SET document = json_set(document, '$.error', json_extract(document, '$.detail'), '$.detail', '')
-        WHERE state = 'finished' AND json_extract(document, '$.stop_reason') IS NULL
-          AND NOT EXISTS (
-            SELECT 1 FROM json_each('["", "no runner has a % GPU", "no runner can build the environment",
-                                      "there was no bisection, %", "the bisection stopped at %"]') AS ours
-            WHERE json_extract(document, '$.detail') LIKE ours.value)""")
+    ours = [
+        *("", "no runner has a % GPU", "no runner can build the environment", "there was no bisection, %"),
+        *("the bisection stopped at %", "the approved reproducer is not %", "the same run was already under way"),
+        *("this is not a report of a failure", "it is % that fails, which running kernels cannot show"),
+        *("the report does not give %", "no image or wheel that the suite can run in %"),
+        *("the GPU is not in the table; %", "the ROCm release is not in the table; %"),
+    ]
+    sql = """
+        UPDATE runs SET document = json_set(document, '$.error', json_extract(document, '$.detail'),
+            '$.detail', CASE state WHEN 'refused' THEN 'the bot cannot read its own tables' ELSE '' END)
+        WHERE state IN ('finished', 'refused') AND json_extract(document, '$.stop_reason') IS NULL
+          AND NOT EXISTS (SELECT 1 FROM json_each(?) WHERE json_extract(document, '$.detail') LIKE value)"""
+    db.execute(sql, [json.dumps(ours)])
 
 
 @migrations()

@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from rocm_triage.bot.comment.run_privacy import without_addresses
 from rocm_triage.bot.comment.run_section import MAX_CHARACTERS, render_runs
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.times import now
@@ -188,6 +189,18 @@ def test_a_checks_output_is_published_without_the_sites_addresses(db):
     log = f"{SECRET} 10.4.0.17:6443 gpu7.lab.internal /home/someone/bot, torch._internal.ops, ROCm 10.2.0\n{ERROR}"
     text = shown(db, ScriptedRunner(lambda job: result(job, log)))
     assert "https://HOST:5000 HOST:6443 HOST ~/bot, torch._internal.ops, ROCm 10.2.0" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "published"),
+    [
+        ("100.64.3.7, 169.254.0.9:80 and 172.20.1.1.", "HOST, HOST:80 and HOST."),
+        ("fd00:10:244::5 [2001:db8::1]:29500 fe80::1%eth0 fd00::5:29500", "HOST [HOST]:29500 HOST%eth0 HOST"),
+        *((text, text) for text in ["MIOpen 3.4.0.1", "vllm 0.6.6.1", "c10::add", "0000:03:00.0", "2025:12:31"]),
+    ],
+)
+def test_addresses_are_told_from_versions_and_names(text, published):
+    assert without_addresses(text) == published
 
 
 def test_a_bot_without_runners_does_not_say_that_there_is_no_hardware(db):

@@ -5,6 +5,8 @@ in the suite. On 4 the runner failed with a password, 5 had no hardware, and on 
 """
 
 import gzip
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -20,9 +22,14 @@ from support.scripted_runs import ERROR, ScriptedRunner, advance, result, triage
 
 
 @pytest.fixture
-def old(tmp_path):
+def file(tmp_path):
     (tmp_path / "old.db").write_bytes(gzip.decompress(Path(__file__).with_name("runs-0.1.0.db.gz").read_bytes()))
-    return open_store(tmp_path / "old.db")
+    return tmp_path / "old.db"
+
+
+@pytest.fixture
+def old(file):
+    return open_store(file)
 
 
 def test_every_run_loads_and_claims_only_what_it_has_evidence_for(old):
@@ -49,6 +56,19 @@ def test_a_stored_error_is_kept_for_the_operator_and_not_published(old):
     assert "hunter2" in run.error
     assert "hunter2" not in render_runs([run])
     assert load_runs(old, "acme/widgets#5")[0].detail == "no runner has a gfx1100 GPU"
+
+
+@pytest.mark.parametrize(
+    ("detail", "is_ours"),
+    [("/srv/secret-site/images.csv has no column 'image'", False), ("the same run was already under way", True)],
+)
+def test_a_stored_refusal_is_published_only_in_our_own_words(file, detail, is_ours):
+    refuse = """UPDATE runs SET state = 'refused', document = json_set(document, '$.state', 'refused',
+                '$.experiment', NULL, '$.detail', ?) WHERE ref = 'acme/widgets#5'"""
+    with closing(sqlite3.connect(file, isolation_level=None)) as released:
+        released.execute(refuse, [detail])
+    [run] = load_runs(open_store(file), "acme/widgets#5")
+    assert (detail in render_runs([run]), run.error) == (is_ours, "" if is_ours else detail)
 
 
 def test_a_failure_that_was_not_watched_is_repeated_before_its_fix_is_verified(old):

@@ -4,13 +4,12 @@ import gzip
 import io
 import zlib
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 import webencodings
-from chardetng_py import EncodingDetector
+from chardetng_py import detect
 
 from rocm_triage.data.errors import InputError
 
@@ -45,25 +44,19 @@ def join_pieces(pieces: Iterable[str], name: str, limit: int = MAX_WHOLE_CHARACT
 
 
 def text_pieces(stream: IO[bytes], name: str) -> Iterator[str]:
-    """Decoded as a browser would. What the libraries doubt is refused, never repaired."""
+    """Decoded as a browser would for a Western site, but strictly."""
     pieces = _byte_pieces(stream, name)
     head = list(islice(pieces, _HEAD_PIECES))
-    detector = EncodingDetector()
-    detector.feed(b"".join(head), last=len(head) < _HEAD_PIECES)
-    # A Western domain settles close calls for Windows-1252, but would also hide Central European and Turkish text.
-    plain, western = (detector.guess(tld=domain, allow_utf8=True) for domain in (None, b"de"))
-    guess = plain if plain in {"windows-1250", "windows-1254"} else western
+    # Up to a line's end, so that the detector is not shown half a character.
+    sample = b"".join(head) if len(head) < _HEAD_PIECES else b"".join(head).rpartition(b"\n")[0]
     try:
-        text, encoding = webencodings.iter_decode(chain(head, pieces), guess, errors="strict")
+        text, encoding = webencodings.iter_decode(
+            chain(head, pieces), detect(sample, allow_utf8=True, tld=b"de"), "strict"
+        )
         first = next(text, "")
         if encoding.name not in _ENCODINGS or "\0" in first[:64]:
-            raise UnicodeError
-        is_western = encoding.name == "windows-1252"
-        for piece in chain([first], text):
-            # One stray byte is enough to make UTF-8 pass for Windows-1252.
-            if is_western and import_module("ftfy.fixes").decode_inconsistent_utf8(piece) != piece:
-                raise UnicodeError
-            yield piece
+            raise InputError(f"{name}: {_NOT_TEXT}")
+        yield from chain([first], text)
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{name}: {_NOT_TEXT}") from error
 

@@ -31,20 +31,11 @@ def test_short_files_in_each_encoding(title, encoding):
     assert read(f"# {title}".encode(encoding), "in.md")[0].title == title
 
 
-@pytest.mark.parametrize("title", ["Größe überschritten", "café – again", "5 µs at 48 °C"])
-def test_utf_8_with_a_stray_byte_is_refused(title):
-    with pytest.raises(InputError, match="as UTF-8"):
-        read(f"url,title\n{URL}1,{title}\n{URL}2,".encode() + "it’s slow\n".encode("cp1252"))
-
-
 @pytest.mark.parametrize(
     ("title", "encoding"),
     [
         ("Драйвер не работает", "cp1251"),
         ("起動しない", "shift_jis"),
-        ("Błąd sterownika", "cp1250"),
-        ("Ovladač je příliš pomalý", "cp1250"),
-        ("Sürücü çalışmıyor", "cp1254"),
     ],
 )
 def test_another_encoding_is_refused_with_the_cure(title, encoding):

@@ -58,7 +58,7 @@ _KEEP_LETTERS, _KEEP_DIGITS = (
 @dataclass(frozen=True)
 class Passage:
     start: int
-    kind: str  # title, prose or pasted
+    kind: str  # title, prose, code or quote
     heading: str = ""
     later: bool = False  # from a comment
 
@@ -77,7 +77,7 @@ class Thread:
             for block in blocks:
                 if comment and block.was_quoted:
                     continue  # it may be from a manual or another thread, and so about another machine
-                kind = "pasted" if block.is_pasted else "prose"
+                kind = "quote" if block.was_quoted else block.kind
                 self.passages.append(Passage(start, kind, block.heading, later=bool(comment)))
                 parts.append(block.text)
                 start += len(block.text) + 1

@@ -150,3 +150,8 @@ def test_a_major_version_is_a_release_only_while_it_has_one_series():
 def test_a_comment_fills_a_gap_but_does_not_replace_the_opening_post():
     assert read("It hangs.", replies=["This is ROCm 7.2.1."]).rocm.value == "7.2.1"
     assert read("It hangs on ROCm 7.2.1.", replies=["I will install ROCm 10.0."]).rocm.value == "7.2.1"
+
+
+def test_a_logs_timings_do_not_crowd_out_a_release_in_a_sentence():
+    timings = "```\n" + "step 1.5\n" * 500 + "```\n"
+    assert read(f"{timings}It crashes with 6.4.1.", on="2025-07-01").rocm.value == "6.4.1"

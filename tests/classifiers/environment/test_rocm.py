@@ -154,4 +154,4 @@ def test_a_comment_fills_a_gap_but_does_not_replace_the_opening_post():
 
 def test_a_logs_timings_do_not_crowd_out_a_release_in_a_sentence():
     timings = "```\n" + "step 1.5\n" * 500 + "```\n"
-    assert read(f"{timings}It crashes with 6.4.1.", on="2025-07-01").rocm.value == "6.4.1"
+    assert read(f"ROCm 6.4.1 fails.\n{timings}It worked on 6.3.3.", on="2025-07-01").rocm_working.value == "6.3.3"

@@ -9,6 +9,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.client import GitHub, may_have_run_the_bot
+from rocm_triage.bot.weekly.public import body_to_post
 from rocm_triage.bot.weekly.read.rows import Progress
 from rocm_triage.bot.weekly.read.weeks import Week, parse_week, week_of
 from rocm_triage.data import times
@@ -80,8 +81,6 @@ def _post(
 
     if is_on_github():
         return None
-
-    from rocm_triage.bot.weekly.public import body_to_post
 
     body = f"{marker}\n{body_to_post(config, db, github, repo, week, progress)}"
     title = f"Complaint-resolution report, {week.name}"

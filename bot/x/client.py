@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -23,6 +23,8 @@ from rocm_triage.data.redaction import redact
 READING_SECRET = "X_BEARER_TOKEN"
 WRITING_SECRETS = ("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET")
 SMALLEST_PAGE, LARGEST_PAGE = 10, 100
+
+Bounds = Mapping[str, str]  # since_id, until_id or start_time
 
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
 
@@ -59,27 +61,15 @@ class X:
         self._api = tweepy.Client(*map(_secret, (READING_SECRET, *WRITING_SECRETS)), return_type=dict)
         self._api.session = _Session(self._settings.api_url, self._settings.timeout_seconds)
 
-    def mentions(self, bounds: Mapping[str, str], token: str | None) -> Page:
-        path = f"/2/users/{self._settings.account_id}/mentions"
-        return self._page("mentions", path, {**bounds, "pagination_token": token}, token)
+    def mentions(self, bounds: Bounds) -> Iterator[Page]:
+        return self._pages("mentions", f"/2/users/{self._settings.account_id}/mentions", bounds)
 
-    def search(self, query: str, bounds: Mapping[str, str], token: str | None) -> Page:
+    def own_posts(self, bounds: Bounds) -> Iterator[Page]:
+        return self._pages("own-posts", f"/2/users/{self._settings.account_id}/tweets", bounds)
+
+    def search(self, query: str, bounds: Bounds) -> Iterator[Page]:
         own = f" -from:{self._settings.account_id}" if self._settings.account_id else ""
-        params = {**bounds, "query": f"({query}) -is:retweet{own}", "next_token": token}
-        return self._page("search", "/2/tweets/search/recent", params, token)
-
-    def own_page(self, bounds: Mapping[str, str], token: str | None) -> Page:
-        path = f"/2/users/{self._settings.account_id}/tweets"
-        return self._page("own-posts", path, {**bounds, "pagination_token": token}, token)
-
-    def own_posts(self, since_id: str) -> list[Record]:
-        records: list[Record] = []
-        token = None
-        while True:
-            page = self.own_page({"since_id": since_id}, token)
-            records += page.records
-            if not (token := page.next_token):
-                return records
+        return self._pages("search", "/2/tweets/search/recent", {**bounds, "query": f"({query}) -is:retweet{own}"})
 
     def look_up(self, ids: Sequence[str]) -> Page:
         return self._read("lookups", len(ids), "/2/tweets", {"ids": ",".join(ids)})
@@ -112,14 +102,19 @@ class X:
     def close(self) -> None:
         self._api.session.close()
 
-    def _page(self, purpose: Purpose, path: str, params: Mapping[str, Any], token: str | None) -> Page:
-        # A request that gets no answer is booked in full, so the first page is a small one.
-        affordable = self.budget.affordable(purpose) // self._most(purpose, 1, vocabularies(self.budget.db)[0])
-        size = min(LARGEST_PAGE, max(SMALLEST_PAGE, affordable)) if token else SMALLEST_PAGE
-        page = self._read(purpose, size, path, {**params, "max_results": size})
-        if page.gone and not page.records:
-            raise Refused(f"X does not show account {self._settings.account_id}; check x.account_id")
-        return page
+    def _pages(self, purpose: Purpose, path: str, params: Mapping[str, Any]) -> Iterator[Page]:
+        """A page is asked for, and paid for, only when the one before has been taken."""
+        size = SMALLEST_PAGE  # at first, since a request that gets no answer is booked in full
+        while True:
+            page = self._read(purpose, size, path, {**params, "max_results": size})
+            if page.gone and not page.records:
+                raise Refused(f"X does not show account {self._settings.account_id}; check x.account_id")
+            yield page
+            if not page.next_token:
+                return
+            params = {**params, "next_token" if purpose == "search" else "pagination_token": page.next_token}
+            affordable = self.budget.affordable(purpose) // self._most(purpose, 1, vocabularies(self.budget.db)[0])
+            size = min(LARGEST_PAGE, max(SMALLEST_PAGE, affordable))
 
     def _read(self, purpose: Purpose, posts: int, path: str, params: Mapping[str, Any]) -> Page:
         usual, other = vocabularies(self.budget.db)

@@ -1,7 +1,7 @@
 """Reads mentions and searches. Each page is stored together with the cursor, so none is lost or paid for twice."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -9,7 +9,7 @@ from functools import partial
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.x.client import Page, X
+from rocm_triage.bot.x.client import Bounds, Page, X
 from rocm_triage.bot.x.errors import OverBudget, XError
 from rocm_triage.bot.x.ids import first_id_at, id_time, is_real_id
 from rocm_triage.bot.x.opt_outs import note_opt_outs
@@ -27,7 +27,7 @@ SEARCH_REACH = timedelta(days=7) - timedelta(minutes=10)
 FIRST_READING = timedelta(days=2)
 STALE_BACKLOG = timedelta(days=1)
 
-Fetch = Callable[[Mapping[str, str], str | None], Page]  # from a reading's bounds and a page's token
+Fetch = Callable[[Bounds], Iterator[Page]]
 
 log = logging.getLogger(__name__)
 
@@ -96,24 +96,21 @@ class Reader:
         self._read_pages(cursor, fetch, source)
 
     def _read_pages(self, cursor: Cursor, fetch: Fetch, source: Source) -> Cursor:
-        bounds, token = _bounds(cursor), None
-        while True:
-            page = fetch(bounds, token)
+        for page in fetch(_bounds(cursor)):
             posts = list(readable_posts(page.records))
             summons = [each for each in page.records if source == "mention" and not self._is_passing_mention(each)]
             called = {record.get("id") for record in summons}
             context = self._earlier_posts(summons)
             if ids := sorted((post.id for post in posts), key=id_order):
                 cursor = replace(cursor, newest_id=cursor.newest_id or ids[-1], until_id=ids[0])
-            if not (token := page.next_token):
+            if not page.next_token:
                 cursor = _closed(cursor)
             with transaction(self.db):
                 for post in (*context, *posts):
                     self._save(post, "mention" if post.id in called else "search")
                 note_opt_outs(self.db, posts if source == "mention" else ())
                 cursor.save(self.db)
-            if not token:
-                return cursor
+        return cursor
 
     def _save(self, post: Post, source: Source) -> None:
         if not self.account_id or post.author_id != self.account_id:

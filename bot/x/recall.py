@@ -60,7 +60,7 @@ def recall_people(db: Database, x: X, account_id: str, start_at: datetime) -> No
 
 def _recall_replies(db: Database, x: X, cursor: Cursor, horizon: str) -> None:
     """Back to the first full page with no reply that is news. `horizon` is the oldest mention that X lists."""
-    for number, (page, moved) in enumerate(_older_pages(cursor, x.own_page)):
+    for number, (page, moved) in enumerate(_older_pages(cursor, x.own_posts)):
         with transaction(db):
             news = [_note_reply(db, record, horizon) for record in page.records]
             is_last = number > 0 and not any(news)
@@ -85,14 +85,12 @@ def _note_reply(db: Database, record: Record, horizon: str) -> bool:
 
 def _older_pages(cursor: Cursor, fetch: Fetch) -> Iterator[tuple[Page, Cursor]]:
     """Each page with the cursor to save after it."""
-    bounds, token = {"until_id": cursor.until_id} if cursor.until_id else {}, None
-    while not cursor.since_id:
-        page = fetch(bounds, token)
+    if cursor.since_id:
+        return
+    for page in fetch({"until_id": cursor.until_id} if cursor.until_id else {}):
         ids = [str(record["id"]) for record in page.records]
         cursor = replace(cursor, until_id=min(ids, key=id_order, default=cursor.until_id))
-        if not (token := page.next_token):
-            cursor = _finished(cursor)
-        yield page, cursor
+        yield page, cursor if page.next_token else _finished(cursor)
 
 
 def _finished(cursor: Cursor) -> Cursor:

@@ -66,7 +66,8 @@ def _due(config: Config, settings: XSettings, db: Database, at: datetime) -> lis
 def _own_posts(x: X, due: list[Draft]) -> list[Record]:
     x.require_own_token()
     # Not from a thread's first post, which may be years old: every post of the account since would be paid for.
-    return x.own_posts(min((p.id for draft in due for p in draft.posts if p.source == "mention"), key=id_order))
+    since_id = min((post.id for draft in due for post in draft.posts if post.source == "mention"), key=id_order)
+    return [record for page in x.own_posts({"since_id": since_id}) for record in page.records]
 
 
 def _ready_at(settings: XSettings, draft: Draft) -> datetime:

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from sqlite_utils import Database, Migrations
 
-from rocm_triage.data.times import from_text, to_text
+from rocm_triage.data.store.rows import select
+from rocm_triage.data.times import to_text
 
 migrations = Migrations("corrections")
 
@@ -44,9 +45,5 @@ def save_correction(db: Database, correction: Correction) -> None:
 
 
 def load_corrections(db: Database, field: str | None = None, ref: str | None = None) -> list[Correction]:
-    sql = """SELECT * FROM corrections WHERE (:field IS NULL OR field = :field) AND (:ref IS NULL OR ref = :ref)
-             ORDER BY at, ref"""
-    rows = db.execute(sql, {"field": field, "ref": ref})
-    return [
-        Correction(ref, field, wrong, right, author, from_text(at)) for ref, field, wrong, right, author, at in rows
-    ]
+    sql = "SELECT * FROM corrections WHERE field = coalesce(?, field) AND ref = coalesce(?, ref) ORDER BY at, ref"
+    return select(db, Correction, sql, field, ref)

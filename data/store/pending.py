@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
-from rocm_triage.data.times import from_text, now, to_text
+from rocm_triage.data.store.rows import select
+from rocm_triage.data.times import now, to_text
 
 SET_ASIDE_AFTER = 8  # failed attempts, over four and a half hours
 REST = timedelta(seconds=15)  # GitHub ends any request after 10
@@ -67,8 +68,8 @@ def owe_from_now(db: Database) -> None:
 
 def claim_next(db: Database, at: datetime) -> Pending | None:
     """The attempt is counted first, so that an issue which kills the process is set aside like any other."""
-    due = _select(db, "WHERE due_at <= ? AND resting_until <= ? ORDER BY due_at, rowid LIMIT 1", *[to_text(at)] * 2)
-    if not due:
+    sql = "SELECT * FROM pending WHERE due_at <= ? AND resting_until <= ? ORDER BY due_at, rowid LIMIT 1"
+    if not (due := select(db, Pending, sql, to_text(at), to_text(at))):
         return None
     work = replace(due[0], attempts=due[0].attempts + 1)
     _update(db, work, _retry_time(work, at) if work.set_aside else at, "the process stopped while handling it")
@@ -106,7 +107,7 @@ def forget(db: Database, ref: str) -> bool:
 
 
 def all_pending(db: Database) -> list[Pending]:
-    return _select(db, "ORDER BY due_at, rowid")
+    return select(db, Pending, "SELECT * FROM pending ORDER BY due_at, rowid")
 
 
 def count_pending(db: Database) -> tuple[int, int]:
@@ -134,11 +135,3 @@ def _update(db: Database, work: Pending, due_at: datetime, error: str | None) ->
                               due_at = CASE WHEN events = :events THEN :due_at ELSE due_at END WHERE ref = :ref""",
         vars(work) | {"due_at": to_text(due_at), "error": error},
     )
-
-
-def _select(db: Database, clauses: str, *values: str) -> list[Pending]:
-    sql = f"SELECT ref, reason, events, due_at, owed_since, attempts, last_error FROM pending {clauses}"
-    return [
-        Pending(ref, reason, events, from_text(due_at), from_text(owed_since), *rest)
-        for ref, reason, events, due_at, owed_since, *rest in db.execute(sql, values)
-    ]

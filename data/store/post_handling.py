@@ -9,7 +9,8 @@ from typing import Literal
 
 from sqlite_utils import Database, Migrations
 
-from rocm_triage.data.times import from_text, optional_text, optional_time, to_text
+from rocm_triage.data.store.rows import select
+from rocm_triage.data.times import optional_text, to_text
 
 migrations = Migrations("post_answers")
 
@@ -61,11 +62,11 @@ def save_reply(db: Database, reply: Reply) -> None:
 
 
 def load_replies(db: Database, thread: str) -> list[Reply]:
-    return _replies(db, "thread = ?", thread)
+    return select(db, Reply, "SELECT * FROM post_replies WHERE thread = ? ORDER BY at", thread)
 
 
 def bot_replies_since(db: Database, since: datetime) -> list[Reply]:
-    return _replies(db, "sender = 'bot' AND at >= ?", to_text(since))
+    return select(db, Reply, "SELECT * FROM post_replies WHERE sender = 'bot' AND at >= ? ORDER BY at", to_text(since))
 
 
 def save_promotion(db: Database, promotion: Promotion) -> None:
@@ -76,11 +77,11 @@ def save_promotion(db: Database, promotion: Promotion) -> None:
 
 
 def load_promotion(db: Database, thread: str) -> Promotion | None:
-    return next(iter(_promotions(db, "thread = ?", thread)), None)
+    return next(iter(select(db, Promotion, "SELECT * FROM post_promotions WHERE thread = ?", thread)), None)
 
 
 def due_promotions(db: Database, at: datetime) -> list[Promotion]:
-    return _promotions(db, "due_at <= ?", to_text(at))
+    return select(db, Promotion, "SELECT * FROM post_promotions WHERE due_at <= ?", to_text(at))
 
 
 def opt_out(db: Database, author_id: str) -> None:
@@ -89,19 +90,3 @@ def opt_out(db: Database, author_id: str) -> None:
 
 def has_opted_out(db: Database, author_id: str | None) -> bool:
     return bool(db.execute("SELECT 1 FROM opt_outs WHERE author_id = ?", [author_id]).fetchone())
-
-
-def _replies(db: Database, condition: str, value: str) -> list[Reply]:
-    rows = db.execute(f"SELECT * FROM post_replies WHERE {condition} ORDER BY at", [value])
-    return [
-        Reply(post_id, thread, sender, kind, state, from_text(at), attempts)
-        for post_id, thread, sender, kind, state, at, attempts in rows
-    ]
-
-
-def _promotions(db: Database, condition: str, value: str) -> list[Promotion]:
-    rows = db.execute(f"SELECT * FROM post_promotions WHERE {condition}", [value])
-    return [
-        Promotion(thread, post_id, repo, from_text(requested_at), optional_time(due_at), error, bool(created), issue)
-        for thread, post_id, repo, requested_at, due_at, error, created, issue in rows
-    ]

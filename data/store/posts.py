@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import quote
 
+from pydantic import Json
 from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
-from rocm_triage.data.times import from_text, now, to_text
+from rocm_triage.data.store.rows import select
+from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import Post
 
 Source = Literal["mention", "search", "import"]
@@ -71,7 +73,7 @@ class StoredPost:
     created_at: datetime
     text: str | None  # None once it has expired, like the author
     author_id: str | None
-    facts: PostFacts | None
+    facts: Json[PostFacts] | None
 
     @property
     def ref(self) -> str:
@@ -235,16 +237,5 @@ def post_records(db: Database, start: datetime, end: datetime) -> list[PostRecor
 
 
 def _select(db: Database, condition: str, *values: str) -> list[StoredPost]:
-    sql = f"""SELECT id, latest_id, thread, source, created_at, text, author_id, facts FROM posts
-              WHERE {condition} ORDER BY created_at, length(id), id"""
-    return [
-        StoredPost(first, latest, thread, source, from_text(created_at), text, author_id, _facts(facts))
-        for first, latest, thread, source, created_at, text, author_id, facts in db.execute(sql, values)
-    ]
-
-
-def _facts(document: str | None) -> PostFacts | None:
-    if not document:
-        return None
-    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(document).items()}
-    return PostFacts(**fields)
+    sql = f"SELECT * FROM posts WHERE {condition} ORDER BY created_at, length(id), id"
+    return select(db, StoredPost, sql, *values)

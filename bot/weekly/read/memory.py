@@ -2,20 +2,18 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from pydantic import TypeAdapter
 from sqlite_utils import Database
 
 from rocm_triage.data import tables
+from rocm_triage.data.store.rows import adapter
 from rocm_triage.data.store.weekly import load_reading, save_readings
 from rocm_triage.data.types.issues import Issue
 
 T = TypeVar("T")
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Memory:
@@ -24,13 +22,13 @@ class Memory:
 
     def recall(self, kind: type[T], threads: Sequence[Issue], read: Callable[[list[Issue]], Iterable[T]]) -> list[T]:
         """One for each thread, in order. `read` is given only those that are new or changed."""
-        adapter, keys = _adapter(kind), [self._key(kind, thread) for thread in threads]
+        keys = [self._key(kind, thread) for thread in threads]
         known = {key: document for key in keys if (document := load_reading(self._db, key))}
         if unread := {key: thread for key, thread in zip(keys, threads, strict=True) if key not in known}:
-            fresh = dict(zip(unread, map(adapter.dump_json, read(list(unread.values()))), strict=True))
+            fresh = dict(zip(unread, map(adapter(kind).dump_json, read(list(unread.values()))), strict=True))
             save_readings(self._db, fresh)
             known |= fresh
-        return [adapter.validate_json(known[key]) for key in keys]
+        return [adapter(kind).validate_json(known[key]) for key in keys]
 
     def _key(self, kind: type, thread: Issue) -> tuple[str, str, str]:
         # A slot for each stage of the thread, so that past weeks and this one do not evict each other.

@@ -4,7 +4,7 @@ import pytest
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.errors import Unavailable
-from rocm_triage.bot.weekly import public
+from rocm_triage.bot.weekly import posting
 from rocm_triage.bot.weekly.posting import post_weekly
 from rocm_triage.bot.weekly.read.weeks import week_of
 from rocm_triage.data import times
@@ -78,11 +78,11 @@ def test_the_report_follows_a_rename_of_its_repository(hub, db, posted):
 
 def test_an_instance_yields_to_one_that_posted_while_it_was_building(hub, db, posted, monkeypatch):
     def slow_build(*_):
-        monkeypatch.setattr(public, "body_to_post", lambda *_: "The report.")
+        monkeypatch.setattr(posting, "body_to_post", lambda *_: "The report.")
         assert post_weekly(LIVE, open_store(None), hub.client())
         return "The same report."
 
-    monkeypatch.setattr(public, "body_to_post", slow_build)
+    monkeypatch.setattr(posting, "body_to_post", slow_build)
     assert post_weekly(LIVE, db, hub.client()) is None
     assert len(posted) == 1
 

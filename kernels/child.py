@@ -32,7 +32,7 @@ class Child:
         self._process: subprocess.Popen[str] | None = None
         self._replies: queue.Queue[str | None] = queue.Queue()
 
-    def ask(self, action: str, deadline: float, **arguments: Any) -> dict[str, Any]:
+    def ask(self, question: str, deadline: float, **arguments: Any) -> dict[str, Any]:
         """The worker's reply, or the crash or timeout that came instead. It has a status and a reason.
 
         `restart` is true in it if the worker was lost.
@@ -43,7 +43,7 @@ class Child:
             started = self._exchange("versions", STARTUP_SECONDS, {})
             if started["status"] != "pass":
                 return started
-        return self._exchange(action, deadline, arguments)
+        return self._exchange(question, deadline, arguments)
 
     def close(self) -> None:
         if self._process is None:
@@ -71,11 +71,11 @@ class Child:
         self._replies = queue.Queue()
         threading.Thread(target=_forward, args=(self._process.stdout, self._replies), daemon=True).start()
 
-    def _exchange(self, action: str, deadline: float, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _exchange(self, question: str, deadline: float, arguments: dict[str, Any]) -> dict[str, Any]:
         process = self._process
         assert process is not None and process.stdin is not None
         offset = self._log.stat().st_size
-        request = json.dumps({"action": action, "deadline": deadline, **arguments}) + "\n"
+        request = json.dumps({"question": question, "deadline": deadline, **arguments}) + "\n"
         with contextlib.suppress(OSError):  # a dead worker shows below, as the end of its replies
             os.write(process.stdin.fileno(), request.encode())
         reply = self._await_reply(process, deadline)

@@ -17,7 +17,7 @@ from typing import NoReturn
 from . import compare, render
 from .catalog import LADDER, OPS
 from .child import Child
-from .results import SCHEMA, Report, write_whole
+from .results import SCHEMA, Suite, write_whole
 from .supervisor import Request, Run
 from .targets import TARGETS
 
@@ -172,27 +172,27 @@ def _check(request: Request, out: Path | None, as_json: bool) -> int:
         folder = tempfile.mkdtemp()
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)  # on Windows a dying worker still holds the log
         run = Run(request, cleanup.enter_context(closing(Child(Path(folder, "stderr")))))
-        report = Report(run.settings.mode, request.profile, run.settings.sizes, run.system)
-        if request.device == "auto" and report.mode == "cpu":
+        suite = Suite(run.settings.mode, request.profile, run.settings.sizes, run.system)
+        if request.device == "auto" and suite.mode == "cpu":
             print("No GPU was found, so the suite runs in CPU mode.", file=sys.stderr)
-        print(render.heading(report), file=sys.stderr)
-        _collect(run, report, out)
-    print(report.as_json(render.paste_block(report)) if as_json else render.summary(report))
-    return int(bool(report.failed)) if report.complete else INTERRUPTED
+        print(render.heading(suite), file=sys.stderr)
+        _collect(run, suite, out)
+    print(suite.as_json(render.paste_block(suite)) if as_json else render.summary(suite))
+    return int(bool(suite.failed)) if suite.complete else INTERRUPTED
 
 
-def _collect(run: Run, report: Report, out: Path | None) -> None:
+def _collect(run: Run, suite: Suite, out: Path | None) -> None:
     def save() -> None:
         if out:
-            write_whole(out.resolve(), report.as_json(render.paste_block(report)))
+            write_whole(out.resolve(), suite.as_json(render.paste_block(suite)))
 
     save()
     try:
         for result in run.results():
-            report.cases.append(result)
+            suite.cases.append(result)
             print(render.case_line(result), file=sys.stderr, flush=True)
             save()
-        report.complete = True
+        suite.complete = True
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
     save()

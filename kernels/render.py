@@ -7,33 +7,33 @@ from collections import Counter
 from itertools import groupby
 
 from .catalog import LAYERS
-from .results import STATUSES, Report, Result
+from .results import STATUSES, Result, Suite
 
 BLOCK_HEADER = "rocm-triage-suite 1"
 PASTED_FAILURES = 12
 MIB = 2**20
 
 
-def heading(report: Report) -> str:
-    system = report.system
-    if report.mode == "compile":
+def heading(suite: Suite) -> str:
+    system = suite.system
+    if suite.mode == "compile":
         subject = f"Compiling for {system['gfx']}; nothing runs"
-    elif report.mode == "cpu":
+    elif suite.mode == "cpu":
         subject = "Running on the CPU, with Triton's interpreter"
     elif system["gpus"]:
         subject = f"Running on {system['gpus'][0]['name']} ({system['reported_gfx']})"
     else:
         subject = "No usable GPU"
     versions = [f"{name} {system[name.lower()]}" for name in ("torch", "HIP", "Triton") if system[name.lower()]]
-    return f"{subject}: {', '.join([*versions, f'{report.profile} profile'])}"
+    return f"{subject}: {', '.join([*versions, f'{suite.profile} profile'])}"
 
 
 def case_line(case: Result) -> str:
-    details = [*filter(None, [_verdict(case), _speed(case), _code(case)]), *case.warnings]
+    details = [*filter(None, [_attempts(case), _speed(case), _code(case)]), *case.warnings]
     return f"{case.status:<9}{case.id}" + (f"  {'; '.join(details)}" if details else "")
 
 
-def _verdict(case: Result) -> str | None:
+def _attempts(case: Result) -> str | None:
     if case.failures:
         return f"failed {case.failures} of {case.attempts}: {case.reason}"
     return f"{case.attempts} runs" if case.attempts > 1 and case.status != "marginal" else case.reason
@@ -59,29 +59,29 @@ def _code(case: Result) -> str | None:
     return ", ".join([f"LDS {-(-lds // 1024)} KiB", f"{vgprs} VGPRs", *sorted(units)])
 
 
-def summary(report: Report) -> str:
-    lines = [heading(report), ""]
-    for (layer, op), cases in groupby(report.cases, key=lambda case: (case.layer, case.op)):
+def summary(suite: Suite) -> str:
+    lines = [heading(suite), ""]
+    for (layer, op), cases in groupby(suite.cases, key=lambda case: (case.layer, case.op)):
         lines.append(f"  {layer:<9}{op:<17}{_tally(list(cases))}")
     sections = {
-        "Speed": [f"{case.id}  {_speed(case)}" for case in report.cases if case.speed],
-        "Warnings": [f"{case.id}  {text}" for case in report.cases for text in _warnings(case)],
-        "Skipped": [f"{count} x {reason}" for reason, count in _skips(report).items()],
-        "Marginal": [case_line(case) for case in report.cases if case.status == "marginal"],
-        "Failed": [case_line(case) for case in report.failed],
+        "Speed": [f"{case.id}  {_speed(case)}" for case in suite.cases if case.speed],
+        "Warnings": [f"{case.id}  {text}" for case in suite.cases for text in _warnings(case)],
+        "Skipped": [f"{count} x {reason}" for reason, count in _skips(suite).items()],
+        "Marginal": [case_line(case) for case in suite.cases if case.status == "marginal"],
+        "Failed": [case_line(case) for case in suite.failed],
     }
     for title, entries in sections.items():
         if entries:
             lines += ["", f"{title}:", *(f"  {entry}" for entry in entries)]
-    return "\n".join([*lines, "", _conclusion(report), "", "To report this, paste the block:", "", paste_block(report)])
+    return "\n".join([*lines, "", _conclusion(suite), "", "To report this, paste the block:", "", paste_block(suite)])
 
 
 def _warnings(case: Result) -> list[str]:
     return [case.reason, *case.warnings] if case.status == "pass" and case.reason else case.warnings
 
 
-def _skips(report: Report) -> Counter[str | None]:
-    return Counter(case.reason for case in report.cases if case.status == "skipped")
+def _skips(suite: Suite) -> Counter[str | None]:
+    return Counter(case.reason for case in suite.cases if case.status == "skipped")
 
 
 def _tally(cases: list[Result]) -> str:
@@ -89,29 +89,29 @@ def _tally(cases: list[Result]) -> str:
     return ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
 
 
-def _conclusion(report: Report) -> str:
-    sentences = [f"{_tally(report.cases) or 'No results'}."]
-    if not report.complete:
+def _conclusion(suite: Suite) -> str:
+    sentences = [f"{_tally(suite.cases) or 'No results'}."]
+    if not suite.complete:
         sentences.append("The run was cut short.")
-    if report.failed:
-        layer = report.failed[0].layer
+    if suite.failed:
+        layer = suite.failed[0].layer
         sentences.append(f"The first failure is in the {layer} layer: {LAYERS[layer]}.")
-    elif not report.count("pass") and not report.count("marginal"):
+    elif not suite.count("pass") and not suite.count("marginal"):
         sentences.append("Nothing was checked.")
-    if report.count("marginal"):
+    if suite.count("marginal"):
         sentences.append("A marginal case narrowly missed a tolerance that is not calibrated for this GPU: no failure.")
-    if report.mode != "gpu":
+    if suite.mode != "gpu":
         sentences.append("No GPU was used, so this is not a hardware result.")
-    elif report.sizes == "small" and report.system["gpus"]:
+    elif suite.sizes == "small" and suite.system["gpus"]:
         sentences.append("Under 2 GiB of GPU memory was free, so no large case ran.")
     return " ".join(sentences)
 
 
-def paste_block(report: Report) -> str:
+def paste_block(suite: Suite) -> str:
     """Versions, counts and case ids only: messages stay out, because they hold paths."""
-    system, failed = report.system, report.failed
-    fields = {"mode": report.mode, "profile": report.profile, "gfx": system["gfx"]}
-    if report.mode == "gpu":
+    system, failed = suite.system, suite.failed
+    fields = {"mode": suite.mode, "profile": suite.profile, "gfx": system["gfx"]}
+    if suite.mode == "gpu":
         firmware: dict[str, int] = next(
             (gpu["firmware"] for gpu in system["kfd_gpus"] if gpu["gfx"] == system["gfx"]), {}
         )
@@ -122,14 +122,14 @@ def paste_block(report: Report) -> str:
             "firmware": " ".join(f"{part} {version}" for part, version in firmware.items() if version),
         }
     fields |= {key: system[key] for key in ("hip", "torch", "triton", "python")}
-    counts = {"passed": report.count("pass"), **{status: report.count(status) for status in ("marginal", "skipped")}}
+    counts = {"passed": suite.count("pass"), **{status: suite.count(status) for status in ("marginal", "skipped")}}
     fields |= {key: str(count) for key, count in {**counts, "failed": len(failed)}.items()}
     fields |= {"layer": failed[0].layer if failed else None}
     lines = [f"{key}: {_plain(value)}" for key, value in fields.items() if value]
     for case in _spread_over_ops(failed):
         lines.append(f"fail: {case.id} {case.status}" + f" {case.failures} of {case.attempts}" * bool(case.attempts))
     # Always the last line, so that a reader can tell a block that lost its end.
-    lines.append(f"complete: {'yes' if report.complete else 'no'}")
+    lines.append(f"complete: {'yes' if suite.complete else 'no'}")
     return "\n".join(["```", BLOCK_HEADER, *lines, "```"])
 
 

@@ -37,7 +37,9 @@ class Result:
 
 
 @dataclass
-class Report:
+class Suite:
+    """What one run of the suite has found."""
+
     mode: str
     profile: str
     sizes: str

@@ -53,13 +53,13 @@ class Run:
         self.system["gfx"] = probe.real_gfx(self.system) if mode == "gpu" else request.compile_for
         self.system["reported_gfx"] = reported
 
-    def _learn(self, action: str) -> dict[str, Any]:
-        reply = self._child.ask(action, LOAD_SECONDS)
+    def _learn(self, question: str) -> dict[str, Any]:
+        reply = self._child.ask(question, LOAD_SECONDS)
         if reply["status"] != "pass":
             return reply
-        outcome = {key: reply.pop(key) for key in ("status", "reason")}
+        status = {key: reply.pop(key) for key in ("status", "reason")}
         self.system.update(reply)
-        return outcome
+        return status
 
     def _choose_mode(self) -> str:
         if self._request.compile_for:
@@ -98,11 +98,9 @@ class Run:
                 yield self._result(rung, rung.layer, listing)
             for name in chosen[rung]:
                 excuse = blocked or (hangs[rung.op] >= HANGS_PER_OP and f"{HANGS_PER_OP} cases of this operation hung")
-                outcome = (
-                    {"status": "skipped", "reason": excuse} if excuse else self._run_case(rung, name, soak_seconds)
-                )
-                yield self._result(rung, name, outcome)
-                if outcome["status"] == "timeout":
+                reply = {"status": "skipped", "reason": excuse} if excuse else self._run_case(rung, name, soak_seconds)
+                yield self._result(rung, name, reply)
+                if reply["status"] == "timeout":
                     hangs[rung.op] += 1
                     if self.settings.mode == "gpu" and self._child.ask("ping", LOAD_SECONDS)["status"] != "pass":
                         blocked = f"the GPU stopped answering after {rung.op}/{name}"
@@ -117,7 +115,7 @@ class Run:
         return [name for name in names if any(fnmatchcase(f"{rung.op}/{name}", pattern) for pattern in patterns)]
 
     def _list(self, rung: Rung, blocked: str | None) -> dict[str, Any]:
-        """The `names` of the rung's cases; or, if it cannot be loaded, one outcome for all of it."""
+        """The `names` of the rung's cases; or, if it cannot be loaded, one reply for all of it."""
         if blocked is None and self.settings.mode == "compile" and rung.layer != "triton":
             blocked = "only Triton kernels can be compiled without a GPU"
         if blocked:
@@ -135,9 +133,9 @@ class Run:
         if any(failure.get("restart") for failure in failures):
             self._ops_that_lost_a_worker.add(rung.op)
         marginal = [attempt for attempt in attempts if attempt["status"] == "marginal"]
-        outcome = (failures or marginal or attempts)[0]
-        counts = {"attempts": len(attempts), "failures": len(failures)} if outcome["status"] != "skipped" else {}
-        return {**outcome, **counts, "seconds": round(time.monotonic() - started, 3)}
+        reply = (failures or marginal or attempts)[0]
+        counts = {"attempts": len(attempts), "failures": len(failures)} if reply["status"] != "skipped" else {}
+        return {**reply, **counts, "seconds": round(time.monotonic() - started, 3)}
 
     def _needs_repeat(self, rung: Rung, attempts: list[dict[str, Any]], soaking: bool) -> bool:
         statuses = {attempt["status"] for attempt in attempts}
@@ -155,23 +153,23 @@ class Run:
         ran = ask("run_case", deadline)
         if ran["status"] != "pass" or self.settings.mode == "compile":
             return ran
-        verdict = ask("verify", VERIFY_SECONDS)
-        if verdict["status"] in ("error", "crash", "timeout"):
-            return {**verdict, "reason": f"in the CPU reference, not on the device: {verdict['reason']}"}
-        if verdict["status"] != "pass" or not timed or "timed" not in verdict:
-            return verdict
+        checked = ask("verify", VERIFY_SECONDS)
+        if checked["status"] in ("error", "crash", "timeout"):
+            return {**checked, "reason": f"in the CPU reference, not on the device: {checked['reason']}"}
+        if checked["status"] != "pass" or not timed or "timed" not in checked:
+            return checked
         timing = ask("time_case", deadline)
         if timing["status"] != "pass":
-            return {**verdict, **timing, "reason": f"while being timed: {timing['reason']}"}
-        speed = verdict["speed"] = peaks.speed(timing, self.system["gpus"][0]["name"])
-        if "library" in verdict["timed"]:
+            return {**checked, **timing, "reason": f"while being timed: {timing['reason']}"}
+        speed = checked["speed"] = peaks.speed(timing, self.system["gpus"][0]["name"])
+        if "library" in checked["timed"]:
             library = ask("time_library", deadline)
             if library["status"] == "pass":
                 speed["library_rate"] = speed["rate"] * timing["milliseconds"] / library["milliseconds"]
             else:
-                verdict["warnings"] = [f"torch's own path could not be timed: {library['reason']}"]
-        return verdict
+                checked["warnings"] = [f"torch's own path could not be timed: {library['reason']}"]
+        return checked
 
-    def _result(self, rung: Rung, name: str, outcome: dict[str, Any]) -> Result:
-        kept = {key: value for key, value in outcome.items() if key not in ("timed", "restart")}
+    def _result(self, rung: Rung, name: str, reply: dict[str, Any]) -> Result:
+        kept = {key: value for key, value in reply.items() if key not in ("timed", "restart")}
         return Result(id=f"{rung.op}/{name}", op=rung.op, layer=rung.layer, mode=self.settings.mode, **kept)

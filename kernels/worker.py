@@ -50,13 +50,13 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
         from .case import UnsupportedError
     except Exception as error:  # a broken torch raises anything
         return {**_failure(error), "restart": True}
-    action = request.pop("action")
+    question = request.pop("question")
     try:
         if "rung" in request:
             settings, rung = Settings(**request.pop("settings")), Rung(**request.pop("rung"))
-            reply = getattr(execute, action)(settings, rung, **request)
+            reply = getattr(execute, question)(settings, rung, **request)
         else:
-            reply = getattr(stack, action)()
+            reply = getattr(stack, question)()
     except UnsupportedError as reason:
         return {"status": "skipped", "reason": str(reason)}
     except Exception as error:

@@ -46,14 +46,14 @@ def command(
     gpu: GpuOption = None,
     rocm: RocmOption = None,
     folder: Annotated[
-        Path | None, typer.Option("--out", metavar="DIR", help="Write one report's bundle, which runs without the bot.")
+        Path | None, typer.Option("--out", metavar="DIR", help="Write one issue's bundle, which runs without the bot.")
     ] = None,
     db: OptionalDbOption = None,
     config_path: ConfigOption = None,
     repo: RepoOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show the environment that would reproduce a report. Builds and posts nothing."""
+    """Show the environment that would reproduce an issue. Builds and posts nothing."""
     config = configure(config_path)
     store = open_store(db, create=False) if db else None
     items = read_inputs(inputs, config, store, repo)
@@ -72,7 +72,7 @@ def only_issue(items: Inputs, taker: str) -> Issue | Post:
     found = list(islice(items, 2))
     items.raise_if_incomplete()
     if len(found) != 1:
-        raise InputError(f"{taker} takes one report, and the input holds {'several' if found else 'none'}")
+        raise InputError(f"{taker} takes one issue, and the input holds {'several' if found else 'none'}")
     return found[0]
 
 

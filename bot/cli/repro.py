@@ -54,7 +54,7 @@ def command(
     repo: RepoOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Build a report's environment and run the suite in it. Posts nothing.
+    """Build an issue's environment and run the suite in it. Posts nothing.
 
     Exits with 0 when what ran passed, and with 1 when it failed, was inconclusive or could not be run.
 
@@ -79,7 +79,7 @@ def command(
 
 
 def _offer(reproducer: Reproducer) -> None:
-    err.print(f"The report has a {reproducer.language} reproducer, which is not approved and will not run:\n")
+    err.print(f"The issue has a {reproducer.language} reproducer, which is not approved and will not run:\n")
     for line in reproducer.code.rstrip().split("\n"):
         # Whoever approves it must see all of it, the characters that a terminal would hide included.
         shown = "".join(char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in line)

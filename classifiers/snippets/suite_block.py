@@ -4,7 +4,7 @@ Anyone can type one, so it is reporter-supplied: bounded, and cut down to charac
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 MAX_BLOCKS = 10
 MAX_LINES = 120
@@ -13,13 +13,13 @@ MAX_FAILURES = 20
 MODES = ("gpu", "cpu", "compile")
 PROFILES = ("quick", "full", "soak")
 LAYERS = ("setup", "memory", "launch", "library", "triton", "aiter")
-VERSIONED = ("rocm", "hip", "torch", "triton", "python", "kernel", "driver")
+_VERSIONS = ("rocm", "hip", "torch", "triton", "python", "kernel", "driver")
 # About what a whole run passes on a GPU with little memory. A choice of a few operations stays far below.
 WHOLE_RUN = {"quick": 100, "soak": 100, "full": 200}
 
 _COUNTS = ("passed", "marginal", "skipped", "failed")
 _NAMES = ("mode", "profile", "gfx", "reported-gfx", "gpu", "os", "firmware", "layer", "complete")
-_KEYS = {*_NAMES, *VERSIONED, *_COUNTS, "fail"}
+_KEYS = {*_NAMES, *_VERSIONS, *_COUNTS, "fail"}
 _EXACT_OPS = ("copy", "large-alloc", "sort")  # they have no tolerance to miss
 _HEADER = re.compile(r"rocm-triage-suite\s([0-9]{1,3})\b.{0,200}")
 _QUOTED = re.compile(r"^[ \t]{0,16}>.*", re.MULTILINE)
@@ -33,8 +33,6 @@ _FENCE = re.compile(r"`{3,8}|~{3,8}")
 _FIELD = re.compile(r"([a-z-]{1,20}): (.{1,160})")
 _COUNT = re.compile(r"([0-9]{1,5})(\s[^0-9]*)?")  # with a second number in its note, either might be meant
 _GFX = re.compile(r"gfx[0-9]{1,2}[0-9a-f]{2}|sm_[0-9]{2,3}")
-_VERSION = re.compile(r"[0-9][A-Za-z0-9.+_-]{0,63}|in-tree")
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9 ()/-]{0,63}")  # no dot, so no link
 _FAILURE = re.compile(
     r"([a-z][a-z0-9-]{0,30}(?:/[a-z0-9-]{1,60}){1,2}) (wrong|error|crash|timeout)(?: ([0-9]{1,7}) of ([0-9]{1,7}))?"
     r"(?:\s.*)?"
@@ -48,10 +46,6 @@ class FailedCase:
     failures: int | None = None  # of `attempts`; a probe check is not repeated and has neither
     attempts: int | None = None
 
-    @property
-    def op(self) -> str:
-        return self.id.partition("/")[0]
-
 
 @dataclass(frozen=True)
 class SuiteBlock:
@@ -62,13 +56,11 @@ class SuiteBlock:
     failures: tuple[FailedCase, ...] = ()
     gfx: str | None = None  # the real chip
     reported_gfx: str | None = None  # what an override presents it as
-    gpu: str | None = None
     profile: str | None = None
     layer: str | None = None  # of the first failure
     marginal: int | None = None  # None where the suite (0.1.0) counts marginal misses as failed
     complete: bool = True  # false if it says that the run was cut short
     intact: bool = True  # it has its end, and nothing was written into it
-    versions: dict[str, str] = field(default_factory=dict)
 
     @property
     def covers_the_stack(self) -> bool:
@@ -132,9 +124,9 @@ def _read(lines: list[str], *, ended: bool) -> SuiteBlock | None:
     if "layer" in fields and not counts["failed"]:
         return None
 
-    def value(key: str, pattern: re.Pattern[str]) -> str | None:
-        return fields[key] if pattern.fullmatch(fields.get(key, "")) else None
-
+    gfx, reported_gfx = (
+        fields[key] if _GFX.fullmatch(fields.get(key, "")) else None for key in ("gfx", "reported-gfx")
+    )
     is_graded = "marginal" in counts
     failures = (_failure(text, certain=is_graded or fields["mode"] != "gpu") for text in listed[:MAX_FAILURES])
     has_notes = len(pairs) < len(lines) or any(count[2] for count in found.values())
@@ -144,16 +136,14 @@ def _read(lines: list[str], *, ended: bool) -> SuiteBlock | None:
         skipped=counts["skipped"],
         failed=counts["failed"],
         failures=tuple(filter(None, failures)),
-        gfx=value("gfx", _GFX),
-        reported_gfx=value("reported-gfx", _GFX),
-        gpu=value("gpu", _NAME),
+        gfx=gfx,
+        reported_gfx=reported_gfx,
         profile=fields["profile"] if fields.get("profile") in PROFILES else None,
         layer=fields["layer"] if fields.get("layer") in LAYERS else None,
         marginal=counts.get("marginal"),
         complete=not fields.get("complete", "").startswith("no"),
         # Only the closing fence marks the end of a block from 0.1.0.
         intact=ended and not has_notes and fields.get("complete") in (("yes", "no") if is_graded else (None, "no")),
-        versions={name: version for name in VERSIONED if (version := value(name, _VERSION))},
     )
 
 

@@ -17,7 +17,6 @@ class Release:
     date: date | None  # None for one that is missing from AMD's release history
     stream: str  # classic, therock-preview or therock-production
     hip_versions: tuple[str, ...] = ()
-    pytorch: tuple[str, ...] = ()  # the versions that AMD supports on it
 
 
 def version_key(version: str) -> tuple[int, int, int]:
@@ -30,7 +29,7 @@ def _parse_release(row: dict[str, str]) -> Release:
     out = date.fromisoformat(row["date"]) if row["date"] else None
     version = ".".join(map(str, version_key(row["rocm"])))
     stream = row["stream"] or "therock-production"
-    return Release(version, out, stream, list_items(row["hip_version"]), list_items(row["pytorch"]))
+    return Release(version, out, stream, list_items(row["hip_version"]))
 
 
 @cached_table
@@ -54,14 +53,6 @@ def newest_release(on: date | None = None) -> Release | None:
     """The highest release, previews apart, that was out on that day. With no day, the highest in the table."""
     out = [r for r in releases() if r.date and r.stream != PREVIEW and (on is None or r.date <= on)]
     return out[-1] if out else None
-
-
-def next_release(version: str) -> Release | None:
-    """The release to which a user of this one would move. Only a preview is followed by a preview."""
-    current = find_release(version)
-    skipped = None if current and current.stream == PREVIEW else PREVIEW
-    later = (r for r in releases() if version_key(r.version) > version_key(version))
-    return next((r for r in later if r.date and r.stream != skipped), None)
 
 
 @cached_table

@@ -20,7 +20,6 @@ _BUILDS = ("release", "candidate", "nightly")
 class Wheel:
     rocm: str
     torch: str  # may end in .*
-    triton: str
     pythons: tuple[str, ...]  # none listed: any
     form: str
     url: str
@@ -54,7 +53,6 @@ def wheels() -> tuple[Wheel, ...]:
         Wheel(
             row["rocm"],
             row["torch"],
-            row["triton"],
             list_items(row["python"]),
             row["form"],
             row["url"],
@@ -66,11 +64,8 @@ def wheels() -> tuple[Wheel, ...]:
 
 @cached_table
 def _indexes() -> tuple[Index, ...]:
-    name = "therock-indexes.csv"
-    return tuple(
-        Index(row["builds"], row["first"], row["last"], row["gpus"], row["url"])
-        for row in read_table(name, "builds", "first", "url", builds=one_of(_BUILDS))
-    )
+    rows = read_table("therock-indexes.csv", "builds", "first", "url", builds=one_of(_BUILDS))
+    return tuple(Index(row["builds"], row["first"], row["last"], row["gpus"], row["url"]) for row in rows)
 
 
 def therock_indexes(build: str, gfx: str) -> list[Index]:

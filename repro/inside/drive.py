@@ -15,7 +15,7 @@ import shlex
 import sys
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
 
 from .capture import capture, exit_on_sigterm
 from .engines import Engine, Limits, Site, engine_class, engine_problem, find_engine
@@ -44,9 +44,8 @@ def _progress(detail: str, state: str = "running") -> None:
     print(detail, file=sys.stderr, flush=True)
 
 
-@contextlib.contextmanager
-def _turn(spec: Spec, options: argparse.Namespace) -> Iterator[Gpu | None]:
-    """Wait for a free GPU. The lock is on its device node, so it holds between all users of the machine."""
+def _take_turn(spec: Spec, options: argparse.Namespace) -> Gpu | None:
+    """Wait for a free GPU, and keep it until this process ends. The lock is on its device node, so all users see it."""
     slots: dict[Path, Gpu | None] = {options.cpu_lock or BUNDLE / "out": None}
     if spec.on_gpu:
         gpus = find_gpus(options.system_root)
@@ -56,28 +55,16 @@ def _turn(spec: Spec, options: argparse.Namespace) -> Iterator[Gpu | None]:
     waiting = False
     while True:
         for path, gpu in slots.items():
-            with _try_lock(path) as locked:
-                if locked:
-                    yield gpu
-                    return
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return gpu
+            except BlockingIOError:
+                os.close(descriptor)
         if not waiting:
             _progress(f"waiting for {'the GPU' if spec.on_gpu else 'another job to end'}", "queued")
             waiting = True
         time.sleep(0.25)
-
-
-@contextlib.contextmanager
-def _try_lock(path: Path) -> Iterator[bool]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            locked = True
-        except BlockingIOError:
-            locked = False
-        yield locked
-    finally:
-        os.close(descriptor)
 
 
 def _run_step(engine: Engine, spec: Spec, step: str, image: str, gpu: Gpu | None) -> dict[str, object]:
@@ -102,7 +89,7 @@ def _open_engine(options: argparse.Namespace, *, for_reproducer: bool) -> Engine
         raise CannotRun(problem)
     limits = Limits(**{field.name: getattr(options, field.name) for field in dataclasses.fields(Limits)})
     site = Site(limits, options.mount, not options.no_pull, options.build_network, options.image_folder)
-    return engine_class(command)(command, BUNDLE, site)
+    return engine_class(command)(command, site)
 
 
 def run_job(options: argparse.Namespace) -> dict[str, Any]:
@@ -111,17 +98,17 @@ def run_job(options: argparse.Namespace) -> dict[str, Any]:
         spec = dataclasses.replace(spec, on_gpu=False)
     engine = _open_engine(options, for_reproducer=spec.language is not None)
     try:
-        with _turn(spec, options) as gpu:
-            _progress("preparing the environment")
-            image, digest = engine.prepare(spec, _progress)
-            result: dict[str, Any] = {"image_digest": digest, "gfx": gpu and gpu.gfx}
-            # The suite goes first, in case the reporter's code leaves the GPU hung.
-            _progress("running the suite" if spec.cases else "reading the versions")
-            result["suite"] = _run_step(engine, spec, "suite", image, gpu)
-            if spec.language:
-                _progress("running the reproducer")
-                result["reproducer"] = _run_step(engine, spec, "reproducer", image, gpu)
-            return result
+        gpu = _take_turn(spec, options)
+        _progress("preparing the environment")
+        image, digest = engine.prepare(spec, _progress)
+        result: dict[str, Any] = {"image_digest": digest, "gfx": gpu and gpu.gfx}
+        # The suite goes first, in case the reporter's code leaves the GPU hung.
+        _progress("running the suite" if spec.cases else "reading the versions")
+        result["suite"] = _run_step(engine, spec, "suite", image, gpu)
+        if spec.language:
+            _progress("running the reproducer")
+            result["reproducer"] = _run_step(engine, spec, "reproducer", image, gpu)
+        return result
     finally:
         engine.clean()
 

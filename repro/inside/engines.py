@@ -16,10 +16,11 @@ from typing import Callable, Sequence
 from .capture import Finished, capture
 from .kfd import Gpu
 from .spec import PAYLOAD, CannotRun, Spec
+from .step import BUNDLE
 
-LABEL = "rocm-triage.job"
 STEP_GRACE_SECONDS = 60  # for starting the container, and for the step to report that its own time ran out
 _BUSY_SECONDS = 900  # an engine answers nothing while it stores a large layer
+_SCRATCH = BUNDLE / "out" / "scratch"
 _ULIMIT = 32768
 _PROXIES = [
     name for scheme in ("http", "https", "ftp", "all") for name in (f"{scheme}_proxy", f"{scheme}_proxy".upper())
@@ -76,6 +77,10 @@ def environment_tag(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
 
 
+_OURS = environment_tag(str(BUNDLE))  # marks what this bundle's job makes
+_LABEL = f"rocm-triage.job={_OURS}"
+
+
 def qualified(image: str) -> str:
     """podman and CRI-O do not assume a registry for a short name, as docker does."""
     first, slash, _ = image.partition("/")
@@ -83,9 +88,8 @@ def qualified(image: str) -> str:
 
 
 class Engine:
-    def __init__(self, command: Sequence[str], bundle: Path, site: Site) -> None:
-        self.command, self.bundle, self.site = list(command), bundle, site
-        self.out = bundle / "out"
+    def __init__(self, command: Sequence[str], site: Site) -> None:
+        self.command, self.site = list(command), site
 
     def prepare(self, spec: Spec, progress: Progress) -> tuple[str, str | None]:
         """The image to run, and the digest of its base."""
@@ -96,12 +100,12 @@ class Engine:
 
     def clean(self) -> None:
         """Remove what this bundle's steps left behind."""
-        shutil.rmtree(self.out / "scratch", ignore_errors=True)
+        shutil.rmtree(_SCRATCH, ignore_errors=True)
 
     def _scratch(self, name: str) -> Path:
-        (self.out / "scratch").mkdir(exist_ok=True)
-        (self.out / "scratch" / name).mkdir(exist_ok=True)
-        return self.out / "scratch" / name
+        _SCRATCH.mkdir(exist_ok=True)  # not its parents: a cancelled job's folder must stay gone
+        (_SCRATCH / name).mkdir(exist_ok=True)
+        return _SCRATCH / name
 
     def _call(self, *arguments: str, seconds: float = _BUSY_SECONDS) -> Finished:
         return capture([*self.command, *arguments], seconds, cwd=Path("/"))  # a cancelled job's folder may be gone
@@ -122,10 +126,10 @@ class Engine:
         return [f"{mount}:ro" if ":" in mount else f"{mount}:{mount}:ro" for mount in self.site.mounts]
 
     def _bundle_mounts(self, options: str) -> list[str]:
-        if re.search("[:,]", str(self.bundle)):
-            raise CannotRun(f"{self.bundle} cannot be mounted in a container: its path has a colon or a comma")
-        names = (name for name in PAYLOAD if (self.bundle / name).exists())
-        return [f"{self.bundle / name}:/bundle/{name}:{options}" for name in names]
+        if re.search("[:,]", str(BUNDLE)):
+            raise CannotRun(f"{BUNDLE} cannot be mounted in a container: its path has a colon or a comma")
+        names = (name for name in PAYLOAD if (BUNDLE / name).exists())
+        return [f"{BUNDLE / name}:/bundle/{name}:{options}" for name in names]
 
 
 class Docker(Engine):
@@ -149,7 +153,7 @@ class Docker(Engine):
 
     def _add_layer(self, image: str, command: str, built: str) -> None:
         """What RUN does. A `podman build` that is stopped leaves its command running, in a container with no label."""
-        name = f"rocm-triage-{environment_tag(str(self.bundle))}"
+        name = f"rocm-triage-{_OURS}"
         # Installing needs root, which need not be the image's user. The steps still run as that user.
         user = self._user(image)
         options = [f"--name={name}", "--user=0", *self._common_options(self.site.limits.build_seconds)]
@@ -167,7 +171,7 @@ class Docker(Engine):
 
     def _common_options(self, seconds: int) -> list[str]:
         mounts = [f"--volume={mount}" for mount in self._site_mounts()]
-        return ["--pull=never", f"--label={self._label}", "--log-driver=none", *mounts]
+        return ["--pull=never", f"--label={_LABEL}", "--log-driver=none", *mounts]
 
     def _inspect(self, image: str) -> tuple[str, str] | None:
         found = self._call("image", "inspect", "--format", "{{.Id}} {{json .RepoDigests}}", image)
@@ -201,16 +205,12 @@ class Docker(Engine):
 
     def clean(self) -> None:
         # Killing the engine's client leaves its container running.
-        listed = self._call("ps", "--all", "--quiet", "--no-trunc", f"--filter=label={self._label}")
+        listed = self._call("ps", "--all", "--quiet", "--no-trunc", f"--filter=label={_LABEL}")
         containers = re.findall(r"(?m)^[0-9a-f]{64}$", listed.output)
         if containers:
             self._call("kill", *containers)
             self._call("rm", "--force", "--volumes", *containers)
         super().clean()
-
-    @property
-    def _label(self) -> str:
-        return f"{LABEL}={environment_tag(str(self.bundle))}"
 
     def _groups(self, gpu: Gpu) -> list[str]:
         """By number, because the image may not know the host's names for them."""
@@ -256,7 +256,7 @@ class Apptainer(Engine):
 
     def _build(self, what: str, image: Path, source: str, *options: str) -> None:
         """Nodes share the folder, so an image appears only when it is whole."""
-        partial = image.with_suffix(f".{environment_tag(str(self.bundle))}.partial")
+        partial = image.with_suffix(f".{_OURS}.partial")
         try:
             self._make(what, "build", "--force", *options, str(partial), source)
             partial.replace(image)

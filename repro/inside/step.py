@@ -52,21 +52,21 @@ def run_suite(spec: Spec, scratch: Path, env: dict[str, str], seconds: float) ->
         out = scratch / f"{mode}.json"
         command = [sys.executable, str(BUNDLE / "kernels"), *options, "--only", ",".join(spec.cases)]
         finished = capture([*command, "--json", "--out", str(out)], deadline - time.monotonic(), cwd=scratch, env=env)
-        report = None
+        saved = None
         with contextlib.suppress(OSError, ValueError):
-            report = json.loads(out.read_bytes())
-        if _ran_out_of_space(report):
+            saved = json.loads(out.read_bytes())
+        if _ran_out_of_space(saved):
             raise CannotRun("the suite filled the sandbox's scratch space: raise the runner's scratch_mb")
-        whole = report and report.get("complete", True)
+        whole = saved and saved["complete"]
         problem = {} if whole else {"exit_code": finished.code, "problem": finished.last_words}
-        passes.append({"mode": mode, "report": report, **problem})
+        passes.append({"mode": mode, "report": saved, **problem})
     gpus = find_gpus() if spec.on_gpu else []
     return {"ops": spec.cases, "passes": passes, "gfx": gpus[0].gfx if gpus else None, "versions": _versions()}
 
 
-def _ran_out_of_space(report: dict[str, Any] | None) -> bool:
-    """A kernel that could not be built for lack of room is the runner's failure, not the stack's."""
-    failed = (case for case in (report or {}).get("cases", ()) if case["status"] in ("error", "crash"))
+def _ran_out_of_space(saved: dict[str, Any] | None) -> bool:
+    """A kernel that could not be built for lack of room is the runner's fault, not the stack's."""
+    failed = (case for case in (saved or {}).get("cases", ()) if case["status"] in ("error", "crash"))
     return any("No space left on device" in f"{case['reason']} {case['stderr']}" for case in failed)
 
 

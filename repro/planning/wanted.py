@@ -34,6 +34,10 @@ _USES = re.compile(
 _BUILT_ON = {"jaxlib": "jax", "flax": "jax", "optax": "jax", "equinox": "jax", "haiku": "jax", "tf_keras": "tensorflow"}
 
 
+class Refusal(InputError):
+    """A reason in our own words, which may be published. Another error's text may name the operator's files."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     """The software to search the tables for. Each value has a checked form, so it is safe in a command."""
@@ -60,7 +64,7 @@ def choose_gfx(environment: Environment, override: str | None) -> str | None:
     by_nickname = {_squeezed(name): gfx for name, gfx in nicknames().items()}
     gfx = (product.gfx if product else None) or by_nickname.get(_squeezed(override), override.lower())
     if gfx not in known_targets():
-        raise InputError("the GPU is not in the table; give a target such as gfx1100, or a product such as MI300X")
+        raise Refusal("the GPU is not in the table; give a target such as gfx1100, or a product such as MI300X")
     return gfx
 
 
@@ -80,7 +84,7 @@ def choose_rocm(environment: Environment, override: str | None) -> tuple[str | N
         find_release(override) or any(version_key(image.rocm) == version_key(override) for image in images())
     ):
         return override, None
-    raise InputError("the ROCm release is not in the table; give one such as 7.2.1, 7.13.0a20260514 or latest")
+    raise Refusal("the ROCm release is not in the table; give one such as 7.2.1, 7.13.0a20260514 or latest")
 
 
 def read_wanted(issue: Issue, triage: Triage, gfx: str, rocm: str, nightly: str | None) -> Wanted:

@@ -12,13 +12,6 @@ _GROUPS = {"job": "BatchV1Api", "network_policy": "NetworkingV1Api"}  # other ki
 _TIMEOUT_SECONDS = 20
 
 
-class Refused(RunnerError):
-    def __init__(self, status: int, message: str) -> None:
-        passing = status in (401, 429) or status >= 500
-        super().__init__(f"Kubernetes answered {status}: {message}", temporary=passing)
-        self.status = status
-
-
 class Namespace:
     def __init__(self, settings: KubernetesSettings) -> None:
         self._settings = settings
@@ -76,7 +69,9 @@ class Namespace:
         except client.ApiException as error:
             if error.status == tolerated:
                 return b""
-            raise Refused(error.status or 503, _message(error)) from error
+            status = error.status or 503
+            passing = status in (401, 429) or status >= 500
+            raise RunnerError(f"Kubernetes answered {status}: {_message(error)}", temporary=passing) from error
         except ValueError as error:  # recent clients check an object themselves
             raise RunnerError(f"the Kubernetes client refused: {' '.join(str(error).split())[:300]}") from error
         except HTTPError as error:

@@ -31,7 +31,7 @@ class KubernetesRunner(Runner):
             self._cluster.create("job", manifests.job_manifest(trial, {}, self._settings), dry_run="All")
             self._cluster.create("network_policy", manifests.policy_manifest(), dry_run="All")
             self._cluster.create("config_map", manifests.files_manifest(trial.key, {}), dry_run="All")
-            self._pod(trial.key)
+            self._cluster.find("pod", label_selector=KEY_LABEL)
         except RunnerError as error:
             problems.append(str(error))
         if not self._settings.enforces_network_policy:
@@ -91,12 +91,10 @@ class KubernetesRunner(Runner):
         # The Job owns its pod and its files.
         self._cluster.delete("job", object_name(key))
 
-    def _pod(self, key: str, job: Manifest | None = None) -> Manifest | None:
+    def _pod(self, key: str, job: Manifest) -> Manifest | None:
         """Not one of an earlier Job of that name, which may still be ending."""
         for pod in self._cluster.find("pod", label_selector=f"{KEY_LABEL}={key}"):
-            if job and any(
-                owner["uid"] == job["metadata"]["uid"] for owner in pod["metadata"].get("ownerReferences", ())
-            ):
+            if any(owner["uid"] == job["metadata"]["uid"] for owner in pod["metadata"].get("ownerReferences", ())):
                 return dict(pod)
         return None
 

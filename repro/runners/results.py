@@ -35,7 +35,7 @@ class _Case(BaseModel):
     log: Annotated[str, _shortened(8_000)] = Field("", alias="stderr")
 
 
-class _Report(BaseModel):
+class _Saved(BaseModel):
     version: Literal[1] = Field(alias="schema")
     system: dict[str, Any] = {}
     complete: bool = True
@@ -44,9 +44,9 @@ class _Report(BaseModel):
 
 class _Pass(BaseModel):
     mode: Literal["gpu", "cpu", "compile"]
-    report: _Report | None = None
+    saved: _Saved | None = Field(None, alias="report")
     exit_code: int | None = None
-    problem: Line = "it gave no report"
+    problem: Line = "it saved no result"
 
 
 class _Suite(BaseModel):
@@ -111,12 +111,12 @@ def _cases(suite: _Suite, has_reproducer: bool) -> tuple[CaseResult, ...]:
     cases: list[CaseResult] = []
     broken = None
     for each in suite.passes:
-        found = [CaseResult(mode=each.mode, **case.model_dump()) for case in (each.report.cases if each.report else ())]
-        if each.report and each.report.complete:
+        found = [CaseResult(mode=each.mode, **case.model_dump()) for case in (each.saved.cases if each.saved else ())]
+        if each.saved and each.saved.complete:
             cases += found
             continue
         # Of a run that was cut short the failures stand, but its passes must not pass for a sound stack.
-        reason = f"the suite did not {'finish' if each.report else 'run'}: {each.problem}"
+        reason = f"the suite did not {'finish' if each.saved else 'run'}: {each.problem}"
         cases += [case for case in found if case.status in FAILURES]
         cases += [CaseResult(op, op, each.mode, "skipped", reason) for op in suite.ops]
         if each.exit_code != SUITE_REFUSED:
@@ -141,8 +141,8 @@ def _reproducer(part: Any) -> ReproducerResult | None:
 
 def _versions(suite: _Suite) -> dict[str, str]:
     versions: dict[str, str] = {}
-    for report in (each.report for each in suite.passes if each.report):
-        found = {name: report.system.get(name) for name in _SUITE_FACTS}
+    for saved in (each.saved for each in suite.passes if each.saved):
+        found = {name: saved.system.get(name) for name in _SUITE_FACTS}
         versions |= {
             name: " ".join(clean_text(text[:200]).split()) for name, text in found.items() if isinstance(text, str)
         }

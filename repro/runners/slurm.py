@@ -157,7 +157,7 @@ class SlurmRunner(Runner):
         if done.returncode == 0:
             return done.stdout
         said = " ".join(done.stderr.split())[-300:] or f"exit code {done.returncode}"
-        # Only a submission can be refused for good. After any other failure the job may still be alive.
+        # Only a submission can be refused for good. After any other error the job may still be alive.
         temporary = program != "sbatch" or not done.stderr or any(words in said.lower() for words in _PASSING_TROUBLE)
         raise RunnerError(said if said.startswith(program) else f"{program}: {said}", temporary=temporary)
 

@@ -11,20 +11,15 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.issues import load_issue, save_issue
 from rocm_triage.data.store.runs import add_run, load_run, load_runs, update_run
-from rocm_triage.data.tables.images import images
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan, Run, RunRequest
 from rocm_triage.data.types.triage import Reproducer, Triage
 from rocm_triage.repro.planning.plan import NoPlan, make_plan
 from rocm_triage.repro.planning.settings import PlanSettings
-from rocm_triage.repro.planning.wanted import choose_gfx, choose_rocm
+from rocm_triage.repro.planning.wanted import Refusal
 
 log = logging.getLogger(__name__)
-
-
-class _Refusal(Exception):
-    """A reason in our own words, which may be published. Another error's text may name the operator's files."""
 
 
 def request_run(
@@ -45,7 +40,7 @@ def request_run(
         try:
             run = replace(run, plan=_plan(issue, triage, request, settings))
             _refuse_twin(run, load_runs(db, issue.ref))
-        except _Refusal as refusal:
+        except Refusal as refusal:
             run = replace(run, state="refused", detail=str(refusal), finished_at=now(), plan=None)
         except InputError as error:
             log.error("run %s of %s cannot be planned: %s", run.key, run.ref, error)
@@ -81,21 +76,11 @@ def _stop(db: Database, ref: str, reason: str, chosen: Callable[[Run], bool]) ->
 def _plan(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSettings) -> Plan:
     approved = triage.reproducer if request.approved_sha256 else None
     if request.approved_sha256 and (approved is None or approved.sha256 != request.approved_sha256):
-        raise _Refusal("the approved reproducer is not the one now in the report; read it and approve it again")
-    _check_options(request, triage)
+        raise Refusal("the approved reproducer is not the one now in the report; read it and approve it again")
     plan = make_plan(issue, triage, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
     if isinstance(plan, NoPlan):
-        raise _Refusal(plan.reason)
+        raise Refusal(plan.reason)
     return replace(plan, reproducer=approved)
-
-
-def _check_options(request: RunRequest, triage: Triage) -> None:
-    images()  # a fault of this table is not the requester's; the others have been read for the triage
-    try:
-        choose_gfx(triage.environment, request.gpu)
-        choose_rocm(triage.environment, request.rocm)
-    except InputError as error:
-        raise _Refusal(str(error)) from error
 
 
 def _refuse_twin(run: Run, earlier: list[Run]) -> None:
@@ -103,4 +88,4 @@ def _refuse_twin(run: Run, earlier: list[Run]) -> None:
     for other in earlier:
         same = other.plan == run.plan and other.request.bisect == run.request.bisect
         if same and other.active and not other.stop_reason:
-            raise _Refusal("the same run was already under way")
+            raise Refusal("the same run was already under way")

@@ -32,17 +32,15 @@ def test_it_reads_what_the_real_suite_prints(tmp_path):
     assert (block.passed, block.skipped, block.failed) == (4, 1, 1)
     assert block.failures == (FailedCase("vector-add/fp32/torch-100003", "wrong", 5, 5),)
     assert (block.marginal, block.intact) == (0, True)
-    assert set(block.versions) == {"torch", "triton", "python"}
 
 
 @pytest.mark.parametrize("text", [BLOCK, BLOCK.replace("\n", "\r\n"), BLOCK.strip("`"), BLOCK.replace("\n", "\n    ")])
 def test_a_gpu_block_survives_pasting(text):
     block = read_suite_block(text)
-    assert (block.gfx, block.reported_gfx, block.gpu) == ("gfx1103", "gfx1100", "AMD Radeon(TM) 780M")
-    assert block.versions == {"kernel": "6.8.0-45-generic", "driver": "in-tree", "torch": "2.8.0+rocm6.4"}
-    assert [(case.op, case.status, case.failures) for case in block.failures] == [
-        ("probe", "error", None),
-        ("conv", "crash", 3),
+    assert (block.gfx, block.reported_gfx, block.intact) == ("gfx1103", "gfx1100", "```" in text)
+    assert [(case.id, case.status, case.failures) for case in block.failures] == [
+        ("probe/torch-targets", "error", None),
+        ("conv/fp16/large-vae-1x128x128x512x512x3", "crash", 3),
     ]
 
 

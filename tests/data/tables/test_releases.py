@@ -5,7 +5,6 @@ import pytest
 from rocm_triage.data.tables.releases import (
     find_release,
     newest_release,
-    next_release,
     release_of_hip,
     releases,
     version_key,
@@ -33,14 +32,6 @@ def test_the_newest_release_is_no_preview_and_no_patch_of_an_older_series(day, v
 
 def test_the_table_has_ends():
     assert newest_release(date(2015, 1, 1)) is None
-    assert next_release(newest_release().version) is None
-
-
-@pytest.mark.parametrize(
-    ("version", "following"), [("7.1", "7.1.1"), ("7.2.4", "7.14.0"), ("7.9.0", "7.10.0"), ("6.1.2", "6.1.5")]
-)
-def test_the_next_release(version, following):
-    assert next_release(version).version == following
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,12 @@ from typing import TypeVar
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
+from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.commands import LookHere, SetEnding, parse_commands
-from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
+from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
-from rocm_triage.bot.github.repositories import look_up, with_current_names
+from rocm_triage.bot.github.repositories import watched_repository, with_current_names
 from rocm_triage.bot.github.sync import comments_in, sync_repository
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_issue
@@ -74,21 +75,16 @@ def config_for(config: Config, db: Database, github: GitHub, repo: str) -> Confi
     repro = config.repro.model_copy(update={"automatic_per_day": 0})
     repositories = config.repositories or (Repository(name=repo),)
     config = config.model_copy(update={"repositories": repositories, "repro": repro})
-    if config.repository(repo):
-        return config
-    for repository in repositories:
-        look_up(db, github, repository)
-    if not (renamed := with_current_names(config, db)).repository(repo):
+    if not watched_repository(db, github, config, repo):
         raise InputError(f"{repo} is not one of the configured repositories")
-    return renamed
+    return with_current_names(config, db)
 
 
 def handle_issue(
     bot: Bot, ref: str, patience: Patience, *, asked: bool, due_since: datetime | None
 ) -> Iterator[Reconciled]:
     """Reconcile, and go on until the issue's runs have ended. At the deadline they are stopped."""
-    with suppress(NotFound):  # an emulator with no list of all comments
-        patience.retrying(partial(_recall_comments, bot, ref))
+    patience.retrying(partial(_recall_comments, bot, ref))
     yield from follow_runs(
         bot.db,
         bot.fleet,

@@ -23,9 +23,10 @@ from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.classify.encoders import load_encoder
 from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, warn
+from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.clicks import note_click
 from rocm_triage.bot.core.lock import exclusive
-from rocm_triage.bot.core.reconcile import Bot, Reconciled
+from rocm_triage.bot.core.reconcile import Reconciled
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import GitHub, connect
 from rocm_triage.bot.github.errors import RateLimited, Refused
@@ -149,7 +150,7 @@ def _report(bot: Bot, patience: Patience) -> None:
 def _show(result: Reconciled, live: bool) -> None:
     """A log line can be a workflow command, so what comes from an issue goes only into the job's summary."""
     prefix = result.ref if live else f"{result.ref} (draft, nothing written)"
-    for action in result.actions:
+    for action in result.writes:
         out.print(f"{prefix}: {action.kind}", soft_wrap=True)
         is_text = action.kind.endswith("-comment")
         details = action.detail if is_text else "\n".join(f"- {code(line)}" for line in action.reason.splitlines())

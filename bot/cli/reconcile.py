@@ -1,7 +1,6 @@
 """`rocm-triage reconcile`."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated
 
@@ -20,12 +19,11 @@ from rocm_triage.bot.cli.common import (
     progress,
 )
 from rocm_triage.bot.cli.triage_view import show_comment
+from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.lock import exclusive
-from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
+from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
-from rocm_triage.bot.github.errors import Refused
-from rocm_triage.bot.github.repositories import look_up, with_current_names
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_runs
@@ -55,10 +53,7 @@ def command(
         raise InputError("no repository is configured; `rocm-triage init` writes rocm-triage.toml")
     with exclusive(db):
         store, github = open_store(db), connect(config.github)
-        for repository in config.repositories:
-            with suppress(Refused):  # an issue in that repository will say so
-                look_up(store, github, repository)
-        bot = Bot(with_current_names(config, store), store, github, fleet_for(config, db), Classifier(config, store))
+        bot = Bot(config, store, github, fleet_for(config, db), Classifier(config, store))
         for ref in refs:
             results = _follow(bot, ref, [_next_run(bot, ref)] if repro else [])
             for result in results if wait else [next(results)]:
@@ -96,16 +91,16 @@ def _follow(bot: Bot, ref: str, requests: list[RunRequest | None]) -> Iterator[R
 
 def _show(result: Reconciled, live: bool, as_json: bool) -> None:
     if as_json:
-        actions = [asdict(action) for action in result.actions]
+        actions = [asdict(action) for action in result.writes]
         print_json({"ref": result.ref, "draft": not live, "actions": actions, "silence": result.silence})
         return
     prefix = result.ref if live else f"{result.ref} (draft, nothing written)"
-    for action in result.actions:
+    for action in result.writes:
         if action.kind.endswith("-comment"):
             show_comment(action.detail, f"{prefix}: {action.kind}")
         else:
             out.print(printable(f"{prefix}: {action.kind} {', '.join(action.detail.splitlines())}"))
     if result.silence:
         out.print(f"{result.ref}: no comment, because: {result.silence}")
-    elif not result.actions:
+    elif not result.writes:
         out.print(f"{result.ref}: up to date")

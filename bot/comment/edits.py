@@ -1,18 +1,32 @@
-"""A comment that a person has edited is theirs. The bot only keeps the runs' section and the boxes in it working."""
+"""A comment that a person has edited is theirs.
+
+The bot only keeps the runs' section and the boxes in it working, and takes back what it must not name.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rocm_triage.bot.comment import markers
-from rocm_triage.bot.comment.render import NOTHING_RUN, Draft
+from rocm_triage.bot.comment.render import NOTHING_RUN, RELATED_HEADING, TITLE_CHARACTERS, Draft
+from rocm_triage.bot.markdown import plain
 from rocm_triage.data.store.clicks import Click
 
 _NOT_OURS = "0" * 16  # matches no text, so the comment stays the person's
 _BOX = re.compile(r"(?m)^- \[[ xX]\] (.*<!-- box )[0-9]+")
+# A title's own brackets are escaped, so the first bare one opens the ending.
+_RELATED_LINE = re.compile(
+    r"(?m)^- (?P<link>\[(?P<ref>[^\]\s]+)\]\(https://redirect\.[^)\s]+\))(?P<title>(?:\\.|[^\\(\n])*?)"
+    r"(?P<ending> \([a-z -]+\))(?P<added>.*\n?)"
+)
 
 
-def around_edits(body: str, draft: Draft, round_: int, ticks: Sequence[Click]) -> str:
-    """`body` itself unless there is news of a run, or a box to clear."""
+def named_issues(body: str) -> set[str]:
+    return {line["ref"] for line in _RELATED_LINE.finditer(body)}
+
+
+def around_edits(body: str, draft: Draft, round_: int, ticks: Sequence[Click], titles: Mapping[str, str | None]) -> str:
+    """`body` itself unless there is news of a run, a box to clear or a title to take back."""
+    body = _without_withdrawn(body, titles)
     section = markers.stamp_of("", draft.section).section
     stamp = markers.read_stamp(body)
     shown = [markers.sealed(each) for each in markers.sealed_sections(body).values()]
@@ -27,3 +41,17 @@ def around_edits(body: str, draft: Draft, round_: int, ticks: Sequence[Click]) -
         text = before + draft.section + after
     header = markers.header(markers.read_settled(draft.body))
     return markers.stamped(f"{header}\n{text}", markers.Stamp(_NOT_OURS, section), ticks)
+
+
+def _without_withdrawn(body: str, titles: Mapping[str, str | None]) -> str:
+    def mended(line: re.Match[str]) -> str:
+        if line["ref"] not in titles:
+            return line[0]
+        if (title := titles[line["ref"]]) is None:
+            return f"-{line['added']}" if line["added"].strip() else ""
+        # A new title is not put in, since the person may have taken the old one out on purpose.
+        is_current = line["title"].strip() == plain(title, TITLE_CHARACTERS)
+        return line[0] if is_current else f"- {line['link']}{line['ending']}{line['added']}"
+
+    text = _RELATED_LINE.sub(mended, body)
+    return text if text == body else re.sub(rf"{RELATED_HEADING}\s++(?!-)", "", text)

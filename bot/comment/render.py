@@ -17,6 +17,8 @@ from rocm_triage.data.types.triage import Finding, Triage
 MOST_FINDINGS = 2
 MOST_REQUESTS = 4
 NOTHING_RUN = "Nothing was run on hardware."
+RELATED_HEADING = "Earlier issues that look alike:"
+TITLE_CHARACTERS = 120
 _GPU_SYMPTOMS = {"crash", "hang", "wrong-result", "not-detected"}
 _ENDINGS = {
     "open": "still open",
@@ -33,7 +35,7 @@ _ENDINGS = {
 
 @dataclass(frozen=True)
 class Extras:
-    """What the comment holds beyond the verdict."""
+    """What the comment holds beyond the triage."""
 
     runs: Sequence[Run] = ()
     earlier_runs: SettledRuns | None = None  # from the present comment, shown when the store has lost them
@@ -139,11 +141,11 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
 
 def _related(triage: Triage) -> str:
     lines = [
-        f"- {issue_link(each.ref)} {plain(each.title, 120)} ({_ENDINGS.get(each.ending or '', 'closed')})"
+        f"- {issue_link(each.ref)} {plain(each.title, TITLE_CHARACTERS)} ({_ENDINGS.get(each.ending or '', 'closed')})"
         for each in triage.related
         if each.shown
     ]
-    return "\n".join(["Earlier issues that look alike:", "", *lines]) if lines else ""
+    return "\n".join([RELATED_HEADING, "", *lines]) if lines else ""
 
 
 def _footer(triage: Triage, *, is_bug: bool, has_runs: bool) -> str:

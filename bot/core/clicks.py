@@ -21,8 +21,8 @@ def note_click(db: Database, payload: Mapping[str, Any]) -> None:
         _save(db, comment, [box for box in read_boxes(comment.body) if box.ticked and box not in before], sender)
 
 
-def clicks_on(db: Database, github: GitHub, repo: str, comment: Comment | None) -> list[Click]:
-    if not comment or not comment.id:
+def clicks_on(db: Database, github: GitHub, repo: str, comment: Comment) -> list[Click]:
+    if not comment.id:
         return []
     known = {(click.round, click.choice) for click in load_clicks(db, comment.id)}
     unknown = [box for box in read_boxes(comment.body) if box.ticked and (box.round, box.choice) not in known]
@@ -35,8 +35,8 @@ def clicks_on(db: Database, github: GitHub, repo: str, comment: Comment | None) 
     return load_clicks(db, comment.id)
 
 
-def next_round(comment: Comment | None, clicks: Sequence[Click]) -> int:
-    boxes = read_boxes(comment.body) if comment else []
+def next_round(comment: Comment, clicks: Sequence[Click]) -> int:
+    boxes = read_boxes(comment.body)
     return max([0, *(box.round + box.ticked for box in boxes), *(click.round + 1 for click in clicks)])
 
 

@@ -45,7 +45,7 @@ class Mute:
 
 @dataclass(frozen=True)
 class SetEnding:
-    outcome: str
+    ending: str
     duplicate_of: str | None = None  # a ref, or "#123" in the same repository
 
 
@@ -94,8 +94,8 @@ def _parse_triage(words: list[str]) -> Command:
             return LookHere()
         case ["mute" | "unmute" as verb]:
             return Mute(verb == "mute")
-        case ["outcome", outcome]:
-            return SetEnding(outcome)
+        case ["outcome", ending]:
+            return SetEnding(ending)
         case ["outcome", "duplicate", parent] if re.fullmatch(r"#[0-9]{1,10}", parent):
             return SetEnding("duplicate", parent)
         case ["outcome", "duplicate", _] if found := parse_ref(words[2]):

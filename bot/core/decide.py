@@ -1,7 +1,7 @@
 """The bot's manners, as one pure function: from what is on an issue to the writes that make it what it should be."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import takewhile
@@ -13,6 +13,7 @@ from rocm_triage.bot.comment.render import Draft, Extras, render_comment
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
+from rocm_triage.bot.core.orders import Orders
 from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.issues import Comment, Issue
@@ -33,51 +34,53 @@ class Write:
 class OwnComment:
     comment: Comment
     edited: bool = False  # a person changed its text
-    foreign: bool = False  # another instance or identity wrote it, and this store never has
+    pasted: bool = False  # under a person's name and with no stamp, so it may be a draft among their own words
     written: str | None = None  # the hash of what this store last wrote, unless that write's fate is unknown
 
 
 @dataclass(frozen=True)
 class Situation:
-    """All that `decide` needs beyond the issue and its verdict."""
+    """All that `decide` needs beyond the issue and its triage."""
 
     now: datetime
     judged_at: datetime  # the moment at which the issue's age counts
     labels: LabelHistory
     vocabulary: Vocabulary
+    orders: Orders = field(default_factory=Orders)
+    operator_asked: bool = False  # like `/triage`, except that it brings back no deleted comment
     extras: Extras = field(default_factory=Extras)
     own: OwnComment | None = None
     ticks: Sequence[Click] = ()  # whose runs are under way
-    muted: bool = False
-    asked_at: datetime | None = None  # when someone with a role last called the bot here
-    triage_at: datetime | None = None  # the same, for `/triage` alone
+    titles: Mapping[str, str | None] = field(default_factory=dict)  # of other issues; None if one may not be named
+    unanswered: bool = False  # GitHub failed to give one of those titles
     deleted_at: datetime | None = None  # when the bot's comment was deleted
     comments_today: int = 0
 
 
 @dataclass(frozen=True)
 class Decision:
-    actions: Sequence[Write] = ()
+    writes: Sequence[Write] = ()
     silence: str | None = None  # why no comment is written
     retry_at: datetime | None = None
 
 
 def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -> Decision:
-    if situation.muted:
+    if situation.orders.muted:
         return Decision(silence="the bot is muted here")
     if issue.locked:
         return Decision(silence="the issue is locked")
     existing = situation.own.comment if situation.own else None
-    unwelcome = None if situation.asked_at else reason_to_stay_out(issue, triage, config, situation.judged_at)
-    labels = [] if unwelcome else _label_actions(triage, situation, config.repro.label)
+    is_asked = situation.orders.asked_at or (situation.operator_asked and not situation.deleted_at)
+    unwelcome = None if is_asked else reason_to_stay_out(issue, triage, config, situation.judged_at)
+    labels = [] if unwelcome else _label_writes(triage, situation, config.repro.label)
     extras = replace(situation.extras, may_ask=issue.state == "open" and not _staff_have_asked(issue, existing))
-    draft = render_comment(issue, triage, extras)
+    titled = ((each, situation.titles.get(each.ref)) for each in triage.related)
+    related = tuple(replace(each, title=title) for each, title in titled if title is not None)
+    draft = render_comment(issue, replace(triage, related=related), extras)
     body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
-    if situation.own:
-        edit = _edit(situation.own, draft, body, situation)
-        return Decision(
-            [*labels, *edit, *withdrawals(issue.comments, situation.own.comment, situation.labels.bot_login)]
-        )
+    if own := situation.own:
+        extra = withdrawals(issue.comments, own.comment, situation.labels.bot_login)
+        return Decision([*labels, *_edit(own, draft, body, situation), *extra])
     if silence := unwelcome or _reason_not_to_post(draft, situation):
         return Decision(labels, silence)
     if situation.comments_today >= config.manners.daily_comments:
@@ -112,12 +115,10 @@ def reason_to_stay_out(issue: Issue, triage: Triage, config: Config, now: dateti
 
 
 def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> list[Write]:
-    comment = own.comment
-    if own.foreign and not situation.asked_at:
-        return []
-    handed_back = situation.triage_at and comment.updated_at and situation.triage_at > comment.updated_at
-    if own.edited and not (handed_back and not own.foreign):
-        body = around_edits(comment.body, draft, situation.extras.round, situation.ticks)
+    comment, triage_at = own.comment, situation.orders.triage_at
+    handed_back = triage_at and comment.updated_at and triage_at > comment.updated_at and not own.pasted
+    if own.edited and not handed_back:
+        body = around_edits(comment.body, draft, situation.extras.round, situation.ticks, situation.titles)
     # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
     elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):
         return []
@@ -128,22 +129,23 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
 
 
 def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:
-    if situation.deleted_at and not (situation.asked_at and situation.asked_at > situation.deleted_at):
+    asked_at = situation.orders.asked_at
+    if situation.deleted_at and not (asked_at and asked_at > situation.deleted_at):
         return "the bot's comment was deleted"
     return None if draft.specific else "nothing specific to say"
 
 
-def _label_actions(triage: Triage, situation: Situation, trigger: str) -> list[Write]:
+def _label_writes(triage: Triage, situation: Situation, trigger: str) -> list[Write]:
     # A repository's own model may have learned the label that starts a run.
     earned = [
         each for each in earned_labels(triage) if (situation.vocabulary.name_of(each) or "").lower() != trigger.lower()
     ]
     changes = label_changes(earned, situation.labels, situation.vocabulary)
-    actions = [Write("remove-label", name, reason) for name, reason in changes.remove.items()]
+    writes = [Write("remove-label", name, reason) for name, reason in changes.remove.items()]
     if changes.add:
         reasons = "\n".join(f"{name}: {reason}" for name, reason in changes.add.items())
-        actions.append(Write("add-labels", "\n".join(changes.add), reasons))
-    return actions
+        writes.append(Write("add-labels", "\n".join(changes.add), reasons))
+    return writes
 
 
 def _staff_have_asked(issue: Issue, existing: Comment | None) -> bool:

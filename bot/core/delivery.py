@@ -1,50 +1,49 @@
 """Makes the writes that were decided, and logs them. In draft mode it only logs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from sqlite_utils import Database
-
-from rocm_triage.bot.core import memory
+from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.decide import Write, body_hash, withdrawals
-from rocm_triage.bot.core.own_comment import RoleOf, first_by_bot
-from rocm_triage.bot.github.client import GitHub
-from rocm_triage.data.errors import InputError
+from rocm_triage.bot.core.memory import remember
+from rocm_triage.bot.core.own_comment import first_by_bot
+from rocm_triage.bot.core.thread import Thread
+from rocm_triage.bot.github.errors import Unsettled
 from rocm_triage.data.store.standing import Written, save_written
 from rocm_triage.data.types.issues import Issue
 
 
-def deliver(
-    db: Database, github: GitHub, issue: Issue, actions: Sequence[Write], role_of: RoleOf, *, live: bool
-) -> list[Write]:
+def deliver(bot: Bot, thread: Thread, writes: Sequence[Write]) -> Iterator[Write]:
     """Gives those that were made. A post is checked before and after, since another instance may be at work too."""
-    done = []
-    for action in actions:
-        is_post = live and action.kind == "create-comment"
-        if is_post and first_by_bot(github.comments(issue.ref), github.login, role_of):
+    github, ref, live = bot.github, thread.issue.ref, bot.config.live
+    for write in writes:
+        is_post = live and write.kind == "create-comment"
+        if is_post and first_by_bot(github.comments(ref), github.login, thread.role_of):
             continue
         if live:
-            _write(db, github, issue, action)
-        memory.remember(db, issue.ref, action, draft=not live)
-        done.append(action)
-        if is_post and (first := first_by_bot(comments := github.comments(issue.ref), github.login, role_of)):
-            done += deliver(db, github, issue, withdrawals(comments, first, github.login), role_of, live=live)
-    return done
+            _send(bot, thread.issue, write)
+        remember(bot.db, ref, write, draft=not live)
+        yield write
+        if is_post and (first := first_by_bot(comments := github.comments(ref), github.login, thread.role_of)):
+            yield from deliver(bot, thread, withdrawals(comments, first, github.login))
 
 
-def _write(db: Database, github: GitHub, issue: Issue, action: Write) -> None:
-    if action.kind == "add-labels":
-        github.add_labels(issue.ref, action.detail.split("\n"))
-    elif action.kind == "remove-label":
-        github.remove_label(issue.ref, action.detail)
-    elif action.kind == "create-comment":
+def _send(bot: Bot, issue: Issue, write: Write) -> None:
+    db, github, repo, comment_id = bot.db, bot.github, issue.repo or "", write.comment_id or 0
+    if write.kind == "add-labels":
+        github.add_labels(issue.ref, write.detail.split("\n"))
+    elif write.kind == "remove-label":
+        github.remove_label(issue.ref, write.detail)
+    elif write.kind == "create-comment":
         save_written(db, issue.ref, Written(None, None))
-        comment_id = github.create_comment(issue.ref, action.detail)
-        save_written(db, issue.ref, Written(comment_id, body_hash(action.detail)))
-    elif not (issue.repo and action.comment_id):
-        raise InputError(f"{issue.ref}: the comment to change has no id")
-    elif action.kind == "delete-comment":
-        github.delete_comment(issue.repo, action.comment_id)
+        comment_id = github.create_comment(issue.ref, write.detail)
+        save_written(db, issue.ref, Written(comment_id, body_hash(write.detail)))
+    elif write.kind == "delete-comment":
+        github.delete_comment(repo, comment_id)
     else:
-        save_written(db, issue.ref, Written(action.comment_id, None))
-        github.edit_comment(issue.repo, action.comment_id, action.detail)
-        save_written(db, issue.ref, Written(action.comment_id, body_hash(action.detail)))
+        github.pacer.wait()  # before the last look, since GitHub has no conditional edit
+        present = github.comment(repo, comment_id)
+        if not present or (present.id, present.body) not in {(each.id, each.body) for each in issue.comments}:
+            raise Unsettled("someone is changing the bot's comment")
+        save_written(db, issue.ref, Written(comment_id, None))
+        github.edit_comment(repo, comment_id, write.detail)
+        save_written(db, issue.ref, Written(comment_id, body_hash(write.detail)))

@@ -1,4 +1,4 @@
-"""The labels that a verdict earns, and their names in a given repository."""
+"""The labels that a triage earns, and their names in a given repository."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence

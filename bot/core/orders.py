@@ -1,6 +1,6 @@
 """What authorised people have asked of the bot on an issue: by command, by ticking a box, or by a label."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import get_args
@@ -8,13 +8,14 @@ from typing import get_args
 from rocm_triage.bot.comment.markers import SUITE
 from rocm_triage.bot.config import Config, Role
 from rocm_triage.bot.core import commands
+from rocm_triage.bot.github.client import RoleOf
 from rocm_triage.bot.markdown import code
 from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.store.corrections import Correction
 from rocm_triage.data.store.standing import Mute
 from rocm_triage.data.times import to_text
 from rocm_triage.data.types.endings import ENDINGS
-from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.issues import Author, Issue
 from rocm_triage.data.types.runs import RunRequest
 
 _ROLES = get_args(Role)
@@ -45,19 +46,21 @@ class Orders:
 def read_orders(
     issue: Issue,
     clicks: Sequence[Click],
-    accepted: Sequence[Mute],
-    role_of: Callable[[str], str | None],
+    role_of: RoleOf,
     config: Config,
     now: datetime,
+    accepted: Sequence[Mute] = (),
+    presumed: Sequence[Mute] = (),
 ) -> Orders:
     """Read afresh from the thread each time, so the order in which events arrived does not matter.
 
-    The `accepted` mutings were allowed when they were given, so they stand whatever became of their senders.
+    The `accepted` mutings were allowed when they were given, so they stand whatever became of their senders. The
+    `presumed` ones may have been: they hold until someone with a role gives an order.
     """
     standing = [_Order(each.at, each.login, commands.Mute(each.muted), "", each.comment_id) for each in accepted]
     given = [*standing, *_by_comment(issue), *_by_label(issue, config.repro.label), *map(_by_click, clicks)]
     oldest = now - timedelta(hours=config.manners.max_age_hours)
-    orders = Orders()
+    orders, is_presumed_muted = Orders(), False
     for order in sorted(given, key=lambda each: (each.at, each.comment_id or 0)):
         starts_or_stops = isinstance(order.command, commands.StartRun | commands.CancelRuns)
         least = config.repro.role if starts_or_stops else config.manners.command_role
@@ -68,6 +71,10 @@ def read_orders(
             orders.muted |= order.command == commands.Mute(True)
         elif has_role(role, least):
             _apply(order, orders, issue, stale=order.at < oldest)
+            is_presumed_muted = False
+        elif not has_role(role, "triage") and order.command == commands.Mute(True):
+            is_presumed_muted |= any(each.comment_id == order.comment_id for each in presumed)
+    orders.muted |= is_presumed_muted
     return orders
 
 
@@ -79,10 +86,11 @@ def click_source(click: Click) -> str:
     return f"click:{click.comment_id}:{click.round}:{click.choice}"
 
 
-def mutings(issue: Issue) -> list[Mute]:
+def mutings(issue: Issue) -> list[tuple[Mute, Author]]:
     """Whoever wrote them."""
+    authors = {comment.id: comment.author for comment in issue.comments}
     return [
-        Mute(order.command.muted, order.login, order.at, order.comment_id)
+        (Mute(order.command.muted, order.login, order.at, order.comment_id), authors[order.comment_id])
         for order in _by_comment(issue)
         if isinstance(order.command, commands.Mute)
     ]
@@ -100,14 +108,14 @@ def _apply(order: _Order, orders: Orders, issue: Issue, *, stale: bool) -> None:
         case commands.CancelRuns():
             orders.cancelled_at = order.at
             orders.requests.clear()
-        case commands.SetEnding(outcome, parent) if outcome in ENDINGS:
+        case commands.SetEnding(ending, parent) if ending in ENDINGS:
             parent = f"{issue.repo}{parent}" if parent and parent.startswith("#") else parent
-            right = f"{outcome} {parent}" if parent else outcome
+            right = f"{ending} {parent}" if parent else ending
             orders.corrections.append(Correction(issue.ref, "outcome", None, right, order.login, order.at))
         case _ if stale or orders.muted:
             pass
-        case commands.SetEnding(outcome):
-            orders.notice = f"{code(outcome, 40)} is not an outcome. Use one of: {', '.join(ENDINGS)}."
+        case commands.SetEnding(ending):
+            orders.notice = f"{code(ending, 40)} is not an outcome. Use one of: {', '.join(ENDINGS)}."
         case commands.NotUnderstood(message):
             orders.notice = message
         case commands.LookHere():

@@ -1,4 +1,4 @@
-"""Verdicts as JSON. These keys are a public interface: add to them, never rename or remove one."""
+"""A triage as JSON. These keys are a public interface: add to them, never rename or remove one."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, fields

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from rocm_triage.bot.config import GitHubSettings
 from rocm_triage.bot.github.credentials import App, environment_token
-from rocm_triage.bot.github.errors import BadCredentials, Deleted, Gone, NotFound, Refused, Unavailable
+from rocm_triage.bot.github.errors import BadCredentials, Deleted, Gone, NotFound, Refused, Unavailable, Unsettled
 from rocm_triage.bot.github.pacing import Pacer
 from rocm_triage.bot.github.transport import Response, Transport
 from rocm_triage.data.errors import InputError
@@ -28,6 +28,7 @@ from rocm_triage.data.times import from_text, to_text
 from rocm_triage.data.types.issues import Author, Comment, Issue, make_ref, parse_ref
 
 EVENT_KINDS = frozenset({"closed", "reopened", "labeled", "unlabeled", "comment_deleted"})
+RoleOf = Callable[[str], str | None]  # `GitHub.role` in one repository
 ACTIONS_LOGIN = "github-actions[bot]"
 LABELS_CACHED_S = 60
 
@@ -156,32 +157,33 @@ class GitHub:
             return None
         return _login((self._graphql(_EDITOR_QUERY, {"id": node_id}, repo).get("node") or {}).get("editor"))
 
-    def has_comment(self, repo: str, comment_id: int) -> bool:
+    def comment(self, repo: str, comment_id: int) -> Comment | None:
         try:
-            self.request("GET", f"/repos/{repo}/issues/comments/{comment_id}")
+            return parse_comment(self.request("GET", f"/repos/{repo}/issues/comments/{comment_id}").data)
         except NotFound:
-            return False
-        return True
+            return None
 
-    def deleted_comments(self, issue: Issue) -> dict[datetime, set[str | None]]:
+    def deleted_comments(self, issue: Issue) -> dict[datetime, set[Author]]:
         """Whose comments were deleted, and when. REST gives only who deleted them."""
         owner, name = (issue.repo or "").split("/")
         variables = {"owner": owner, "name": name, "number": issue.number}
         answer = {} if self.anonymous else self._graphql(_DELETIONS_QUERY, variables, issue.repo)
         found = (answer.get("repository") or {}).get("issue")
-        authors: dict[datetime, set[str | None]] = {}
+        authors: dict[datetime, set[Author]] = {}
         for node in found["timelineItems"]["nodes"] if found else ():
-            authors.setdefault(from_text(node["createdAt"]), set()).add(_login(node["deletedCommentAuthor"]))
+            login = _login(node["deletedCommentAuthor"])
+            authors.setdefault(from_text(node["createdAt"]), set()).add(parse_author({"user": login}))
         return authors
 
-    def acknowledge(self, repo: str, comment_id: int) -> None:
+    def give_thumbs_up(self, repo: str, comment_id: int) -> None:
         self.request("POST", f"/repos/{repo}/issues/comments/{comment_id}/reactions", body={"content": "+1"})
 
-    def has_acknowledged(self, repo: str, comment_id: int) -> bool:
-        with suppress(Refused):
-            reactions = self.items(f"/repos/{repo}/issues/comments/{comment_id}/reactions", {"content": "+1"})
-            return any((each.get("user") or {}).get("login") == self.login for each in reactions)
-        return False
+    def thumbs_up(self, repo: str, comment_id: int) -> list[Author]:
+        path = f"/repos/{repo}/issues/comments/{comment_id}/reactions"
+        try:
+            return [parse_author(each) for each in self.items(path, {"content": "+1"})]
+        except Refused:
+            return []
 
     def add_labels(self, ref: str, labels: Iterable[str]) -> None:
         if names := list(labels):
@@ -262,9 +264,13 @@ def connect(settings: GitHubSettings) -> GitHub:
     return GitHub(settings)
 
 
-def may_have_run_the_bot(author: Author, role_of: Callable[[str], str | None]) -> bool:
+def may_have_run_the_bot(author: Author, role_of: RoleOf) -> bool:
     """Anyone can type a marker. It counts from an app, or from someone whose token could have been the bot's."""
-    return author.is_bot or role_of(author.login) not in {"none", "read"}
+    if author.is_bot:
+        return True
+    if (role := role_of(author.login)) is None and not author.is_staff:
+        raise Unsettled(f"GitHub did not give the role of {author.login}, who may have run the bot")
+    return role not in {"none", "read"}
 
 
 def _issue_path(ref: str) -> str:

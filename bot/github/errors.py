@@ -18,6 +18,10 @@ class Unreachable(Unavailable):
     """No connection could be made, so the fault is not one issue's."""
 
 
+class Unsettled(Unavailable):
+    """What GitHub gave is incomplete, or has changed since, so nothing more may be written on it."""
+
+
 class RateLimited(TriageError):
     def __init__(self, limit: str, retry_at: datetime, hint: str = "") -> None:
         super().__init__(f"{limit} is reached; try again at {to_text(retry_at)}{hint}")

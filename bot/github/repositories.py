@@ -1,12 +1,13 @@
 """Repositories under the names that they have now. In the store, one name never holds two repositories' issues."""
 
+from contextlib import suppress
 from typing import Any
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.github.errors import Gone, NotFound, Unavailable
+from rocm_triage.bot.github.errors import Gone, NotFound, Refused, Unavailable
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, is_pull_request, parse_issue
 from rocm_triage.data.store import transaction
@@ -22,6 +23,18 @@ def with_current_names(config: Config, db: Database) -> Config:
     trackers = load_trackers(db)
     current = tuple(_current(trackers, each, config.repositories) for each in config.repositories)
     return config.model_copy(update={"repositories": current})
+
+
+def watched_repository(db: Database, github: GitHub, config: Config, name: str) -> Repository | None:
+    """The configured repository that bears this name on GitHub, whatever it was called when it was configured."""
+    config = with_current_names(config, db)
+    if (named := config.repository(name)) and (found := look_up(db, github, named)).name.lower() == name.lower():
+        return found
+    for other in config.repositories:
+        with suppress(Refused, InputError):  # its own issues and polls report that
+            if (found := look_up(db, github, other)).name.lower() == name.lower():
+                return found
+    return None
 
 
 def look_up(db: Database, github: GitHub, repository: Repository) -> Repository:

@@ -13,21 +13,13 @@ from rocm_triage.bot.config import Repository
 from rocm_triage.bot.github.client import EVENT_KINDS, GitHub
 from rocm_triage.bot.github.errors import Deleted, Gone, NotFound, Refused
 from rocm_triage.bot.github.feeds import Feed
-from rocm_triage.bot.github.repositories import expect_issues_of, look_up
-from rocm_triage.bot.github.transfers import note_transfer, open_elsewhere
+from rocm_triage.bot.github.repositories import look_up
+from rocm_triage.bot.github.transfers import follow_transfer, open_elsewhere
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import begin_threads, finish_threads, load_cursor, save_cursor
-from rocm_triage.data.store.issues import (
-    delete_issue,
-    extend_thread,
-    is_stored,
-    load_issue,
-    move_issue,
-    open_refs,
-    save_issue,
-)
+from rocm_triage.data.store.issues import delete_issue, extend_thread, is_stored, load_issue, open_refs, save_issue
 from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.times import now, optional_time, to_text
 from rocm_triage.data.types.issues import Comment, Event, Issue
@@ -60,7 +52,6 @@ def sync_repository(
         if since or not comments.since:
             begin_threads(db, repository.id, since)
         changed: Counter[str] = Counter()
-        changed_refs: list[str] = []
         for page in issue_feed.pages():
             issues = watched_issues(db, repository, page.records)
             incomplete = _incomplete(db, issues, page.records, comments.since)
@@ -68,17 +59,12 @@ def sync_repository(
             with transaction(db):
                 changed["issues"] += fetched + sum(save_issue(db, r) for r in issues if r.ref not in incomplete)
                 issue_feed.mark_read(page)
-            changed_refs += [issue.ref for issue in issues]
             progress("issues", len(page.records))
-        try:
-            for page in comments.pages(issue_feed.settled_at):
-                with transaction(db):
-                    changed["comments"] += sum(extend_thread(db, ref, [c]) for ref, c in comments_in(page.records))
-                    comments.mark_read(page)
-                progress("comments", len(page.records))
-        except NotFound:  # an emulator with no list of all comments
-            for ref in changed_refs:
-                _refetch(db, github, ref)
+        for page in comments.pages(issue_feed.settled_at):
+            with transaction(db):
+                changed["comments"] += sum(extend_thread(db, ref, [c]) for ref, c in comments_in(page.records))
+                comments.mark_read(page)
+            progress("comments", len(page.records))
         finish_threads(db, repository.id)
         for read, stored in _sync_events(db, github, repository, issue_feed.settled_at or now()):
             changed["events"] += stored
@@ -155,17 +141,14 @@ def _incomplete(db: Database, issues: list[Issue], records: list[Record], commen
 def _refetch(db: Database, github: GitHub, ref: str) -> bool:
     try:
         issue = github.fetch_thread(ref)
-        expect_issues_of(db, github, issue.repo or "")
+        follow_transfer(db, github, ref, issue)
     except Deleted:
         delete_issue(db, ref)
         return True
     except (NotFound, Gone, InputError) as error:
         log.warning("%s", error)
         return False
-    with transaction(db):
-        move_issue(db, ref, issue.ref)
-        note_transfer(db, ref, issue.ref)
-        return save_issue(db, issue, whole_thread=True) or issue.ref != ref
+    return save_issue(db, issue, whole_thread=True) or issue.ref != ref
 
 
 def _events_cursor(repository: Repository) -> str:
@@ -184,8 +167,7 @@ def _sync_events(
         try:
             page = github.request("GET", url, params={"per_page": 100}, repo=repository.name)
         except Refused as error:
-            # GitHub ends a very long history with 422; an emulator may lack the list.
-            if error.status not in {404, 422}:
+            if error.status != 422:  # with which GitHub ends a very long history
                 raise
             log.warning("%s: GitHub lists no older events, so some reopenings may be missing", repository.name)
             save_cursor(db, name, {"since": until})

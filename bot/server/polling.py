@@ -1,6 +1,5 @@
 """Queues the issues that changed, whether or not a webhook said so. An idle repository costs two requests."""
 
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from sqlite_utils import Database
@@ -8,7 +7,6 @@ from sqlite_utils import Database
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.core.commands import parse_commands
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.github.errors import NotFound
 from rocm_triage.bot.github.feeds import OVERLAP, Feed
 from rocm_triage.bot.github.sync import comments_in, sweep, watched_issues
 from rocm_triage.data.store import transaction
@@ -43,9 +41,7 @@ def poll_repository(db: Database, github: GitHub, repository: Repository, max_ag
                 if is_news(issue.created_at, issue.updated_at):
                     enqueue(db, issue.ref, "poll: the issue changed", since)
             issue_feed.mark_read(page)
-    # An emulator may have no list of all comments. A new one still shows as a change of its issue.
-    with suppress(NotFound):
-        _poll_comments(db, repository, comments, issue_feed.settled_at, since)
+    _poll_comments(db, repository, comments, issue_feed.settled_at, since)
     with sweep(db, github, repository) as vanished:
         for ref in vanished:
             enqueue(db, ref, "poll: no longer listed as open")

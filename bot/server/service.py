@@ -13,7 +13,7 @@ import uvicorn
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.reconcile import Bot
+from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import BadCredentials, RateLimited, Unavailable

@@ -3,22 +3,20 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from rocm_triage.bot.config import Repository
-from rocm_triage.bot.core.reconcile import Bot, Reconciled, reconcile
-from rocm_triage.bot.github.errors import BadCredentials, NotFound, RateLimited, Unavailable, Unreachable, WritesPaced
+from rocm_triage.bot.core.bot import Bot
+from rocm_triage.bot.core.reconcile import Reconciled, reconcile
+from rocm_triage.bot.github.errors import BadCredentials, RateLimited, Unavailable, Unreachable, WritesPaced
 from rocm_triage.bot.github.repositories import look_up, with_current_names
-from rocm_triage.bot.github.transfers import note_transfer
 from rocm_triage.bot.server.logs import fields, without_secrets
 from rocm_triage.bot.server.state import STORE, State
 from rocm_triage.data import times
-from rocm_triage.data.errors import InputError, TriageError
+from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import is_store_fault, pending
 from rocm_triage.data.store.actions import logged_actions
-from rocm_triage.data.types.issues import Issue
 
 OUTAGE_PAUSE = timedelta(seconds=30)
 STORE_PAUSE = timedelta(seconds=5)
@@ -139,24 +137,14 @@ class Worker:
 
     def _reconcile(self, ref: str, due_since: datetime) -> Reconciled:
         self.state.login = self.bot.github.login
-        result = reconcile(self.bot, ref, due_since=due_since)
-        if self.bot.config.repository(Issue(result.ref).repo):
-            return result
-        # It was transferred away, or else its repository has a name that is still unknown here.
-        for repository in self.configured.repositories:
-            with suppress(NotFound, InputError):  # its poll reports that
-                self.look_up(repository)
-        if self.bot.config.repository(Issue(result.ref).repo):
-            return reconcile(self.bot, result.ref, due_since=due_since)
-        note_transfer(self.bot.db, ref, result.ref)
-        return result
+        return reconcile(self.bot, ref, due_since=due_since)
 
     def _succeeded(self, work: pending.Pending, result: Reconciled) -> None:
         self._unanswered.clear()
         self.state.note_success(GITHUB)
         self.state.metrics.reconciles.labels("done").inc()
         draft = not self.bot.config.live
-        for action in result.actions:
+        for action in result.writes:
             self.state.metrics.actions.labels(action.kind).inc()
             log.info(action.kind, extra=fields(ref=result.ref, reason=action.reason, draft=draft))
         log.info("handled", extra=fields(ref=result.ref, event=work.reason, silence=result.silence))

@@ -67,7 +67,7 @@ def extend_thread(db: Database, ref: str, comments: Iterable[Comment] = (), even
 
 def load_issue(db: Database, ref: str) -> Issue | None:
     rows = list(db.query("SELECT * FROM reports WHERE ref = ?", [ref]))
-    return _report(db, rows[0]) if rows else None
+    return _issue(db, rows[0]) if rows else None
 
 
 def iter_issues(db: Database, repo: str | None = None) -> Iterator[Issue]:
@@ -109,7 +109,7 @@ def delete_issue(db: Database, ref: str) -> None:
 def move_issue(db: Database, old_ref: str, new_ref: str) -> None:
     """Follow a transfer or a rename. The old row wins over a fresh copy, since runs and the bot's log hang on it."""
     with transaction(db):
-        if not db.execute("SELECT 1 FROM reports WHERE ref = ?", [old_ref]).fetchone():
+        if not is_stored(db, old_ref):
             return
         copy = load_issue(db, new_ref) if old_ref.lower() != new_ref.lower() else None
         if copy:
@@ -235,7 +235,7 @@ def _written_fields(row: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _report(db: Database, row: dict[str, Any]) -> Issue:
+def _issue(db: Database, row: dict[str, Any]) -> Issue:
     comments = db.query("SELECT * FROM comments WHERE ref = ? ORDER BY rowid", [row["ref"]])
     events = db.query("SELECT * FROM events WHERE ref = ? ORDER BY rowid", [row["ref"]])
     return Issue(

@@ -2,7 +2,7 @@
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config, Repository
-from rocm_triage.bot.core.reconcile import Bot
+from rocm_triage.bot.core.bot import Bot
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import CaseResult, JobResult, JobStatus, ReproducerResult
 

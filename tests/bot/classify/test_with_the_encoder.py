@@ -44,7 +44,7 @@ def test_reconcile_labels_an_issue_and_links_its_twin(cli, hub, db, monkeypatch)
     twin = hub.open_issue(REPO, *crash_issue(), at=now() - timedelta(hours=1))
     reconcile(bot, twin)
     ref = hub.open_issue(REPO, *crash_issue())
-    assert {"add-labels", "create-comment"} <= {each.kind for each in reconcile(bot, ref).actions}
+    assert {"add-labels", "create-comment"} <= {each.kind for each in reconcile(bot, ref).writes}
     [comment] = hub.comments(ref, by=APP_BOT)
     assert twin.replace("#", "/issues/") in comment.body
-    assert (reconcile(bot, ref).actions, count(db, "vector IS NULL")) == ([], 0)
+    assert (reconcile(bot, ref).writes, count(db, "vector IS NULL")) == ([], 0)

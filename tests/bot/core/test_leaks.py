@@ -10,6 +10,7 @@ from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.core.runner_setup import fleet_for, terminal_fleet
 from rocm_triage.bot.github.sync import sync_repository
+from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.issues import stored_refs
 from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, crash_issue, make_bot
@@ -49,6 +50,11 @@ def _move_out_of_sight(hub, earlier):
     hub.transfer(earlier, "acme/customers")
 
 
+def _move_and_retitle(hub, earlier):
+    hub.edit_issue(hub.transfer(earlier, "acme/third"), title="Crash")
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
 @pytest.mark.parametrize(
     "change",
     [
@@ -57,13 +63,28 @@ def _move_out_of_sight(hub, earlier):
         lambda hub, earlier: hub.delete_issue(earlier),
         lambda hub, earlier: hub.edit_issue(earlier, title=TITLE.removesuffix(" at Contoso")),
         _move_out_of_sight,
+        _move_and_retitle,
     ],
 )
-def test_an_issue_is_looked_at_again_before_it_is_named(hub, db, change):
+def test_an_issue_is_looked_at_again_before_it_is_named(hub, db, change, is_edited):
     earlier, ref = twins(hub, db, "acme/other")
     assert "Contoso" in said(hub, db, ref)
+    [comment] = hub.comments(ref)
+    if is_edited:
+        hub.edit_comment(comment.id, f"{comment.body}\n\nSee the wiki.")
+        assert "Contoso" in said(hub, open_store(None), ref)
     change(hub, earlier)
-    assert "Contoso" not in said(hub, db, ref)
+    body = said(hub, db, ref)
+    assert "Contoso" not in body and ("See the wiki." in body) == is_edited
+    assert ("look alike" in body) == (earlier in body)
+    assert not is_edited or said(hub, db, ref) == body
+
+
+def test_another_repositorys_outage_costs_only_its_line_for_a_while(hub, db):
+    _, ref = twins(hub, db, "acme/other")
+    hub.fail("GET", "/acme/other$", 500, times=3)
+    assert reconcile(make_bot(hub, db), ref).retry_at
+    assert "Contoso" not in hub.comments(ref)[0].body and "Contoso" in said(hub, db, ref)
 
 
 def test_a_closed_issue_that_was_deleted_is_forgotten(hub, db):

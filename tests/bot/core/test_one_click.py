@@ -55,7 +55,7 @@ def test_a_tick_runs_once_and_the_result_is_edited_in(hub, db, bot, runner, ref)
     finish(bot, runner, ref)
     assert [run.outcome for run in load_runs(db, ref)] == ["stack-ok"]
     assert comment_of(hub, ref).body != running
-    assert reconcile(bot, ref).actions == []
+    assert reconcile(bot, ref).writes == []
     hub.tick(comment_of(hub, ref).id, "reference suite")  # no event this time: polling finds it
     reconcile(bot, ref)
     assert len(runner.jobs) == 2
@@ -138,9 +138,9 @@ def test_the_operators_run_is_logged_and_keeps_to_draft_mode(hub, db, bot, runne
     request = RunRequest("operator", "the operator")
     reconcile(make_bot(hub, db, runner, mode="draft"), ref, asked=True, run=request)
     assert runner.jobs == {}
-    assert reconcile(bot, ref, asked=True, run=request).actions[0].kind == "start-run"
+    assert reconcile(bot, ref, asked=True, run=request).writes[0].kind == "start-run"
     finish(bot, runner, ref)
-    assert reconcile(bot, ref, asked=True, run=request).actions == []
+    assert reconcile(bot, ref, asked=True, run=request).writes == []
     assert len(runner.jobs) == 1
 
 
@@ -157,7 +157,7 @@ def test_a_lost_store_keeps_the_result_and_runs_nothing_again(hub, bot, runner, 
     hub.comment(ref, "/repro", by="maintainer")
     finish(bot, runner, ref)
     other = HeldRunner()
-    assert reconcile(make_bot(hub, open_store(None), other), ref).actions == []
+    assert reconcile(make_bot(hub, open_store(None), other), ref).writes == []
     assert other.jobs == {}
 
 
@@ -177,13 +177,13 @@ def test_a_refusal_with_no_store_keeps_the_result(hub, bot, runner, ref):
     fresh = make_bot(hub, open_store(None), runner)
     reconcile(fresh, ref)
     assert all(words in comment_of(hub, ref).body for words in ("Not started", "The suite passed"))
-    assert reconcile(fresh, ref).actions == []
+    assert reconcile(fresh, ref).writes == []
 
 
 def test_draft_mode_starts_nothing(hub, db, runner, ref):
     hub.comment(ref, "/repro", by="maintainer")
     result = reconcile(make_bot(hub, db, runner, mode="draft"), ref)
-    assert ([action.kind for action in result.actions], runner.jobs) == (["start-run"], {})
+    assert ([action.kind for action in result.writes], runner.jobs) == (["start-run"], {})
 
 
 def test_automatic_runs_keep_to_their_quota_and_to_the_suite(hub, db, runner):

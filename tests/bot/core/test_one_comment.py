@@ -49,10 +49,7 @@ def test_a_new_identity_does_not_post_again(hub, db, ref, keeps_store, app_first
     successor = make_bot(hub, db if keeps_store else open_store(None), app=not app_first)
     reconcile(successor, ref)
     [comment] = hub.comments(ref)
-    assert ("7900 XTX" in comment.body) == keeps_store  # it may be another instance's, until someone asks
-    hub.comment(ref, "/triage", by="triager")
-    reconcile(successor, ref)
-    assert "7900 XTX" in comment.body and len(hub.comments(ref)) == 2
+    assert "7900 XTX" in comment.body
 
 
 def test_the_store_knows_the_comment_of_an_account_that_lost_its_role(hub, db, ref):
@@ -75,12 +72,13 @@ def test_two_instances_at_once_leave_one_comment(hub, db, ref, same_identity, mo
     reconcile(make_bot(hub, db), ref)
     assert len(hub.comments(ref)) == 1
     assert sum(each.path.endswith("/comments") for each in hub.writes) == posts
-    assert reconcile(make_bot(hub, db), ref).actions == []
+    assert reconcile(make_bot(hub, db), ref).writes == []
 
 
-def test_two_instances_that_disagree_do_not_take_turns(hub, db, ref):
-    bots = [make_bot(hub, db), make_bot(hub, open_store(None), HeldRunner())]
-    assert [bool(reconcile(bot, ref).actions) for bot in bots * 3] == [True, True, False, False, False, False]
+@pytest.mark.parametrize("same_identity", [True, False])
+def test_two_instances_that_disagree_do_not_take_turns(hub, db, ref, same_identity):
+    bots = [make_bot(hub, db), make_bot(hub, open_store(None), HeldRunner(), app=same_identity)]
+    assert [bool(reconcile(bot, ref).writes) for bot in bots * 3] == [True, True, False, False, False, False]
 
 
 @pytest.mark.parametrize(("keeps_store", "times"), [(True, 1), (True, 9), (False, 1), (False, 2)])
@@ -120,6 +118,43 @@ def test_a_mute_outlasts_a_refused_look_up_and_its_senders_role(hub, db, ref, ke
     assert silence() is None
 
 
+def test_the_actions_mute_outlasts_its_sender_and_the_actions_identity(hub, ref):
+    def silence(app):
+        return reconcile(replace(make_bot(hub, open_store(None), app=app), keeps_store=False), ref).silence
+
+    mute = hub.all_comments[hub.comment(ref, "/triage mute", by="triager")]
+    silence(app=False)
+    del hub.repo(REPO).roles["triager"]
+    mute.association = "NONE"
+    assert silence(app=True) == "the bot is muted here"
+
+
+@pytest.mark.parametrize(
+    ("sender", "association", "days_ago", "holds"),
+    [
+        ("leaver", "COLLABORATOR", 0, True),
+        ("leaver", "NONE", 3, True),
+        ("passer-by", "NONE", 0, False),
+        ("reporter", "NONE", 3, False),
+    ],
+)
+def test_a_mute_that_no_store_recorded_holds_if_it_may_have_been_allowed(
+    hub, db, ref, sender, association, days_ago, holds
+):
+    mute = hub.comment(ref, "/triage mute", by=sender, at=hub.now() - timedelta(days=days_ago))
+    hub.all_comments[mute].association = association
+    reconcile(make_bot(hub, db), ref)
+    assert (hub.writes == []) == holds
+
+
+@either_store
+def test_a_mute_that_the_bot_has_written_past_never_takes_hold(hub, db, ref, keeps_store, travel):
+    hub.comment(ref, "/triage mute", by="passer-by", at=hub.now() - timedelta(minutes=1))
+    reconcile(make_bot(hub, db), ref)
+    travel(days=3)
+    assert reconcile(make_bot(hub, db if keeps_store else open_store(None)), ref).silence is None
+
+
 def test_a_request_whose_role_was_refused_is_tried_again(hub, db, ref):
     bot = make_bot(hub, db, HeldRunner())
     hub.comment(ref, "/repro", by="maintainer")
@@ -150,7 +185,7 @@ def test_a_persons_edit_stands_and_runs_still_report(hub, db, ref, keeps_store, 
     hub.edit_comment(comment.id, edited.replace("\n", "\r\n"))
     hub.edit_issue(ref, body=crash_issue(rocm="6.4.2")[1])
     bot = make_bot(hub, db if keeps_store else open_store(None), runner, app=app)
-    assert not [each for each in reconcile(bot, ref).actions if each.kind.endswith("-comment")]
+    assert not [each for each in reconcile(bot, ref).writes if each.kind.endswith("-comment")]
     if not keeps_store and not edited.startswith(COMMENT_MARKER):
         hub.comment(ref, "/repro", by="maintainer")
     else:
@@ -162,7 +197,66 @@ def test_a_persons_edit_stands_and_runs_still_report(hub, db, ref, keeps_store, 
     assert "We are on it." in comment.body and "Nothing was run" not in comment.body
     assert comment.body.count("### Reproduction") == 1 and "The suite passed" in comment.body
     assert not any(box.ticked for box in read_boxes(comment.body))
-    assert reconcile(bot, ref).actions == []
+    assert reconcile(bot, ref).writes == []
+
+
+@pytest.mark.parametrize(("app", "has_graphql"), [(True, True), (True, False), (False, True)])
+def test_a_comment_whose_whole_text_was_replaced_is_still_the_bots(hub, db, ref, app, has_graphql):
+    hub.has_graphql = has_graphql
+    reconcile(make_bot(hub, db, app=app), ref)
+    hub.advance(minutes=1)
+    hub.edit_comment(hub.comments(ref)[0].id, "Removed: wrong advice.")
+    reconcile(make_bot(hub, open_store(None), app=app), ref)
+    assert [each.body for each in hub.comments(ref)] == ["Removed: wrong advice."]
+
+
+def test_another_workflows_comment_under_the_same_login_is_not_the_bots(hub, db, ref):
+    welcome = hub.comment(ref, "Welcome!", by=APP_BOT)
+    hub.advance(minutes=1)
+    hub.edit_comment(welcome, "Welcome back!", by=APP_BOT)
+    reconcile(make_bot(hub, db), ref)
+    assert len(hub.comments(ref)) == 2
+
+
+def test_a_persons_edit_during_a_pass_stands(hub, db, ref):
+    runner = HeldRunner()
+    bot = make_bot(hub, db, runner)
+    reconcile(bot, ref)
+    [comment] = hub.comments(ref)
+    hub.comment(ref, "/repro", by="maintainer")
+    submit = runner.submit
+    runner.submit = lambda job: (hub.edit_comment(comment.id, f"{comment.body}\n\nWe are on it."), submit(job))
+    assert [each.kind for each in reconcile(bot, ref).writes] == ["start-run", "edit-comment"]
+    assert "We are on it." in comment.body and "Nothing was run" not in comment.body
+
+
+@pytest.mark.parametrize("refusals", [1, 2])
+def test_a_refused_look_up_does_not_make_a_strangers_marker_the_bots(hub, db, ref, refusals):
+    copied = hub.all_comments[hub.comment(ref, f"{COMMENT_MARKER}\nmine", by="passer-by")]
+    hub.fail("GET", "/permission$", 403, times=refusals)
+    result = reconcile(make_bot(hub, db), ref)
+    assert bool(result.retry_at) == (refusals == 2) != bool(hub.comments(ref, by=APP_BOT))
+    reconcile(make_bot(hub, db), ref)
+    assert len(hub.comments(ref, by=APP_BOT)) == 1 and copied.body.endswith("mine")
+
+
+@pytest.mark.parametrize("app_first", [True, False])
+def test_a_deleted_comment_stays_deleted_under_a_new_identity_and_store(hub, db, app_first):
+    hub.add_repo(REPO, roles={BOT: "write"})
+    ref = hub.open_issue(REPO, *crash_issue())
+    reconcile(make_bot(hub, open_store(None), app=app_first), ref)
+    hub.delete_comment(hub.comments(ref)[0].id)
+    hub.repo(REPO).labels.append("bug")
+    for _ in range(2):
+        assert reconcile(make_bot(hub, db, app=not app_first), ref).silence == "the bot's comment was deleted"
+
+
+def test_deleted_spam_from_a_deleted_account_does_not_silence_the_bot(hub, db, ref):
+    hub.label(ref, "bug", by=APP_BOT)
+    hub.delete_comment(hub.comment(ref, "Cheap watches", by="passer-by"))
+    hub.issue(ref).events[-1].deleted_author = None
+    reconcile(make_bot(hub, db), ref)
+    assert len(hub.comments(ref)) == 1
 
 
 def test_triage_after_an_edit_hands_the_comment_back(hub, db, ref):
@@ -182,7 +276,7 @@ def test_a_comment_with_no_stamp_is_left_until_it_must_change(hub, db, ref):
     [comment] = hub.comments(ref)
     hub.advance(minutes=1)
     hub.edit_comment(comment.id, f"{COMMENT_MARKER}\n{without_header(comment.body)}", by=APP_BOT)
-    assert reconcile(make_bot(hub, db), ref).actions == []
+    assert reconcile(make_bot(hub, db), ref).writes == []
     hub.edit_issue(ref, body=crash_issue(rocm="6.4.2")[1])
     reconcile(make_bot(hub, db), ref)
     assert "6.4.2" in comment.body
@@ -225,7 +319,7 @@ def test_a_restore_keeps_the_newer_result_in_the_comment(hub, db, ref, first_has
             backups.append(copy_of(db))
             runner.finish()
     runner.jobs.clear()
-    assert reconcile(make_bot(hub, backups[first_has_ended], runner), ref).actions == []
+    assert reconcile(make_bot(hub, backups[first_has_ended], runner), ref).writes == []
     assert runner.jobs == {}
 
 

@@ -35,8 +35,8 @@ def test_labels_and_one_comment_and_then_nothing(hub, bot, ref):
     assert {"bug", "gfx90a"} <= set(hub.labels(ref)) <= set(LABELS)
     assert "MI210" in comment.body
     writes = len(hub.writes)
-    assert reconcile(bot, ref).actions == []
-    assert reconcile(without_store(hub), ref).actions == []
+    assert reconcile(bot, ref).writes == []
+    assert reconcile(without_store(hub), ref).writes == []
     assert len(hub.writes) == writes
 
 
@@ -80,19 +80,13 @@ def test_a_removed_label_never_returns(hub, db, ref, app, person):
     assert found == {("kind", "bug", "question"), ("gfx", "gfx90a", None)}
 
 
-def test_a_family_that_a_person_labelled_is_theirs(hub, bot, ref):
-    hub.label(ref, "enhancement", "gfx942")
-    reconcile(bot, ref)
-    assert not {"bug", "gfx90a"} & set(hub.labels(ref))
-
-
 def test_an_edit_replaces_the_bots_own_label(hub, db, bot, ref):
     reconcile(bot, ref)
     hub.edit_issue(ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1])
     reconcile(bot, ref)
     assert [name for name in hub.labels(ref) if name.startswith("gfx")] == ["gfx1100"]
     assert "7900 XTX" in hub.comments(ref)[0].body
-    assert reconcile(bot, ref).actions == load_corrections(db) == []
+    assert reconcile(bot, ref).writes == load_corrections(db) == []
 
 
 def test_the_tokens_owner_can_put_back_a_label_that_the_bot_took(hub, db, ref):
@@ -138,18 +132,12 @@ def test_a_second_deletion_holds_though_the_answer_to_the_post_was_lost(hub, bot
     assert reconcile(bot, ref).silence == "the bot's comment was deleted"
 
 
-def test_the_bot_never_adds_the_label_that_starts_a_run(hub, db, ref):
-    reconcile(make_bot(hub, db, app=False, repository={"labels": {"bug": "repro"}}), ref)
-    assert "gfx90a" in hub.labels(ref)
-    assert "repro" not in hub.labels(ref)
-
-
 def test_text_that_is_cleaned_on_reading_back_causes_no_endless_edits(hub, db, ref):
     bot = make_bot(hub, db, HeldRunner())
     hub.edit_issue(ref, body=crash_issue(snippet=SNIPPET + "  # ^[^[^[[0m[0m[0m")[1])
     reconcile(bot, ref)
     assert "^[[0m" in hub.comments(ref)[0].body
-    assert reconcile(bot, ref).actions == []
+    assert reconcile(bot, ref).writes == []
 
 
 def test_the_log_alone_keeps_a_comment_deleted(hub, bot, ref):
@@ -166,7 +154,7 @@ def test_the_request_shrinks_as_the_reporter_answers(hub, bot):
     reconcile(bot, ref)
     before = hub.comments(ref)[0].body
     hub.comment(ref, "I have the same on an RX 6600 with ROCm 6.2.", by="passer-by")
-    assert reconcile(bot, ref).actions == []
+    assert reconcile(bot, ref).writes == []
     hub.comment(ref, "It is an RX 7900 XTX on Ubuntu 24.04 with ROCm 7.1.0 and torch 2.8.0+rocm7.1.")
     reconcile(bot, ref)
     [comment] = hub.comments(ref, by=APP_BOT)

@@ -3,7 +3,9 @@
 import json
 import socket
 import subprocess
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import requests
 
@@ -23,6 +25,38 @@ REPO, APP_ID = "maintainer/rocm", 7
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@contextmanager
+def with_whole_lists(url):
+    """A proxy that adds what the emulator lacks: a repository's lists of all comments and of all events."""
+
+    def fetch(path):
+        return requests.get(f"{url}/repos/{REPO}/issues{path}", timeout=30).json()
+
+    class Proxy(BaseHTTPRequestHandler):
+        def respond(self):
+            kind = self.path.partition("?")[0].removeprefix(f"/repos/{REPO}/issues/")
+            if kind in {"comments", "events"}:
+                issues = fetch("?state=all")
+                items = [item | {"issue": each} for each in issues for item in fetch(f"/{each['number']}/{kind}")]
+                status, body = 200, json.dumps(items).encode()
+            else:
+                sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                answer = requests.request(self.command, url + self.path, headers=self.headers, data=sent, timeout=30)
+                status, body = answer.status_code, answer.content
+            self.send_response_only(status)
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_GET = do_POST = do_PATCH = do_DELETE = respond
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @contextmanager
@@ -53,7 +87,8 @@ def emulator(folder, webhook_url):
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         try:
             wait_for(lambda: is_listening(port), "the emulator")
-            yield url
+            with with_whole_lists(url) as proxy_url:
+                yield proxy_url
         finally:
             process.kill()
 

@@ -1,0 +1,20 @@
+"""What every stage of a pass works with."""
+
+from dataclasses import dataclass
+
+from sqlite_utils import Database
+
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
+from rocm_triage.bot.github.client import GitHub
+from rocm_triage.repro.runners.fleet import Fleet
+
+
+@dataclass(frozen=True)
+class Bot:
+    config: Config
+    db: Database
+    github: GitHub
+    fleet: Fleet
+    classifier: Classifier
+    keeps_store: bool = True  # false in the Action, whose store does not outlive the job

@@ -48,15 +48,15 @@ def explain(run: Run) -> str:
     """A sentence or two on the first job."""
     plan, job = run.plan, run.jobs[0] if run.jobs else None
     if not plan:
-        return "No run could be started for this report."
+        return "No run could be started for this issue."
     gfx = plan.gfx
     if run.state == "cancelled":
         return f"The run for {gfx} was stopped before it had a result."
     if run.outcome == "no-hardware":
         why = f"No {gfx} GPU became free in time" if job else f"No runner offered a {gfx} GPU"
-        return f"{why}, so nothing was learned about the report."
+        return f"{why}, so nothing was learned about the issue."
     if run.outcome == "runner-error":
-        return f"The run for {gfx} could not be completed, so nothing was learned about the report."
+        return f"The run for {gfx} could not be completed, so nothing was learned about the issue."
     if not job or not job.result:
         doing = "under way" if run.state == "running" else "waiting to start"
         return f"A run is {doing} {_where(plan, job)}."
@@ -135,7 +135,7 @@ def _verification(run: Run, baseline: Job, job: Job, where: str) -> str:
 
 def _finding(plan: Plan, result: Result, where: str) -> str:
     if _unconfirmed(result):
-        return f"A run ended {where}, but it kept too little evidence for a verdict. It needs to be run again."
+        return f"A run ended {where}, but it kept too little evidence to tell. It needs to be run again."
     if result.failures:
         return _failure(plan, result, where)
     if result.outcome == "not-reproduced":
@@ -153,7 +153,7 @@ def _finding(plan: Plan, result: Result, where: str) -> str:
     aside = " The reproducer gave no answer." if result.obstacle else ""
     if result.outcome == "stack-ok":
         which = "The reference kernels that could run" if result.skipped else "The reference kernels"
-        return f"{which} passed {where}, which says nothing against the report.{aside}"
+        return f"{which} passed {where}, which says nothing against the issue.{aside}"
     done = {"compile": "kernel compilation", "cpu": "the CPU checks"}
     checks = [words for mode, words in done.items() if mode in result.modes]
     *others, last = [*checks, *(["the reproducer"] if REPRODUCER in result.passed else [])]
@@ -166,16 +166,16 @@ def _failure(plan: Plan, result: Result, where: str) -> str:
     what = "The reporter's reproducer" if first.check == REPRODUCER else "The suite"
     if result.matched:
         caveat = ", though that error has many causes" if result.matched.generic else ""
-        return f"{what} showed the report's own error {where}{caveat}."
+        return f"{what} showed the issue's own error {where}{caveat}."
     if first.check == REPRODUCER and first.status == "timeout":
         return f"{what} stopped making progress {where}, and stood still until its time ran out."
     if not plan.signatures:
-        return f"{what} failed {where}; the report quotes no error to compare that with."
+        return f"{what} failed {where}; the issue quotes no error to compare that with."
     return f"{what} failed {where}, but nothing shows that this is the reported fault."
 
 
 def _unconfirmed(result: Result) -> bool:
-    """A stored result that rests on less than a verdict needs: an exit code, a line in a log, or a common error."""
+    """A stored result that rests on less than its outcome needs: an exit code, a line in a log, or a common error."""
     first = result.failures[0] if result.failures else None
     if first and first.check != REPRODUCER:
         return result.matched is not None and result.matched.generic

@@ -1,4 +1,4 @@
-"""A HIP program. Its places are its calls of the runtime, and the kernels that it launches."""
+"""A HIP program. Its places are its calls of ROCm, and the kernels that it launches."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from ..capture import Finished
 from ..spec import Spec
 from ..trial import WITNESSES, Trial
 
-_WITNESS = WITNESSES / "calls.hip"
+_CALL = re.compile(r"\b((?:hip|roc|miopen|nccl)\w{1,80}|system)\s{0,8}\(")
+# These return no status, or one that is no error.
+_NO_STATUS = re.compile(r"(?i)string|name|query|version|channeldesc|last_?error|deviceid|sizeof|is_|roctx|initialize")
+_LAUNCHES = {"__hipPushCallConfiguration", "hipLaunchKernel"}
 _LAUNCH = re.compile(r"<<<|\bhipLaunchKernel(?:GGL)?\b")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _LIBRARIES = {
@@ -30,7 +33,7 @@ def run(trial: Trial) -> Finished:
     has_kernel = "__global__" in code and not re.search(r"hip\w*(?:Launch|KernelNode)", code)
     if has_kernel or _LAUNCH.search(code) or not is_program:
         trial.note("planned", "hipLaunchKernel")
-    built = trial.build([*command, *_witness_options()] if is_program else command)
+    built = trial.build([*command, *_witness_options(trial, code)] if is_program else command)
     if not trial.built or not is_program:
         return built
     finished = trial.run(["./reproducer"])
@@ -51,7 +54,10 @@ def hip_command(spec: Spec, code: str) -> list[str]:
     return [*command, "-o", "reproducer", *sorted({f"-l{_LIBRARIES[name]}" for name in headers if name in _LIBRARIES})]
 
 
-def _witness_options() -> list[str]:
-    calls = re.findall(r"(?m)^WATCH\((\w+)", _WITNESS.read_text())
-    # With its symbols exported, the witness can name each kernel.
-    return [str(_WITNESS), "-ldl", "-Wl,--export-dynamic," + ",".join(f"--wrap={call}" for call in calls)]
+def _witness_options(trial: Trial, code: str) -> list[str]:
+    calls = sorted({call for call in _CALL.findall(code) if not _NO_STATUS.search(call)} | _LAUNCHES)
+    lines = [f"WATCH({call}, {'hipGetErrorName' if re.match('_*hip[A-Z]', call) else 'nullptr'})\n" for call in calls]
+    (trial.folder / "calls.hip").write_text((WITNESSES / "calls.hip").read_text() + "".join(lines))
+    # Exported symbols name the kernels. The wrapper of what turns out to be a macro is unused, and must be dropped.
+    linker = ["--export-dynamic", "--gc-sections", *(f"--wrap={call}" for call in [*calls, "wait", "waitpid"])]
+    return [str(trial.folder / "calls.hip"), "-ffunction-sections", "-ldl", "-Wl," + ",".join(linker)]

@@ -1,16 +1,17 @@
-// The witness in a HIP program. The linker's --wrap sends these calls through it, so that a status which the program
-// ignores is still seen. It includes no HIP header, so that it compiles whatever is wrong with them.
+// The witness in a HIP program, with a WATCH line added for each function of ROCm's that it calls. The linker's
+// --wrap sends those calls through it. It includes no HIP header, so that it compiles whatever is wrong with them.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 extern "C" const char* hipGetErrorName(int);
 
 namespace {
-struct Size { unsigned x, y, z; };
+struct Stack { long words[32]; };
 
 int open_file(const char* name, int flags) {
     char path[4096];
@@ -46,23 +47,39 @@ void beat() {
     double at = now.tv_sec + now.tv_nsec / 1e9;
     if (at - last > 0.1 && pwrite(pulse, &at, sizeof at, 0) > 0) last = at;
 }
+
+void note_status(const char* call, long count, int status, const char* (*name)(int)) {
+    char text[32], returned[256];
+    snprintf(text, sizeof text, "%d", status);
+    snprintf(returned, sizeof returned, "%s returned ", call);
+    note("errors", count, returned, name ? name(status) : text);
+}
 }
 
-#define WATCH(call, parameters, arguments)                                                  \
-    extern "C" int __real_##call parameters;                                                \
-    extern "C" int __wrap_##call parameters {                                               \
-        static thread_local long calls = 0, errors = 0;                                     \
-        beat();                                                                             \
-        note("reached", ++calls, #call);                                                    \
-        int status = __real_##call arguments;                                               \
-        if (status) note("errors", ++errors, #call " returned ", hipGetErrorName(status)); \
-        return status;                                                                      \
+// On x86-64, passing on every register that can hold an argument, and the top of the stack, passes on any arguments.
+#define PARAMETERS (long a, long b, long c, long d, long e, long f, double g, double h, double i, double j, double k, \
+                    double l, double m, double n, Stack rest)
+#define WATCH(call, name)                                                             \
+    extern "C" long __real_##call PARAMETERS;                                         \
+    extern "C" __attribute__((visibility("hidden"))) long __wrap_##call PARAMETERS {  \
+        static thread_local long calls = 0, errors = 0;                               \
+        beat();                                                                       \
+        note("reached", ++calls, #call);                                              \
+        if (!strcmp(#call, "hipLaunchKernel")) note_kernel((void*)a);                 \
+        long status = __real_##call(a, b, c, d, e, f, g, h, i, j, k, l, m, n, rest);  \
+        if ((int)status) note_status(#call, ++errors, status, name);                  \
+        return status;                                                                \
     }
 
-WATCH(hipLaunchKernel, (const void* f, Size grid, Size block, void** a, size_t n, void* s),
-      ((note_kernel(f), f), grid, block, a, n, s))
-WATCH(__hipPushCallConfiguration, (Size grid, Size block, size_t n, void* s), (grid, block, n, s))  // starts a launch
-WATCH(hipMalloc, (void** p, size_t n), (p, n))
-WATCH(hipMemcpy, (void* to, const void* from, size_t n, int kind), (to, from, n, kind))
-WATCH(hipDeviceSynchronize, (), ())
-WATCH(hipStreamSynchronize, (void* s), (s))
+extern "C" pid_t __real_waitpid(pid_t, int*, int);
+extern "C" pid_t __wrap_waitpid(pid_t child, int* asked, int options) {
+    int status = 0;
+    pid_t ended = __real_waitpid(child, &status, options);
+    char text[16];
+    snprintf(text, sizeof text, "%d", status & 127 ? 128 + (status & 127) : status >> 8);
+    if (status) note("exits", 1, text);
+    if (asked && ended > 0) *asked = status;
+    return ended;
+}
+extern "C" pid_t __wrap_wait(int* asked) { return __wrap_waitpid(-1, asked, 0); }
+

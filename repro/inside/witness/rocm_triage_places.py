@@ -38,8 +38,9 @@ class Program:
         starts, line, asserted = dict(dis.findlinestarts(code)), 0, set()
         for instruction in dis.get_instructions(code):
             line = starts.get(instruction.offset) or line
-            if instruction.opname.startswith("LOAD_"):
-                loaded = instruction.argval if isinstance(instruction.argval, tuple) else [instruction.argval]
+            if "LOAD_" in instruction.opname and "CLEAR" not in instruction.opname:
+                loaded = instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
+                loaded = loaded[1:] if instruction.opname.startswith("STORE_") else loaded  # two instructions in one
                 places = (self._places.get((line, str(word)[:40])) for word in loaded)
                 found[instruction.offset] = [place for place in places if place and place not in asserted]
                 if line in self._asserts:  # pytest loads each name again to explain a failure

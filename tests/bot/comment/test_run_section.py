@@ -45,7 +45,7 @@ def test_the_section_goes_from_queued_to_running(db):
 def test_a_reproduction_shows_what_ran_where_and_how_to_repeat_it(db):
     text = shown(db, ScriptedRunner(lambda job: result(job, ERROR, failing=("conv", OTHER_ERROR))), gpu="gfx1100")
     for part in (
-        "**Reproduced.** The reporter's reproducer showed the report's own error on gfx1100 with ROCm 7.1.1",
+        "**Reproduced.** The reporter's reproducer showed the issue's own error on gfx1100 with ROCm 7.1.1",
         "Still fails on ROCm 10.2.0",
         "`lab`",
         "rocm/pytorch:rocm7.1.1_",
@@ -60,7 +60,7 @@ def test_a_reproduction_shows_what_ran_where_and_how_to_repeat_it(db):
 
 def test_a_passing_suite_is_never_worded_as_cannot_reproduce(db):
     text = shown(db, ScriptedRunner(), approve=False)
-    assert "says nothing against the report" in text
+    assert "says nothing against the issue" in text
     assert "reproduced" not in text.lower()
 
 

@@ -43,7 +43,7 @@ def test_a_suite_that_only_skipped_is_no_pass(db):
     assert judged(db, lambda job: replace(result(job), cases=skipped), approve=False).outcome == "runner-error"
 
 
-def test_the_failure_with_the_reports_error_comes_first(db):
+def test_the_failure_with_the_issues_error_comes_first(db):
     found = judged(db, lambda job: result(job, OTHER_ERROR, failing=("conv", SPECIFIC)), triage(error=SPECIFIC))
     assert [(failure.check, failure.reported) for failure in found.failures] == [
         ("conv/fp16", True),
@@ -150,7 +150,7 @@ def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
         (ERROR, "", {**EXITED, "errors": {"hipLaunchKernel returned hipErrorInvalidDeviceFunction": 1}}),
     ],
 )
-def test_the_reports_error_counts_when_it_is_what_went_wrong(db, reported, log, ending):
+def test_the_issues_error_counts_when_it_is_what_went_wrong(db, reported, log, ending):
     assert judged(db, lambda job: result(job, log, **ending), triage(error=reported)).outcome == "reproduced"
 
 
@@ -213,7 +213,7 @@ def test_an_exit_code_without_evidence_is_no_pass(db):
         "ModuleNotFoundError: No module named 'flash_attn'",
     ],
 )
-def test_without_a_gpu_the_reports_own_words_can_be_a_coincidence(db, error):
+def test_without_a_gpu_the_issues_own_words_can_be_a_coincidence(db, error):
     assert triage(error=error).signatures
     assert judged(db, lambda job: result(job, error), triage(error=error), on_gpu=False).outcome == "no-gpu-checks"
 

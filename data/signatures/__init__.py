@@ -48,7 +48,7 @@ _NOISE = tuple(
 # How loggers mark a line that the program goes on after.
 _WARNING = re.compile(
     r"(?<![-\w])(?:\w*Warning|[Ww]arning|WARN(?:ING)?|INFO|DEBUG)(?: ?[:\]|]| \[| [-0-9])|^\[?[WI][0-9]{3,4} |^\[W "
-    r"|Exception ignored|\((?:ignored|non-fatal)\)"
+    r"|Exception ignored|\((?:ignored|non-fatal)\)|\bwarnings\.warn\("
 )
 _CODE = re.compile(r"\b(?:code|status|errno|error|signal)[ :=(]{1,3}(-?[0-9]{1,5})\b(?!\.[0-9])", re.IGNORECASE)
 _MEASURE = re.compile(

@@ -144,6 +144,7 @@ def test_the_same_words_are_not_the_same_failure(db, reported, log, ending):
         (HARMLESS, f"{HARMLESS}\n{OTHER_ERROR}", {}),
         (SEGFAULT, SEGFAULT, CRASHED),
         (SEGFAULT, f"a.py:1: UserWarning: No module named 'numpy'\n{SEGFAULT}", CRASHED),
+        (SEGFAULT, f"  warnings.warn(\"No module named 'numpy'\")\n{SEGFAULT}", CRASHED),
         (f"{ERROR}\n{SEGFAULT}", ERROR, {}),
         (NOT_CLOSE.format(731.5), NOT_CLOSE.format(98.0), {}),
         (FULL.format("900.00 MiB", "18.00 GiB"), FULL.format("1.20 GiB", "17.50 GiB"), {}),

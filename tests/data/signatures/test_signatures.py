@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rocm_triage.data.signatures import MAX_SIGNATURES, find_signatures, same_failure
 
-FIXTURES = sorted((Path(__file__).parent / "signatures").glob("*.txt"))
+FIXTURES = sorted(Path(__file__).parent.glob("*.txt"))
 
 
 @pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)

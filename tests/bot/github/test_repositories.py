@@ -97,7 +97,8 @@ def test_labels_for_the_first_holder_do_not_go_to_the_second(hub, db, tmp_path):
     sync(hub, db, ROCK)
     (tmp_path / "labels.csv").write_text(f"ref,kind,area,symptom\n{OLD}#1,bug,driver,hang\n")
     sources = Sources(None, tmp_path / "store.db", Config(), None)
-    [example] = table_examples(sources.issues, sources.label_table(tmp_path / "labels.csv"), [], None)
+    table = sources.label_table(tmp_path / "labels.csv")
+    [example] = table_examples(sources.issues, table, [], None, sources.reader)
     assert example.issue.title == "legacy" and len(sources.issues) == 2
 
 

@@ -26,16 +26,17 @@ class Cues:
                 self._phrases.setdefault(stems[0], []).append((list(stems), group))
             if globs := [re.escape(phrase).replace(r"\*", ".*") for phrase in phrases if "*" in phrase]:
                 self._patterns[group] = re.compile("|".join(globs))
-        self._groups_of_word = lru_cache(maxsize=20_000)(self._match_patterns)
+        self._word = lru_cache(maxsize=20_000)(self._look_up)
 
     def count(self, text: str) -> list[int]:
         """For each group, how many words of the text begin one of its phrases."""
-        plain = [word[:_LONGEST_WORD] for word in words(text)]
-        stems = [_stem(word) for word in plain]
+        looked_up = list(map(self._word, words(text)))
+        stems = [stem for stem, _, _ in looked_up]
         counts = [0] * len(self.groups)
-        for at, stem in enumerate(stems):
-            here = {group for phrase, group in self._phrases.get(stem, ()) if stems[at : at + len(phrase)] == phrase}
-            for group in here.union(self._groups_of_word(plain[at])):
+        for at, (_, groups, phrases) in enumerate(looked_up):
+            if phrases:
+                groups |= {group for phrase, group in phrases if stems[at : at + len(phrase)] == phrase}
+            for group in groups:
                 counts[group] += 1
         return counts
 
@@ -43,10 +44,12 @@ class Cues:
         name = f"{field}:{label}"
         return [group == name or group.startswith(f"{name}-") for group in self.groups]
 
-    def _match_patterns(self, word: str) -> list[int]:
-        return [group for group, pattern in self._patterns.items() if pattern.fullmatch(word)]
+    def _look_up(self, word: str) -> tuple[str, frozenset[int], list[tuple[list[str], int]]]:
+        """Its stem, the groups whose patterns it fits, and the phrases that begin with it."""
+        word = word[:_LONGEST_WORD]
+        fitting = frozenset(group for group, pattern in self._patterns.items() if pattern.fullmatch(word))
+        return (stem := _stem(word)), fitting, self._phrases.get(stem, [])
 
 
-@lru_cache(maxsize=20_000)
 def _stem(word: str) -> str:
     return _ENDING.sub("", word)

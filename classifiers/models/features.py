@@ -8,7 +8,9 @@ import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -21,16 +23,18 @@ Arrays = Mapping[str, NDArray[Any]]
 
 _WORD = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?|[?!]")
 _NUMBER = re.compile(r"\d+")
+_ENCODE = methodcaller("encode", "utf-8", "replace")
 _MIXER = np.uint32(0x9E3779B1)
 
 
-def words(text: str) -> list[str]:
+@lru_cache(maxsize=16)  # several views and the cues read each part of an issue
+def words(text: str) -> tuple[str, ...]:
     """In lower case, with every number as 0: versions and addresses do not recur in newer issues."""
-    return _WORD.findall(_NUMBER.sub("0", text.lower().replace("’", "'")))
+    return tuple(_WORD.findall(_NUMBER.sub("0", text.lower().replace("’", "'"))))
 
 
 def hash_terms(terms: Iterable[str]) -> Terms:
-    return np.fromiter((zlib.crc32(term.encode(errors="replace")) for term in terms), np.uint32)
+    return np.fromiter(map(zlib.crc32, map(_ENCODE, terms)), np.uint32)
 
 
 def word_terms(text: str) -> Terms:

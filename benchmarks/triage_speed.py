@@ -1,10 +1,12 @@
 """`triage` beside the obvious way to build it, in one run:  triage_speed.py ISSUES.jsonl.gz... [--scale STORE]
 
-The yardstick is sentence-transformers with all-MiniLM-L6-v2, which only embeds; it needs the `semantic` extra.
-With --scale, times `import` and one triage as the store grows; STORE holds the same issues, from `rocm-triage import`.
+The yardstick is sentence-transformers with all-MiniLM-L6-v2, which only embeds. It needs the `semantic` extra, here or
+in the Python that --yardstick names. With --scale, times one triage, `import` and one event in a running server as the
+store grows; STORE holds the same issues, from `rocm-triage import`.
 """
 
 import argparse
+import compileall
 import gzip
 import json
 import os
@@ -16,8 +18,17 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from rocm_triage.bot import api
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.data.store import open_store, transaction
+from support.bot_setup import LABELS, REPO, make_bot
+from support.fake_github import FakeGitHub
+from support.serving import Service
 
 COMMAND = Path(sys.executable).with_name("rocm-triage")
 YARDSTICK = """
@@ -28,6 +39,7 @@ model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", device="cp
 model.encode([f"{issue['title']} {issue['body'] or ''}" for issue in issues])
 """
 TIMES = 10
+EVENTS = 60
 
 
 @dataclass(frozen=True)
@@ -71,12 +83,12 @@ def write_sample(path, sources, count):
             print(json.dumps(json.loads(line) | {"comments": [], "labels": []}), file=file)
 
 
-def against_yardstick(folder, count):
+def against_yardstick(folder, count, python):
     def both(name, repeats):
-        theirs = measure(folder, sys.executable, "-c", YARDSTICK, name, repeats=repeats)
+        theirs = measure(folder, python, "-c", YARDSTICK, name, repeats=repeats)
         return theirs, measure(folder, COMMAND, "triage", name, "--json", repeats=repeats)
 
-    theirs, ours = both("one.jsonl", 2)
+    theirs, ours = both("one.jsonl", 3)
     show("one issue, from cold", yardstick=theirs, triage=ours)
     their_bulk, our_bulk = both("many.jsonl", 1)
     show(f"{count} issues", yardstick=their_bulk, triage=our_bulk)
@@ -97,20 +109,56 @@ def multiply(path):
     db.close()
 
 
+def one_event(folder, *stores):
+    """From a new issue's webhook to its labels and comment, in the server's own worker with a loopback GitHub."""
+    lines = (folder / "many.jsonl").read_text(encoding="utf-8").split("\n")[:-1][: EVENTS + 1]
+    with FakeGitHub(validate=False) as one, FakeGitHub(validate=False) as other:
+        servers = []
+        for hub, store in zip((one, other), stores, strict=True):
+            hub.add_repo(REPO, labels=LABELS)
+            servers.append(
+                (hub, Service(make_bot(hub, open_store(store), manners={"daily_comments": EVENTS + 1})), [], store)
+            )
+        for issue in map(json.loads, lines):
+            title, body = issue["title"], (issue["body"] or "")[:60_000]
+            api.triage(title, body)  # or the first server would compile its patterns for both
+            servers.reverse()
+            for hub, service, costs, _ in servers:  # in turns, so that a busy machine slows both alike
+                ref = hub.open_issue(REPO, title, body)
+                webhook, wall, cpu = hub.webhooks[-1], time.perf_counter(), time.thread_time()
+                assert service.receive(webhook) == [ref]
+                service.drain()
+                costs.append((time.perf_counter() - wall, time.thread_time() - cpu))
+                assert service.db["similarity"].get(ref)["vector"]
+    medians = {store: [1000 * median(each) for each in zip(*costs[1:], strict=True)] for *_, costs, store in servers}
+    large, small = (medians[store] for store in stores)
+    print(f"one event in a running server, with {TIMES} times the issues stored (the median, after the first)")
+    for name, (wall, cpu) in [("large", large), ("small", small)]:
+        print(f"  {name:10}{wall:6.0f} ms, {cpu:6.0f} ms of the worker's CPU")
+    print(f"  ratio     {large[0] / small[0]:6.2f}   , {large[1] / small[1]:6.2f}", flush=True)
+
+
 def as_the_store_grows(folder, store):
-    small, large = (shutil.copy(store, folder / name) for name in ("small.db", "large.db"))
+    small = shutil.copy(store, folder / "small.db")
+    with open_store(small) as db:
+        Classifier(Config(), db).index()  # another version may have made its entries
+    large = shutil.copy(small, folder / "large.db")
     multiply(large)
     for title, command, repeats in [("one triage", ("triage", "one.jsonl"), 3), ("import", ("import", "new.jsonl"), 1)]:
         costs = [measure(folder, COMMAND, *command, "--db", db, repeats=repeats) for db in (large, small)]
         show(f"{title}, with {TIMES} times the issues stored", large=costs[0], small=costs[1])
+    one_event(folder, large, small)  # last, since its memory would count as that of every later command
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("issues", type=Path, nargs="+")
-    parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--count", type=int, default=600)
     parser.add_argument("--scale", type=Path, metavar="STORE")
+    parser.add_argument("--yardstick", default=sys.executable, metavar="PYTHON")
     options = parser.parse_args()
+    for layer in ("bot", "classifiers", "data", "repro"):  # as pip does on installing, and did for the yardstick
+        compileall.compile_dir(Path(__file__).parents[1] / layer, quiet=1)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_sample(folder / "many.jsonl", options.issues, options.count)
@@ -120,7 +168,7 @@ def main():
         if options.scale:
             as_the_store_grows(folder, options.scale)
         else:
-            against_yardstick(folder, options.count)
+            against_yardstick(folder, options.count, options.yardstick)
 
 
 if __name__ == "__main__":

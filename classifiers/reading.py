@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from rocm_triage.classifiers.environment import read_environment
-from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, Embed
+from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, Embed, unpack_vector
 from rocm_triage.classifiers.models.features import Floats
 from rocm_triage.classifiers.text.digest import Digest, make_digest
 from rocm_triage.classifiers.text.issue_text import IssueText, assemble
@@ -39,8 +39,8 @@ class Reading:
 @dataclass(frozen=True)
 class IssueReader:
     embed: Embed
-    # The default encoder's vector for a ref and a text, where it was kept.
-    known_vector: Callable[[str, str], Floats | None] = lambda ref, text: None
+    # The default encoder's packed vector for a ref and a text, where it was kept.
+    known_vector: Callable[[str, str], bytes | None] = lambda ref, text: None
 
     def read(self, issues: Iterable[Issue], encoder: str = DEFAULT_ENCODER) -> Iterator[Reading]:
         """In order. The encoder loads and runs in other threads while this one applies the rules."""
@@ -53,7 +53,8 @@ class IssueReader:
         with ThreadPoolExecutor(_WORKERS) as pool:
             for text in map(assemble, issues):
                 digest = make_digest(text)
-                vector = self.known_vector(text.issue.ref, digest.summary) if encoder == DEFAULT_ENCODER else None
+                packed = encoder == DEFAULT_ENCODER and self.known_vector(text.issue.ref, digest.summary)
+                vector = unpack_vector(packed) if packed else None
                 encoding = pool.submit(self.embed, encoder, digest.summary) if vector is None else None
                 environment = read_environment(text.as_filed)
                 signatures = find_signatures(f"{text.title}\n{text.body}")

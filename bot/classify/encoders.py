@@ -41,6 +41,15 @@ def embed(choice: str, name: str, text: str) -> Floats | None:
     return encode(text) if encode else None
 
 
+@cache
+def start_loading(choice: str) -> None:
+    """ONNX Runtime sets a network up without holding the interpreter, so the caller can get on with its own start."""
+    if choice.lower() != "none":
+        import onnxruntime  # noqa: F401  (in the other thread, this would wait for its turn after every file)
+
+        threading.Thread(target=load_encoder, args=[choice]).start()
+
+
 def load_encoder(choice: str, name: str = DEFAULT_ENCODER) -> Encoder | None:
     """`choice` is `Config.encoder`. None when it is turned off, or, with one warning, when it cannot be had."""
     if choice.lower() == "none":

@@ -7,10 +7,10 @@ from itertools import islice
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify.encoders import load_encoder
 from rocm_triage.classifiers.endings import stated_ending
-from rocm_triage.classifiers.models.features import Floats
 from rocm_triage.classifiers.reading import IssueReader
-from rocm_triage.classifiers.related.entries import VERSION, fingerprint, make_entry, unpack_vector
+from rocm_triage.classifiers.related.entries import VERSION, make_entry
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import StoredIssues
 from rocm_triage.data.store import similarity
@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 
 
 class KeptIndex:
-    def __init__(self, db: Database, reader: IssueReader, has_encoder: Callable[[], bool]) -> None:
-        self._db, self._reader, self._has_encoder = db, reader, has_encoder
+    def __init__(self, db: Database, reader: IssueReader, encoder: str) -> None:
+        self._db, self._reader, self._encoder = db, reader, encoder
         self._index: Index | None = None
         self._seen = 0  # the last change that the index has taken in
 
@@ -47,7 +47,7 @@ class KeptIndex:
         db = self._db
         last = similarity.last_change(db)
         refs = similarity.stale_refs(db, VERSION, since, without_vector=True)
-        if refs and not self._has_encoder():
+        if refs and not load_encoder(self._encoder):
             refs = similarity.stale_refs(db, VERSION, since)
         if len(refs) > _BATCH and not progress:
             log.warning("indexing %d stored issues first; this happens once", len(refs))
@@ -59,8 +59,3 @@ class KeptIndex:
             if progress:
                 progress(done, len(refs))
         return done
-
-
-def stored_vector(db: Database | None, ref: str, text: str) -> Floats | None:
-    packed = db and similarity.load_vector(db, ref, fingerprint(text))
-    return unpack_vector(packed) if packed else None

@@ -8,7 +8,7 @@ from typing import cast
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli import triage_view as triage_view
+from rocm_triage.bot.cli import triage_view
 from rocm_triage.bot.cli.common import (
     DEFAULT_DB,
     ConfigOption,

@@ -19,6 +19,14 @@ STEP = np.float32(1 / 400)  # the default encoder's values are whole steps, so t
 MAX_TOKENS = 128
 
 
+def pack_vector(vector: Floats) -> bytes:
+    return np.round(vector / STEP).astype(np.int8).tobytes()
+
+
+def unpack_vector(packed: bytes) -> Floats:
+    return np.frombuffer(packed, np.int8) * STEP
+
+
 @cache
 def onnx_encoder(folder: Path) -> Encoder:
     import onnxruntime

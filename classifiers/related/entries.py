@@ -1,19 +1,18 @@
 """An issue as the index keeps it: bags of hashed words, a vector, times and links."""
 
-import hashlib
 import json
 import re
 from datetime import datetime
 
 import numpy as np
 
-from rocm_triage.classifiers.models.encoder import STEP
-from rocm_triage.classifiers.models.features import Floats, Terms, hash_terms
+from rocm_triage.classifiers.models.encoder import pack_vector
+from rocm_triage.classifiers.models.features import Terms, hash_terms
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.text.citations import cited_refs
 from rocm_triage.classifiers.text.digest import make_digest
 from rocm_triage.classifiers.text.issue_text import assemble
-from rocm_triage.data.store.similarity import CommentWords, Entry
+from rocm_triage.data.store.similarity import CommentWords, Entry, fingerprint
 from rocm_triage.data.types.issues import Issue
 
 VERSION = 2  # raise it when entries change, and stores rebuild theirs
@@ -24,10 +23,6 @@ _STEM = 7
 _COMMENT_CHARACTERS = 4_000
 # Unlike the labeller's words these keep their numbers: gfx1151 and 6.4.1 tell issues apart.
 _TOKEN = re.compile(r"[^\W_]++(?:[._][^\W_]++)*+")
-
-
-def unpack_vector(packed: bytes) -> Floats:
-    return np.frombuffer(packed, np.int8) * STEP
 
 
 def bags_of(reading: Reading) -> dict[str, Terms]:
@@ -58,7 +53,7 @@ def make_entry(reading: Reading) -> tuple[Entry, CommentWords]:
         ref=issue.ref,
         version=VERSION,
         embedded_text=fingerprint(reading.digest.summary),
-        vector=None if reading.vector is None else np.round(reading.vector / STEP).astype(np.int8).tobytes(),
+        vector=None if reading.vector is None else pack_vector(reading.vector),
         opened=opened,
         closed=days(issue.closed_at or issue.updated_at or issue.created_at) if issue.state == "closed" else None,
         comment_times=np.array([at for at, _ in comments], np.float64).tobytes(),
@@ -76,7 +71,3 @@ def tokens(text: str) -> Terms:
 
 def _bag(terms: list[str]) -> Terms:
     return np.unique(hash_terms(set(terms)) % np.uint32(BUCKETS))
-
-
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Index:
         if len(self._unsorted) > _MOST_UNSORTED:
             self._sort()
 
-    def weights(self, bag: str, terms: Terms) -> Array:
+    def weights(self, bag: str, terms: Terms | slice) -> Array:
         """Rare terms count most."""
         holders = self._holders[bag][terms]
         weights: Array = (1 + np.log((1 + len(self.entries)) / (1 + holders))) ** 2
@@ -81,11 +82,11 @@ class Index:
         """The keys of the issues from before `now` that may be like this one, in order of key."""
         terms = bags["words"]
         weights = self.weights("words", terms) * np.where(np.isin(terms, bags["title"]), _TITLE_WEIGHT, 1)
-        starts, ends = (np.searchsorted(self._posted_terms, terms, side) for side in ("left", "right"))
+        starts, ends = (np.searchsorted(self._postings, each.astype(np.int64) << 32) for each in (terms, terms + 1))
         rarest = np.argsort(ends - starts, kind="stable")
         shared = np.zeros(len(self._keys), np.float32)
         for at in rarest[np.cumsum((ends - starts)[rarest]) <= _MOST_POSTINGS]:
-            shared[self._postings[starts[at] : ends[at]]] += weights[at]
+            shared[self._postings[starts[at] : ends[at]] & 0xFFFF_FFFF] += weights[at]
         cosines = shared / self._lengths / np.float32(np.sqrt(weights.sum() + 1))
         scores = np.sqrt(cosines) - _AGE_WEIGHT * np.log(age(self._opened, now) + 3, dtype=np.float32)
         scores[self._opened >= now] = -np.inf
@@ -99,15 +100,17 @@ class Index:
     def _sort(self) -> None:
         """Lists, for each word, the positions of the issues that hold it."""
         entries = list(self.entries.values())
-        bags = {name: Runs([getattr(entry, name) for entry in entries], np.uint32) for name in BAGS}
+        bags = {name: bags_named(name, entries) for name in BAGS}
         self._holders = {
             name: np.bincount(bag.values, minlength=BUCKETS).astype(np.float32) for name, bag in bags.items()
         }
         words = bags["words"]
-        positions = np.repeat(np.arange(len(entries), dtype=np.uint64), words.sizes)
-        pairs = np.sort(words.values.astype(np.uint64) << np.uint64(32) | positions)
-        self._posted_terms, self._postings = (pairs >> np.uint64(32)).astype(np.uint32), pairs.astype(np.uint32)
-        self._lengths = np.sqrt(words.sums(self.weights("words", words.values))) + 1e-6
+        self._lengths = np.sqrt(words.sums(self.weights("words", slice(None))[words.values])) + 1e-6
+        # A word in the high half of a number and a position in the low one, so that one plain sort orders both.
+        self._postings = words.values.astype(np.int64)
+        self._postings <<= 32
+        self._postings |= np.repeat(np.arange(len(entries), dtype=np.int32), words.sizes)
+        self._postings.sort()
         self._keys = list(self.entries)
         self._opened = np.array([entry.opened for entry in entries], np.float64)
         self._unsorted: set[str] = set()
@@ -128,6 +131,10 @@ class Index:
             if cited != key:
                 first = min(at, self.cited_by[cited].get(key, at))
                 self._cites.setdefault(key, {})[cited] = self.cited_by[cited][key] = first
+
+
+def bags_named(name: str, entries: Sequence[Entry]) -> Runs:
+    return Runs(list(map(attrgetter(name), entries)), np.uint32)
 
 
 def age(opened: Array, now: float) -> Array:

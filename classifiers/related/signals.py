@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rocm_triage.classifiers.models.encoder import DIMENSIONS
+from rocm_triage.classifiers.models.encoder import DIMENSIONS, unpack_vector
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.related.entries import BAGS, BUCKETS, bags_of, days, unpack_vector
-from rocm_triage.classifiers.related.index import Array, Index, Runs, age
+from rocm_triage.classifiers.related.entries import BAGS, BUCKETS, bags_of, days
+from rocm_triage.classifiers.related.index import Array, Index, Runs, age, bags_named
 from rocm_triage.data.store.similarity import CommentWords
 
 _CLOSE_ENOUGH_TO_FOLLOW = 0.4  # an issue this like the new one vouches for the issues that its thread links
@@ -32,7 +32,7 @@ class Candidates:
 
     def signals(self) -> dict[str, Array]:
         now, comments = self._now, self._comment_counts
-        theirs = {name: Runs([getattr(entry, name) for entry in self.entries], np.uint32) for name in BAGS}
+        theirs = {name: bags_named(name, self.entries) for name in BAGS}
         weights = {name: self._index.weights(name, bag.values) for name, bag in theirs.items()}
 
         def cosines(our: str, its: str) -> Array:

@@ -1,5 +1,6 @@
 """What finding related issues needs to know of each issue, worked out once."""
 
+import hashlib
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -59,7 +60,7 @@ class Entry(NamedTuple):
 
     ref: str
     version: int  # of the code that made it; 0 once the issue has changed
-    embedded_text: str  # a hash of it
+    embedded_text: str  # its fingerprint
     vector: bytes | None
     opened: float | None
     closed: float | None
@@ -113,9 +114,13 @@ def save_entries(db: Database, entries: Iterable[tuple[Entry, CommentWords]], re
                 db.execute("REPLACE INTO similarity_threads VALUES (?, ?, ?)", [entry.ref, *comments])
 
 
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
 def load_vector(db: Database, ref: str, embedded_text: str) -> bytes | None:
     sql = "SELECT vector FROM similarity WHERE ref = ? AND embedded_text = ?"
-    row = db.execute(sql, [ref, embedded_text]).fetchone()
+    row = db.execute(sql, [ref, fingerprint(embedded_text)]).fetchone()
     return row[0] if row else None
 
 

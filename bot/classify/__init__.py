@@ -42,7 +42,7 @@ class Classifier:
     def kept_index(self) -> "KeptIndex | None":
         from rocm_triage.bot.classify.stored import KeptIndex
 
-        return self.db and KeptIndex(self.db, self.reader, self.config.encoder)
+        return KeptIndex(self.db, self.reader, self.config.encoder) if self.db else None
 
     def triage(
         self, issues: Iterable[Issue], *, own_model: Path | None = None, related: bool = True

@@ -1,5 +1,7 @@
 """`rocm-triage triage`."""
 
+import atexit
+import gc
 from collections.abc import Iterable, Iterator
 from itertools import groupby, tee
 from pathlib import Path
@@ -16,6 +18,7 @@ from rocm_triage.bot.cli.common import (
     JsonOption,
     OptionalDbOption,
     RepoOption,
+    command_scope,
     configure,
     print_json,
     progress,
@@ -36,13 +39,16 @@ def command(
     repo: RepoOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Read reports, and show their labels and the comment. Posts nothing.
+    """Read issues, and show their labels and the comment. Posts nothing.
 
     Related issues come from the store: --db, or rocm-triage.db if it is there.
     """
+    # Searching the imported modules for garbage, as they load and again at exit, is a sixth of the time for one issue.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     config = configure(config_path)
     db = db or (DEFAULT_DB if DEFAULT_DB.exists() else None)
-    store = open_store(db, create=False) if db else None
+    store = command_scope.enter_context(open_store(db, create=False)) if db else None
     items = read_inputs(inputs, config, store, repo)
     for is_post, group in groupby(items, key=lambda item: isinstance(item, Post)):
         if is_post:

@@ -1,4 +1,4 @@
-"""Verdicts and comments for a terminal."""
+"""Triages and comments for a terminal."""
 
 import re
 from collections.abc import Sequence

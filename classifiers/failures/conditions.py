@@ -8,12 +8,12 @@ from packaging.specifiers import SpecifierSet
 
 from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.tables.catalogue import PLACEHOLDER, Conditions, load_catalogue
+from rocm_triage.data.tables.hardware import target_of_override
 from rocm_triage.data.types.environment import Environment, Fact, Gpu, value_of
 
 _NUMBERS = re.compile(r"[0-9]{1,5}(?:\.[0-9]{1,5}){0,3}")
 _GFX = re.compile(r"gfx[0-9]{1,2}[0-9a-f]{2}")
 _PRODUCT = re.compile(r"[A-Za-z0-9][A-Za-z0-9 +()-]{0,60}")
-_OVERRIDE = re.compile(r"([0-9]{1,2})\.([0-9])\.([0-9]{1,2})")
 
 
 def checks(conditions: Conditions, text: IssueText, environment: Environment) -> Iterator[bool]:
@@ -95,8 +95,7 @@ def _in_range(version: str, wanted: str) -> bool:
 
 def _foreign_overrides(environment: Environment) -> list[tuple[Gpu, str]]:
     """Failing GPUs that are presented as a chip of another generation, each with that chip."""
-    found = _OVERRIDE.fullmatch(value_of(environment.variables.get("HSA_OVERRIDE_GFX_VERSION")) or "")
-    override = f"gfx{found[1]}{found[2]}{int(found[3]):x}" if found else ""
+    override = target_of_override(value_of(environment.variables.get("HSA_OVERRIDE_GFX_VERSION")) or "") or ""
     pairs = [(gpu, gpu.reported_gfx or override) for gpu in environment.gpus if gpu.failing]
     # The generation is the major version. gfx1010 as gfx1030, and gfx1151 as gfx1100, are common and often work.
     return [

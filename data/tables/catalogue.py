@@ -108,7 +108,7 @@ class KnownFailure(Settings):
     checked: date
     when: tuple[Case, ...] = Field(min_length=1)
     unless: Conditions = Conditions()
-    until: date | None = None  # a later report matches only if it names its release
+    until: date | None = None  # a later issue matches only if it names its release
     remedy: Message | None = None
     warning: Message | None = None
     undo: Message | None = None

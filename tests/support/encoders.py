@@ -1,17 +1,18 @@
 """Tests go by words alone, unless they ask for the real encoder or for a stand-in that needs no download."""
 
 import numpy as np
-import pytest
 
 from rocm_triage.bot.classify import encoders
 from rocm_triage.bot.config import ENCODER_VARIABLE
 from rocm_triage.classifiers.models.encoder import DIMENSIONS, STEP
 from rocm_triage.classifiers.models.features import hash_terms, words
+from support.testbed import require
 
 
 def use_real_encoder(monkeypatch):
     monkeypatch.delenv(ENCODER_VARIABLE, raising=False)
-    return encoders.load_encoder("") or pytest.skip("the encoder cannot be downloaded")
+    require(encode := encoders.load_encoder(""), "the encoder, from the model hub")
+    return encode
 
 
 def use_word_encoder(monkeypatch):

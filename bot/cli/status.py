@@ -25,12 +25,11 @@ from rocm_triage.bot.config import Config
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
-from rocm_triage.data.store.cursors import polled_until
+from rocm_triage.data.store.cursors import SourceDay, polled_until, source_days
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.pending import Pending, all_pending, enqueue, forget
 from rocm_triage.data.store.runs import active_refs
-from rocm_triage.data.store.silences import load_silence
-from rocm_triage.data.store.sources import SourceDay, source_days
+from rocm_triage.data.store.standing import load_silence
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
 

@@ -35,9 +35,8 @@ from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.ledger import keep_ledger
-from rocm_triage.data.store.post_handling import Reply, load_promotion, opt_out, save_reply
+from rocm_triage.data.store.post_handling import Reply, Spending, load_promotion, month_spending, opt_out, save_reply
 from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
-from rocm_triage.data.store.x_spending import Spending, month_spending
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import parse_ref
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from rocm_triage.bot.comment import markers
 from rocm_triage.bot.comment.render import NOTHING_RUN, RELATED_HEADING, TITLE_CHARACTERS, Draft
 from rocm_triage.bot.markdown import plain
-from rocm_triage.data.store.clicks import Click
+from rocm_triage.data.store.standing import Click
 
 _NOT_OURS = "0" * 16  # matches no text, so the comment stays the person's
 _BOX = re.compile(r"(?m)^- \[[ xX]\] (.*<!-- box )[0-9]+")

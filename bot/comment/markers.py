@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from rocm_triage.bot.comment.rendered import item_lines
-from rocm_triage.data.store.clicks import Click
+from rocm_triage.data.store.standing import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.issues import COMMENT_MARKER
 

@@ -8,7 +8,7 @@ from sqlite_utils import Database
 from rocm_triage.bot.comment.markers import Box, read_boxes, read_ticks
 from rocm_triage.bot.github.client import GitHub
 from rocm_triage.data.files.records import parse_comment
-from rocm_triage.data.store.clicks import Click, load_clicks, save_click
+from rocm_triage.data.store.standing import Click, load_clicks, save_click
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import COMMENT_MARKER, Comment
 

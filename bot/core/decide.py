@@ -14,7 +14,7 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.bot.core.orders import Orders
-from rocm_triage.data.store.clicks import Click
+from rocm_triage.data.store.standing import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.issues import Comment, Issue
 from rocm_triage.data.types.triage import Triage

@@ -10,9 +10,8 @@ from rocm_triage.bot.config import Config, Role
 from rocm_triage.bot.core import commands
 from rocm_triage.bot.github.client import RoleOf
 from rocm_triage.bot.markdown import code
-from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.store.corrections import Correction
-from rocm_triage.data.store.standing import Mute
+from rocm_triage.data.store.standing import Click, Mute
 from rocm_triage.data.times import to_text
 from rocm_triage.data.types.endings import ENDINGS
 from rocm_triage.data.types.issues import Author, Issue

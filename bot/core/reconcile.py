@@ -20,7 +20,7 @@ from rocm_triage.bot.github.staff import with_staff_marked
 from rocm_triage.bot.github.transfers import follow_transfer
 from rocm_triage.data import times
 from rocm_triage.data.store.issues import delete_issue
-from rocm_triage.data.store.silences import save_silence
+from rocm_triage.data.store.standing import save_silence
 from rocm_triage.data.types.runs import RunRequest
 
 _SOON = timedelta(minutes=10)

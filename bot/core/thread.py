@@ -14,10 +14,9 @@ from rocm_triage.bot.core.orders import Orders, has_role, mutings, read_orders
 from rocm_triage.bot.core.own_comment import find_own_comment
 from rocm_triage.bot.github.client import RoleOf
 from rocm_triage.bot.github.errors import NotFound
-from rocm_triage.data.store.clicks import Click
 from rocm_triage.data.store.corrections import save_correction
 from rocm_triage.data.store.issues import save_issue
-from rocm_triage.data.store.standing import Mute, load_mute, load_written, save_mute
+from rocm_triage.data.store.standing import Click, Mute, load_mute, load_written, save_mute
 from rocm_triage.data.types.issues import Issue
 
 

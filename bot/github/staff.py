@@ -7,7 +7,7 @@ from itertools import islice
 from sqlite_utils import Database
 
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.data.store.staff import load_check, save_check, seeming_outsiders
+from rocm_triage.data.store.repositories import load_check, save_check, seeming_outsiders
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Author, Issue
 

@@ -18,9 +18,8 @@ from rocm_triage.bot.github.transfers import follow_transfer, open_elsewhere
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.cursors import begin_threads, finish_threads, load_cursor, save_cursor
+from rocm_triage.data.store.cursors import begin_threads, finish_threads, load_cursor, note_attempt, save_cursor
 from rocm_triage.data.store.issues import delete_issue, extend_thread, is_stored, load_issue, open_refs, save_issue
-from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.times import now, optional_time, to_text
 from rocm_triage.data.types.issues import Comment, Event, Issue
 

@@ -11,7 +11,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import XSettings
 from rocm_triage.bot.x.errors import OverBudget, Unanswered, XError
-from rocm_triage.data.store.x_spending import Spending, add_spending, month_spending
+from rocm_triage.data.store.post_handling import Spending, add_spending, month_spending
 
 Purpose = Literal["mentions", "search", "lookups", "own-posts", "replies"]
 Result = TypeVar("Result")

@@ -16,9 +16,8 @@ from rocm_triage.bot.x.opt_outs import note_opt_outs
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_post
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.cursors import load_cursor, save_cursor
+from rocm_triage.data.store.cursors import load_cursor, note_attempt, save_cursor
 from rocm_triage.data.store.posts import Source, find_post, id_order, save_post, thread_of
-from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.times import from_text, to_text
 from rocm_triage.data.types.issues import Post
 

@@ -20,8 +20,8 @@ from rocm_triage.bot.x.recall import recall_people, recall_spending
 from rocm_triage.bot.x.replies import send_replies
 from rocm_triage.bot.x.retention import check_posts
 from rocm_triage.data.errors import TriageError
+from rocm_triage.data.store.cursors import note_attempt
 from rocm_triage.data.store.ledger import keep_ledger
-from rocm_triage.data.store.sources import note_attempt
 
 _FEEDS = {"mentions", "search"}
 

@@ -1,5 +1,8 @@
 """The store: one SQLite file. Each module here owns some tables, their migrations and all their SQL.
 
+A module lists its SQL scripts in `MIGRATIONS`, each under its set and its name. A set with a step that needs Python
+is a `migrations` object of sqlite-utils.
+
 A module's tables refer to an issue as `ref TEXT REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE`,
 so that a rename, a transfer or a deletion reaches every one of them.
 """
@@ -10,6 +13,7 @@ import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
@@ -92,8 +96,18 @@ def _disk_is_full(path: Path) -> bool:
 
 
 def _migration_sets() -> list[Migrations]:
-    modules = (importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
-    return [module.migrations for module in modules if hasattr(module, "migrations")]
+    sets: dict[str, Migrations] = {}
+    for found in pkgutil.iter_modules(__path__):
+        module = importlib.import_module(f"{__name__}.{found.name}")
+        if hasattr(module, "migrations"):
+            sets[module.migrations.name] = module.migrations
+        for (set_name, name), script in getattr(module, "MIGRATIONS", {}).items():
+            _add_script(sets.setdefault(set_name, Migrations(set_name)), name, script)
+    return list(sets.values())
+
+
+def _add_script(migrations: Migrations, name: str, script: str) -> None:
+    migrations(name=name)(lambda db: db.executescript(script))
 
 
 def _migrate(db: Database, path: Path | None) -> None:

@@ -3,23 +3,21 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
-from rocm_triage.data.times import from_text, to_text
+from rocm_triage.data.store.rows import insert, select
+from rocm_triage.data.times import to_text
 
-migrations = Migrations("actions")
-
-
-@migrations()
-def create_actions(db: Database) -> None:
+MIGRATIONS = {
     # No foreign key: the log also covers posts and weekly reports, and outlives a deleted issue.
-    db.executescript("""
+    ("actions", "create_actions"): """
         CREATE TABLE actions (
             id INTEGER PRIMARY KEY, ref TEXT NOT NULL COLLATE NOCASE, kind TEXT NOT NULL, detail TEXT NOT NULL,
             reason TEXT NOT NULL, draft INTEGER NOT NULL, at TEXT NOT NULL);
         CREATE INDEX actions_by_ref ON actions (ref, kind);
         CREATE INDEX actions_by_kind ON actions (kind, at);
-    """)
+    """,
+}
 
 
 @dataclass(frozen=True)
@@ -38,22 +36,15 @@ def log_action(db: Database, action: LoggedAction) -> bool:
         sql = "SELECT detail, draft FROM actions WHERE ref = ? AND kind = ? ORDER BY id DESC LIMIT 1"
         if db.execute(sql, [action.ref, action.kind]).fetchone() == (action.detail, 1):
             return False
-    db.execute(
-        "INSERT INTO actions VALUES (NULL, :ref, :kind, :detail, :reason, :draft, :at)",
-        vars(action) | {"at": to_text(action.at)},
-    )
+    insert(db, "actions", vars(action))
     return True
 
 
 def logged_actions(db: Database, ref: str | None = None, limit: int = -1) -> list[LoggedAction]:
     """The newest `limit` entries, oldest first."""
-    where = "WHERE ref = :ref" if ref else ""
-    sql = f"SELECT ref, kind, detail, reason, draft, at FROM actions {where} ORDER BY id DESC LIMIT :limit"
-    rows = db.execute(sql, {"ref": ref, "limit": limit}).fetchall()
-    return [
-        LoggedAction(ref, kind, detail, reason, bool(draft), from_text(at))
-        for ref, kind, detail, reason, draft, at in reversed(rows)
-    ]
+    where, values = ("WHERE ref = ?", [ref]) if ref else ("", [])
+    newest = select(db, LoggedAction, f"SELECT * FROM actions {where} ORDER BY id DESC LIMIT ?", *values, limit)
+    return newest[::-1]
 
 
 def count_delivered(db: Database, kind: str, since: datetime) -> int:

@@ -3,22 +3,19 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from rocm_triage.data.store.rows import select
 from rocm_triage.data.times import to_text
 
-migrations = Migrations("corrections")
-
-
-@migrations()
-def create_corrections(db: Database) -> None:
-    db.executescript("""
+MIGRATIONS = {
+    ("corrections", "create_corrections"): """
         CREATE TABLE corrections (
             ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
             field TEXT NOT NULL, wrong TEXT, right TEXT, author TEXT NOT NULL, at TEXT NOT NULL,
             PRIMARY KEY (ref, field));
-    """)
+    """,
+}
 
 
 @dataclass(frozen=True)

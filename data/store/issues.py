@@ -9,7 +9,8 @@ from typing import Any
 from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
-from rocm_triage.data.times import from_text, optional_text, optional_time, to_text
+from rocm_triage.data.store.rows import insert
+from rocm_triage.data.times import from_text, optional_text, optional_time
 from rocm_triage.data.types.issues import Author, Comment, Event, Issue
 
 migrations = Migrations("reports")
@@ -52,7 +53,7 @@ def save_issue(db: Database, issue: Issue, *, whole_thread: bool = False) -> boo
         if not old or _issue_row(new) != _issue_row(old):
             _write_issue(db, new)
         if new.comments != (old.comments if old else ()):
-            _replace_rows(db, "comments", new.ref, map(_comment_row, new.comments))
+            _replace_rows(db, "comments", new.ref, map(_written_row, new.comments))
         if new.events != (old.events if old else ()):
             _replace_rows(db, "events", new.ref, map(_event_row, new.events))
         return True
@@ -178,52 +179,28 @@ def _write_issue(db: Database, issue: Issue) -> None:
     row = _issue_row(issue)
     # An upsert, because REPLACE would delete the row and everything that refers to it.
     updates = ", ".join(f"{column} = excluded.{column}" for column in row if column != "ref")
-    db.execute(f"{_insert('reports', row)} ON CONFLICT (ref) DO UPDATE SET {updates}", row)
+    insert(db, "reports", row, upsert=f"ON CONFLICT (ref) DO UPDATE SET {updates}")
 
 
 def _replace_rows(db: Database, table: str, ref: str, rows: Iterable[dict[str, Any]]) -> None:
     db.execute(f"DELETE FROM {table} WHERE ref = ?", [ref])
     for row in rows:
-        db.execute(_insert(table, ["ref", *row]), {"ref": ref, **row})
-
-
-def _insert(table: str, columns: Iterable[str]) -> str:
-    names = list(columns)
-    return f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join(f':{name}' for name in names)})"
+        insert(db, table, {"ref": ref, **row})
 
 
 def _written_row(written: Issue | Comment) -> dict[str, Any]:
-    return {
-        "author": written.author.login,
-        "association": written.author.association,
-        "is_bot": written.author.is_bot,
-        "created_at": optional_text(written.created_at),
-        "updated_at": optional_text(written.updated_at),
-        "body": written.body,
-    }
+    author = written.author
+    return vars(written) | {"author": author.login, "association": author.association, "is_bot": author.is_bot}
 
 
 def _issue_row(issue: Issue) -> dict[str, Any]:
-    return _written_row(issue) | {
-        "ref": issue.ref,
-        "repo": issue.repo,
-        "title": issue.title,
-        "closed_at": optional_text(issue.closed_at),
-        "state": issue.state,
-        "state_reason": issue.state_reason,
-        "locked": issue.locked,
-        "labels": json.dumps(issue.labels),
-        "assignees": json.dumps(issue.assignees),
-    }
-
-
-def _comment_row(comment: Comment) -> dict[str, Any]:
-    return _written_row(comment) | {"id": comment.id}
+    row = _written_row(issue) | {"labels": json.dumps(issue.labels), "assignees": json.dumps(issue.assignees)}
+    del row["comments"], row["events"], row["omitted"]
+    return row | {"repo": issue.repo}
 
 
 def _event_row(event: Event) -> dict[str, Any]:
-    actor = {"actor": event.actor.login, "is_bot": event.actor.is_bot}
-    return {"id": event.id, "kind": event.kind, "at": to_text(event.at), "label": event.label, **actor}
+    return vars(event) | {"actor": event.actor.login, "is_bot": event.actor.is_bot}
 
 
 def _written_fields(row: dict[str, Any]) -> dict[str, Any]:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.rows import select
+from rocm_triage.data.store.rows import select, select_one
 from rocm_triage.data.times import now, to_text
 
 SET_ASIDE_AFTER = 8  # failed attempts, over four and a half hours
@@ -14,26 +14,19 @@ REST = timedelta(seconds=15)  # GitHub ends any request after 10
 LONGEST_DEFERRAL = timedelta(minutes=5)
 LATE = timedelta(hours=12)  # work that has waited longer is the backlog of an outage
 
-migrations = Migrations("pending")
-
-
-@migrations()
-def create_pending(db: Database) -> None:
+MIGRATIONS = {
     # No foreign key: the event comes before the issue is stored.
-    db.executescript("""
+    ("pending", "create_pending"): """
         CREATE TABLE pending (
             ref TEXT PRIMARY KEY COLLATE NOCASE, reason TEXT NOT NULL, events INTEGER NOT NULL,
             due_at TEXT NOT NULL, attempts INTEGER NOT NULL, last_error TEXT, resting_until TEXT NOT NULL DEFAULT '');
         CREATE INDEX pending_by_time ON pending (due_at);
-    """)
-
-
-@migrations()
-def add_owed_since(db: Database) -> None:
-    db.executescript("""
+    """,
+    ("pending", "add_owed_since"): """
         ALTER TABLE pending ADD COLUMN owed_since TEXT NOT NULL DEFAULT '';
         UPDATE pending SET owed_since = min(due_at, strftime('%Y-%m-%dT%H:%M:%SZ'));
-    """)
+    """,
+}
 
 
 @dataclass(frozen=True)
@@ -69,9 +62,9 @@ def owe_from_now(db: Database) -> None:
 def claim_next(db: Database, at: datetime) -> Pending | None:
     """The attempt is counted first, so that an issue which kills the process is set aside like any other."""
     sql = "SELECT * FROM pending WHERE due_at <= ? AND resting_until <= ? ORDER BY due_at, rowid LIMIT 1"
-    if not (due := select(db, Pending, sql, to_text(at), to_text(at))):
+    if not (due := select_one(db, Pending, sql, at, at)):
         return None
-    work = replace(due[0], attempts=due[0].attempts + 1)
+    work = replace(due, attempts=due.attempts + 1)
     _update(db, work, _retry_time(work, at) if work.set_aside else at, "the process stopped while handling it")
     return work
 

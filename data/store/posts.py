@@ -10,7 +10,7 @@ from typing import Literal
 from urllib.parse import quote
 
 from pydantic import Json
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.rows import select
@@ -22,13 +22,9 @@ Source = Literal["mention", "search", "import"]
 # Most actionable first. A thread has the intent of its most actionable post.
 INTENTS = ("problem", "request", "question", "complaint", "praise", "other")
 
-migrations = Migrations("posts")
-
-
-@migrations()
-def create_posts(db: Database) -> None:
+MIGRATIONS = {
     # `id` is that of the first version, since every edit gets a new one.
-    db.executescript("""
+    ("posts", "create_posts"): """
         CREATE TABLE posts (
             id TEXT PRIMARY KEY, latest_id TEXT NOT NULL, thread TEXT NOT NULL, source TEXT NOT NULL,
             created_at TEXT NOT NULL, stored_at TEXT NOT NULL, checked_at TEXT NOT NULL,
@@ -38,7 +34,8 @@ def create_posts(db: Database) -> None:
         CREATE INDEX posts_with_text ON posts (stored_at) WHERE text NOT NULL;
         CREATE INDEX posts_unread ON posts (thread) WHERE facts IS NULL AND text NOT NULL;
         CREATE TABLE deleted_posts (id TEXT PRIMARY KEY);
-    """)
+    """,
+}
 
 
 @dataclass(frozen=True)
@@ -168,7 +165,7 @@ def count_posts(db: Database, stored_since: datetime) -> int:
 
 
 def mentions_since(db: Database, start: datetime) -> list[StoredPost]:
-    return _select(db, "source = 'mention' AND text NOT NULL AND created_at >= ?", to_text(start))
+    return _select(db, "source = 'mention' AND text NOT NULL AND created_at >= ?", start)
 
 
 def save_facts(db: Database, post: StoredPost, facts: PostFacts) -> None:
@@ -185,11 +182,11 @@ def forget_matches(db: Database, refs: Iterable[str]) -> None:
 
 def unchecked_posts(db: Database, since: datetime) -> list[StoredPost]:
     """Those whose text is held, and that X has not shown to exist since then."""
-    return _select(db, "text NOT NULL AND checked_at < ?", to_text(since))
+    return _select(db, "text NOT NULL AND checked_at < ?", since)
 
 
 def expired_posts(db: Database, stored_before: datetime) -> list[StoredPost]:
-    return _select(db, "text NOT NULL AND stored_at < ?", to_text(stored_before))
+    return _select(db, "text NOT NULL AND stored_at < ?", stored_before)
 
 
 def note_checked(db: Database, post_id: str, at: datetime) -> None:
@@ -221,7 +218,7 @@ def delete_post(db: Database, post: StoredPost) -> None:
 def post_records(db: Database, start: datetime, end: datetime) -> list[PostRecord]:
     """From `start` until just before `end`, oldest first. One author's posts in one conversation count once."""
     inside = "thread IN (SELECT thread FROM posts WHERE created_at >= ? AND created_at < ?)"
-    posts = sorted(_select(db, inside, to_text(start), to_text(end)), key=lambda post: post.thread)
+    posts = sorted(_select(db, inside, start, end), key=lambda post: post.thread)
     replied = {thread for (thread,) in db.execute("SELECT thread FROM post_replies WHERE state = 'sent'")}
     promoted = dict(db.execute("SELECT thread, issue FROM post_promotions").fetchall())
     records = []
@@ -236,6 +233,6 @@ def post_records(db: Database, start: datetime, end: datetime) -> list[PostRecor
     return sorted(records, key=lambda record: (record.created_at, id_order(record.id)))
 
 
-def _select(db: Database, condition: str, *values: str) -> list[StoredPost]:
+def _select(db: Database, condition: str, *values: object) -> list[StoredPost]:
     sql = f"SELECT * FROM posts WHERE {condition} ORDER BY created_at, length(id), id"
     return select(db, StoredPost, sql, *values)

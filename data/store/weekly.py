@@ -5,33 +5,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from rocm_triage.data.store import transaction
 from rocm_triage.data.times import from_text, optional_time
 
-migrations = Migrations("weekly")
-
-
-@migrations()
-def create_issue_facts(db: Database) -> None:
+MIGRATIONS = {
     # One row for each length of the thread, so that past weeks and this one do not evict each other.
-    db.executescript("""
+    ("weekly", "create_issue_facts"): """
         CREATE TABLE issue_facts (
             ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
             comments INTEGER NOT NULL, digest TEXT NOT NULL, document TEXT NOT NULL, PRIMARY KEY (ref, comments));
-    """)
-
-
-@migrations()
-def create_thread_readings(db: Database) -> None:
+    """,
     # Both tables hold only what can be read again.
-    db.executescript("""
+    ("weekly", "create_thread_readings"): """
         DROP TABLE issue_facts;
         CREATE TABLE thread_readings (
             ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
             slot TEXT NOT NULL, digest TEXT NOT NULL, document TEXT NOT NULL, PRIMARY KEY (ref, slot));
-    """)
+    """,
+}
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.rows import Refs, Row, refs_of
 from rocm_triage.bot.weekly.read.weeks import Week
 from rocm_triage.data.store.corrections import load_corrections
+from rocm_triage.data.store.cursors import source_days
 from rocm_triage.data.store.repositories import find_repository
 from rocm_triage.data.store.runs import runs_between
-from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.types.runs import Run
 
 _SKIPPED = {"no-hardware", "runner-error"}

@@ -12,11 +12,9 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.read.history import History, read_history
 from rocm_triage.bot.weekly.read.memory import Memory
 from rocm_triage.classifiers.text.citations import issue_key
-from rocm_triage.data.store.cursors import threads_since
+from rocm_triage.data.store.cursors import days_reached, threads_since
 from rocm_triage.data.store.issues import load_issue
-from rocm_triage.data.store.repositories import find_repository
-from rocm_triage.data.store.sources import days_reached
-from rocm_triage.data.store.staff import load_staff
+from rocm_triage.data.store.repositories import find_repository, load_staff
 from rocm_triage.data.store.weekly import Outline, outlines
 from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.issues import Issue

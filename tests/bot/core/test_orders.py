@@ -7,7 +7,7 @@ import pytest
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.orders import mutings, read_orders
-from rocm_triage.data.store.clicks import Click
+from rocm_triage.data.store.standing import Click
 from rocm_triage.data.types.issues import Author, Comment, Event, Issue
 
 NOW = datetime(2025, 3, 3, tzinfo=UTC)

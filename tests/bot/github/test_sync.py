@@ -10,9 +10,9 @@ from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.cursors import source_days
 from rocm_triage.data.store.issues import iter_issues, load_issue, save_issue, stored_refs
 from rocm_triage.data.store.pending import all_pending
-from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 from support import github_json

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from rocm_triage.bot.github import sync
 from rocm_triage.bot.github.sync import sync_repository
+from rocm_triage.data.store.cursors import source_days
 from rocm_triage.data.store.issues import load_issue, stored_refs
 from rocm_triage.data.store.pending import all_pending
-from rocm_triage.data.store.sources import source_days
 from rocm_triage.data.times import now
 from support.bot_setup import LABELS, REPO, crash_issue, make_bot
 from support.fake_github import APP_BOT

@@ -9,7 +9,7 @@ import pytest
 
 from rocm_triage.bot.weekly.render.exports import to_csv, to_json
 from rocm_triage.bot.weekly.render.pages import MARKDOWN_LIMIT, to_html, to_markdown
-from rocm_triage.data.store import sources
+from rocm_triage.data.store import cursors
 from support import rendering
 from support.weekly import REPO, add, busy_week, day, ref, report_of
 
@@ -106,8 +106,8 @@ def test_an_empty_week_claims_nothing(db, render):
 def test_a_source_that_was_not_reached_is_named(db, render, monkeypatch):
     add(db, 1)
     for number, error in ((0, None), (1, "GitHub answered 502"), (2, "GitHub answered 503"), (8, "later")):
-        monkeypatch.setattr(sources, "now", lambda number=number: day(number))
-        sources.note_attempt(db, REPO, error)
+        monkeypatch.setattr(cursors, "now", lambda number=number: day(number))
+        cursors.note_attempt(db, REPO, error)
     text = render(report_of(db)).replace("\\", "")
     assert f"{REPO}: read on 1 day; not reached on 2 days (GitHub answered 503)" in text
     assert f"Not reached on some days: {REPO}" in text

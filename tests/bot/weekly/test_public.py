@@ -13,7 +13,7 @@ from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.posting import post_weekly
 from rocm_triage.bot.weekly.read.weeks import week_of
 from rocm_triage.bot.weekly.render.pages import to_markdown
-from rocm_triage.data.store import sources
+from rocm_triage.data.store import cursors
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.runs import add_run
@@ -62,9 +62,9 @@ def secrets(hub, db, monkeypatch):
     save_correction(db, Correction(ref, "area", "runtime", "driver", "zeppelinist", MONDAY))
     add_run(db, Run("run", ref, RunRequest("", ""), MONDAY, "finished", "reproduced", "", MONDAY))
     with monkeypatch.context() as patch:
-        patch.setattr(sources, "now", lambda: MONDAY)
+        patch.setattr(cursors, "now", lambda: MONDAY)
         for name in (REPO, SECRET):
-            sources.note_attempt(db, name, "proxy.zeppelin.example refused")
+            cursors.note_attempt(db, name, "proxy.zeppelin.example refused")
     return {"campaigns": [{"name": "Survey", "label": "survey", "issues": [ref, f"{SECRET}#99"]}]}
 
 

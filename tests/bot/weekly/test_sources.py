@@ -7,15 +7,15 @@ from rocm_triage.bot.github.errors import RateLimited
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.render.notes import cautions
-from rocm_triage.data.store import sources
+from rocm_triage.data.store import cursors
 from rocm_triage.data.store.repositories import save_repository
 from support.weekly import ANSWER, REPO, WEEK, add, day, refs
 
 
 def read_on(db, monkeypatch, name, *days):
     for number in days:
-        monkeypatch.setattr(sources, "now", lambda number=number: day(number))
-        sources.note_attempt(db, name)
+        monkeypatch.setattr(cursors, "now", lambda number=number: day(number))
+        cursors.note_attempt(db, name)
 
 
 def report_on(db, *names):

@@ -3,8 +3,8 @@ import pytest
 from rocm_triage.bot.weekly.measure.reply_times import Percentile, percentile
 from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.data.store.corrections import Correction, save_correction
+from rocm_triage.data.store.cursors import note_attempt
 from rocm_triage.data.store.issues import save_issue
-from rocm_triage.data.store.sources import note_attempt
 from rocm_triage.data.types.issues import COMMENT_MARKER, Author, Issue
 from support.weekly import ANSWER, REPO, ROBOT, STAFF, TICKET, add, day, ref, refs, report_of
 

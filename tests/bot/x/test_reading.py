@@ -10,9 +10,9 @@ from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.service import work
+from rocm_triage.data.store.cursors import source_days
+from rocm_triage.data.store.post_handling import month_spending
 from rocm_triage.data.store.posts import save_post
-from rocm_triage.data.store.sources import source_days
-from rocm_triage.data.store.x_spending import month_spending
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Post
 from support.fake_x import ACCOUNT, SECRETS

@@ -1,6 +1,6 @@
 import pytest
 
-from rocm_triage.data.store.x_spending import month_spending
+from rocm_triage.data.store.post_handling import month_spending
 from support.x_bench import CRASH
 
 

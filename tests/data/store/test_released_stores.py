@@ -15,16 +15,14 @@ from sqlite_utils import Database
 
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
-from rocm_triage.data.store.clicks import load_clicks
 from rocm_triage.data.store.corrections import load_corrections
-from rocm_triage.data.store.cursors import load_cursor
+from rocm_triage.data.store.cursors import load_cursor, source_days
 from rocm_triage.data.store.issues import iter_issues, search_issues
 from rocm_triage.data.store.pending import all_pending
-from rocm_triage.data.store.post_handling import has_opted_out, load_promotion, load_replies
+from rocm_triage.data.store.post_handling import has_opted_out, load_promotion, load_replies, month_spending
 from rocm_triage.data.store.posts import load_post
 from rocm_triage.data.store.runs import load_runs
-from rocm_triage.data.store.sources import source_days
-from rocm_triage.data.store.x_spending import month_spending
+from rocm_triage.data.store.standing import load_clicks
 
 RELEASED = Path(__file__).parent / "released"
 STORES = sorted(path.name.removesuffix(".db.gz") for path in RELEASED.glob("*.db.gz"))

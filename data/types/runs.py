@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Literal
 
 from rocm_triage.data.types.evidence import Evidence
+from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.triage import Reproducer, Signature
 
 Outcome = Literal[
@@ -21,6 +22,7 @@ Outcome = Literal[
 ]
 # How another release compares with the one on which the failure was first seen.
 Comparison = Literal["fails", "passes", "differs", "untested"]
+Needs = Literal["gpu", "cpu"]  # cpu: a failure to install, configure or compile
 Axis = Literal["rocm", "triton"]
 
 REPRODUCER = "reproducer"  # its name among the suite's case ids
@@ -73,8 +75,10 @@ class Plan:
     variables: Mapping[str, str] = field(default_factory=dict)
     signatures: tuple[Signature, ...] = ()
     symptom: str = "none"
-    reproducer: Reproducer | None = None  # only ever an approved one
+    reproducer: Reproducer | None = None  # an approved one, or the checks that we wrote for an install
     last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
+    needs: Needs = "gpu"  # with "cpu" there are no cases, and an install may have no `gfx` or `rocm`
+    install: Install | None = None  # the checked values that the stack's set-up replays
 
     @property
     def axis(self) -> Axis:

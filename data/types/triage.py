@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 
 from rocm_triage.data.types.environment import Environment
+from rocm_triage.data.types.installs import Install
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class MissingFact:
 
 @dataclass(frozen=True)
 class Reproducer:
-    language: str  # python, hip or shell
+    language: str  # its form: python, hip, or one such as shell or compile, whose code is a shell script
     code: str  # untrusted
     comment_id: int | None = None  # None when it is in the opening post
     in_thread: tuple[str, ...] = field(default=(), compare=False)  # the hashes of all the reporter's snippets
@@ -73,6 +74,7 @@ class Triage:
     findings: tuple[Finding, ...] = ()  # most useful first
     missing: tuple[MissingFact, ...] = ()
     reproducer: Reproducer | None = None
+    install: Install | None = None  # set where an install, or the first use of what it installed, is what fails
     related: tuple[Related, ...] = ()
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
     internal: bool = False  # a staff notice or a CI chore: no complaint, and the bot stays out

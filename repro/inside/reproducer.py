@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import shutil
 import signal
 import socket
 from pathlib import Path
 
 from .capture import Finished
-from .forms import FORMS
 from .spec import Spec
 from .trial import Trial, ending_of
 
@@ -16,7 +16,7 @@ from .trial import Trial, ending_of
 def run_reproducer(spec: Spec, source: Path, scratch: Path, env: dict[str, str], seconds: float) -> dict[str, object]:
     shutil.copyfile(source, scratch / source.name)
     trial = Trial(spec, scratch / source.name, env, seconds)
-    finished = FORMS[spec.language or ""](trial)
+    finished = importlib.import_module(f".forms.{spec.language}", __package__).run(trial)
     status, code, log = _describe(finished, seconds)
     # Some engines give the sandbox the machine's own name, which libraries print and the public is not to read.
     if len(host := socket.gethostname()) > 6 and host != "localhost":

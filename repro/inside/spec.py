@@ -16,11 +16,17 @@ SCHEMA = 1
 JOB_FILE = "job.json"
 CONTAINERFILE = "Containerfile"
 RUN_SCRIPT = "run.sh"
-REPRODUCER_FILES = {"python": "reproducer.py", "hip": "reproducer.hip", "shell": "reproducer.sh"}
-PAYLOAD = (JOB_FILE, CONTAINERFILE, "inside", "kernels", *REPRODUCER_FILES.values())  # all that the sandbox may see
+_HERE = Path(__file__).resolve().parent
+# By form. Any but a Python or a HIP program is a shell script.
+REPRODUCER_FILES = {
+    **{form.stem: "reproducer.sh" for form in _HERE.glob("forms/[a-z]*.py")},
+    "python": "reproducer.py",
+    "hip": "reproducer.hip",
+}
+# All that the sandbox may see.
+PAYLOAD = (JOB_FILE, CONTAINERFILE, "inside", "kernels", *sorted(set(REPRODUCER_FILES.values())))
 MAX_REPRODUCER_BYTES = 2**18
 
-_HERE = Path(__file__).resolve().parent
 _SUITE = _HERE.parent.parent / "kernels"
 _IMAGE = r"[a-z0-9][A-Za-z0-9._/:@-]{0,399}"
 _LITTER = re.compile(r"/\.|/__pycache__/")

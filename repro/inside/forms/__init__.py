@@ -1,5 +1,4 @@
-"""The forms that a reproducer takes. Each runs the code of a Trial, and sees that what it did is in the notes."""
+"""The forms that a reproducer takes: a file here for each, named as the reproducer's `language`.
 
-from . import hip, python, shell
-
-FORMS = {"python": python.run, "hip": hip.run, "shell": shell.run}
+Its `run(trial)` runs the code of a Trial, and sees that what it did is in the notes.
+"""

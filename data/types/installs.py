@@ -1,0 +1,20 @@
+"""An install that an issue says fails, as values. They are untrusted until planning has checked them."""
+
+from dataclasses import dataclass
+
+PYTHON_TOOLS = ("pip", "uv")
+
+
+@dataclass(frozen=True)
+class InstallStep:
+    tool: str  # pip, uv, apt, dnf or zypper
+    packages: tuple[str, ...]  # each with its extras and its version
+    options: tuple[tuple[str, str], ...] = ()  # by their long names; a switch has an empty value
+
+
+@dataclass(frozen=True)
+class Install:
+    steps: tuple[InstallStep, ...] = ()
+    guide: str | None = None  # with no steps, the one that it followed: "wheels" or "packages"
+    repositories: tuple[str, ...] = ()  # of system packages: an address, and for apt its suite and components
+    checks: tuple[str, ...] = ()  # what it ran afterwards, such as `import torch` or `rocm-sdk test`

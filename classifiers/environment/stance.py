@@ -122,6 +122,12 @@ def stance_of(mention: Mention) -> Stance:
     return stance or _nearest_cue(before[-80:], "") or _nearest_cue("", _without_remarks(after)[:40]) or of_heading
 
 
+def says_it_works(reply: str) -> bool:
+    """Of a whole reply in lower case: its opening words tell of success, and of no failure."""
+    stances = {_CUES[(cue.lastindex or 0) - 1][0] for cue in _CUE.finditer(reply[:600])}
+    return Stance.WORKS in stances and Stance.FAILS not in stances
+
+
 def _cue_of_phrase(before: str, after: str) -> Stance | None:
     """Brackets are a phrase of their own. One with no cue, like `MI300X (gfx942)`, shares the cue round it."""
     outside, bracket, inside = before.rpartition("(")

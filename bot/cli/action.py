@@ -22,7 +22,8 @@ from rocm_triage.bot.action.events import (
 from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.classify.encoders import load_encoder
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, warn
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, out, warn
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.clicks import note_click
 from rocm_triage.bot.core.lock import exclusive
@@ -56,8 +57,8 @@ def command(
     issue: Annotated[int | None, typer.Option(min=1, help="An issue to handle, however old, on a manual run.")] = None,
     wait_minutes: Annotated[float, typer.Option(min=0, max=7200, help="The longest wait for runs and limits.")] = 120,
     app_id: Annotated[int | None, typer.Option(min=1, help="As github.app_id in the configuration.")] = None,
-    db: DbOption = DEFAULT_DB,
-    config_path: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config_path: options.Config = None,
 ) -> None:
     """Handle the event of a GitHub Actions run. An event with no issue refreshes the store."""
     repo, event = _variable("GITHUB_REPOSITORY"), _variable("GITHUB_EVENT_NAME")

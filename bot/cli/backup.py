@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, UnreadConfigOption, print_json
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import print_json
 from rocm_triage.data.store.backups import back_up
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="Where to write the copy.")],
     force: Annotated[bool, typer.Option("--force", help="Replace that file, once the new copy is whole.")] = False,
-    db: DbOption = DEFAULT_DB,
-    _: UnreadConfigOption = None,
-    as_json: JsonOption = False,
+    db: options.Db = options.DEFAULT_DB,
+    _: options.UnreadConfig = None,
+    as_json: options.Json = False,
 ) -> None:
     """Copy the store into one checked file. Works while the server runs."""
     issues = back_up(db, file, replace=force)

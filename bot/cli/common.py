@@ -1,4 +1,4 @@
-"""Options and terminal output that the commands share."""
+"""The configuration and the terminal output that the commands share."""
 
 import json
 import re
@@ -7,9 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
 from rich.console import Console
 
 from rocm_triage.data.errors import Mistakes
@@ -19,24 +18,6 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 3.0  # work that ends sooner shows no progress
 SECONDS_BETWEEN_LINES = 10.0  # of progress in a log
-DEFAULT_DB = Path("rocm-triage.db")
-
-DbOption = Annotated[Path, typer.Option("--db", help="The store: the SQLite file of issues and the bot's log.")]
-OptionalDbOption = Annotated[
-    Path | None, typer.Option("--db", help="The store: the SQLite file of issues and the bot's log.")
-]
-ConfigOption = Annotated[
-    Path | None, typer.Option("--config", help="The configuration; by default rocm-triage.toml, if it is there.")
-]
-# A script can pass --db and --config to every command, and a mistake in that file never stops a backup.
-UnreadConfigOption = Annotated[Path | None, typer.Option("--config", help="Accepted; this command needs none of it.")]
-RepoOption = Annotated[
-    str | None, typer.Option("--repo", help="owner/repo, for files whose issues have a number and no URL.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-InputsArgument = Annotated[
-    list[str], typer.Argument(metavar="INPUT", help="An issue URL, owner/repo#123, a file, or - for standard input.")
-]
 
 # Issues are full of [brackets] and :colons:, so nothing is read as markup. Style with rich.text.Text.
 out = Console(markup=False, emoji=False, highlight=False)

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, configure, print_json
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, print_json
 from rocm_triage.bot.cli.learning import FilesArgument, LabelsOption, Sources, show_scores
 from rocm_triage.classifiers.labelling import examples as labelled
 from rocm_triage.classifiers.labelling.evaluation import score_trials
@@ -17,13 +18,13 @@ from rocm_triage.data.errors import InputError
 
 def command(
     files: FilesArgument = None,
-    db: OptionalDbOption = None,
+    db: options.OptionalDb = None,
     model_path: Annotated[
         Path | None, typer.Option("--model", help="By default the configured or bundled one.")
     ] = None,
     labels: LabelsOption = None,
-    config_path: ConfigOption = None,
-    as_json: JsonOption = False,
+    config_path: options.Config = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show precision, coverage and confusion for each label, on labelled issues that the model did not learn from."""
     config = configure(config_path)

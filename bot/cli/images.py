@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import ConfigOption, JsonOption, configure, print_error, print_json, progress
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, print_error, print_json, progress
 from rocm_triage.bot.config import TABLES_VARIABLE
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.tables.images import BASE, GONE, Image, images, repositories
@@ -19,8 +20,8 @@ command = typer.Typer()
 def list_images(
     rocm: Annotated[str | None, typer.Option("--rocm", help="Only this release or series.")] = None,
     framework: Annotated[str | None, typer.Option("--framework", help="pytorch, vllm, sglang, jax, hip, ...")] = None,
-    config_path: ConfigOption = None,
-    as_json: JsonOption = False,
+    config_path: options.Config = None,
+    as_json: options.Json = False,
 ) -> None:
     """List the images that a plan can choose from."""
     configure(config_path)
@@ -41,7 +42,7 @@ def refresh(
         list[str] | None, typer.Argument(metavar="REPOSITORY", help="Such as rocm/pytorch; by default all.")
     ] = None,
     registry: Annotated[str | None, typer.Option("--registry", metavar="URL", help="Ask this mirror instead.")] = None,
-    config_path: ConfigOption = None,
+    config_path: options.Config = None,
 ) -> None:
     """Add the registry's new tags to images.csv in your tables folder, and retire those that are gone."""
     from rocm_triage.repro.planning.registry import list_tags, table_changes, write_changes

@@ -9,16 +9,8 @@ import typer
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import (
-    DEFAULT_DB,
-    ConfigOption,
-    DbOption,
-    JsonOption,
-    RepoOption,
-    configure,
-    print_json,
-    progress,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, print_json, progress
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store, transaction
@@ -37,9 +29,9 @@ _NAME_TAKEN = (
 
 def command(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="JSON, JSON Lines, CSV or text; - for stdin.")],
-    db: DbOption = DEFAULT_DB,
-    config_path: ConfigOption = None,
-    repo: RepoOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config_path: options.Config = None,
+    repo: options.Repo = None,
     replace: Annotated[
         bool,
         typer.Option("--replace", help="Let an issue with no URL replace the stored one from a file of that name."),
@@ -48,7 +40,7 @@ def command(
         bool,
         typer.Option("--public", help="The files' repositories are public, so the bot may link to their issues."),
     ] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Copy issues and posts from files into the store. A newer stored copy is kept; a repeat changes nothing."""
     config = configure(config_path)

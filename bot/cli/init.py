@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from rocm_triage.bot.cli.common import ConfigOption, configure, out, printable
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, out, printable
 from rocm_triage.bot.config import DEFAULT_CONFIG, repository_named
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text
@@ -30,7 +31,7 @@ def command(
         str | None, typer.Option(metavar="OWNER/REPO@REF", help="Where the workflows get rocm-triage from.")
     ] = None,
     check: Annotated[bool, typer.Option(help="Check credentials, permissions, labels and runners.")] = True,
-    config_path: ConfigOption = None,
+    config_path: options.Config = None,
 ) -> None:
     """Write the configuration and workflows that are not there yet, then check the set-up. Overwrites nothing."""
     if action and not re.fullmatch(_ACTION, action, re.ASCII):

@@ -10,7 +10,8 @@ import typer
 from rich.table import Table
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import DEFAULT_DB, out, printable, progress, warn
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import out, printable, progress, warn
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.labelling.evaluation import FieldScore
@@ -38,9 +39,9 @@ class Sources:
     """The issues in some files and in a store. With neither named, the default store."""
 
     def __init__(self, files: Sequence[str] | None, db: Path | None, config: Config, repo: str | None) -> None:
-        if not files and not db and not DEFAULT_DB.exists():
+        if not files and not db and not options.DEFAULT_DB.exists():
             raise InputError("no issues to read: name some files, or a store with --db")
-        self._store = open_store(db or DEFAULT_DB, create=False) if db or not files else None
+        self._store = open_store(db or options.DEFAULT_DB, create=False) if db or not files else None
         self.reader = Classifier(config, self._store).reader
         trackers = load_trackers(self._store) if self._store and not repo else Trackers()
 

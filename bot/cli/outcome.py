@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, JsonOption, configure, print_json, printable
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, print_json, printable
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.endings import Endings
 from rocm_triage.bot.weekly.render.exports import ending_record
@@ -24,9 +25,9 @@ def command(
     outcome: Annotated[str | None, typer.Argument(help=f"The right one: {', '.join(ENDINGS)}.")] = None,
     parent: Annotated[str | None, typer.Option("--of", help="The issue that a duplicate repeats.")] = None,
     author: Annotated[str | None, typer.Option("--by", help="Who corrects it; by default your account.")] = None,
-    db: DbOption = DEFAULT_DB,
-    as_json: JsonOption = False,
-    config_path: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    as_json: options.Json = False,
+    config_path: options.Config = None,
 ) -> None:
     """Show how a complaint ended or, given an outcome, correct it in the store. Writes nothing to GitHub."""
     if outcome is not None and outcome not in ENDINGS:

@@ -11,19 +11,8 @@ from rich.text import Text
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import (
-    ConfigOption,
-    InputsArgument,
-    JsonOption,
-    OptionalDbOption,
-    RepoOption,
-    configure,
-    err,
-    out,
-    print_json,
-    printable,
-    warn,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, err, out, print_json, printable, warn
 from rocm_triage.bot.cli.inputs import Inputs, read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.data.errors import InputError
@@ -35,23 +24,18 @@ from rocm_triage.repro.inside.spec import RUN_SCRIPT
 from rocm_triage.repro.planning.plan import NoPlan, make_plan, plan_json
 from rocm_triage.repro.runners.bundle import spec_for, write_bundle
 
-GpuOption = Annotated[str | None, typer.Option("--gpu", help="A target or a product, in place of the reported GPU.")]
-RocmOption = Annotated[
-    str | None, typer.Option("--rocm", help="A release, a nightly or `latest`, in place of the reported one.")
-]
-
 
 def command(
-    inputs: InputsArgument,
-    gpu: GpuOption = None,
-    rocm: RocmOption = None,
+    inputs: options.Inputs,
+    gpu: options.Gpu = None,
+    rocm: options.Rocm = None,
     folder: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="Write one issue's bundle, which runs without the bot.")
     ] = None,
-    db: OptionalDbOption = None,
-    config_path: ConfigOption = None,
-    repo: RepoOption = None,
-    as_json: JsonOption = False,
+    db: options.OptionalDb = None,
+    config_path: options.Config = None,
+    repo: options.Repo = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show the environment that would reproduce an issue. Builds and posts nothing."""
     config = configure(config_path)

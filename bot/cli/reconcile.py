@@ -7,17 +7,8 @@ from typing import Annotated
 import typer
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import (
-    DEFAULT_DB,
-    ConfigOption,
-    DbOption,
-    JsonOption,
-    configure,
-    out,
-    print_json,
-    printable,
-    progress,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, out, print_json, printable, progress
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.lock import exclusive
@@ -37,11 +28,11 @@ OPERATOR = "the operator"
 
 def command(
     issues: Annotated[list[str], typer.Argument(metavar="ISSUE", help="An issue's URL, or owner/repo#123.")],
-    db: DbOption = DEFAULT_DB,
-    config_path: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config_path: options.Config = None,
     repro: Annotated[bool, typer.Option("--repro", help="Also run the suite, unless a run has a result.")] = False,
     wait: Annotated[bool, typer.Option(help="Follow runs to their end, and post the result.")] = True,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Bring issues' labels, comment and runs up to date, once. In draft mode it only shows what it would do.
 

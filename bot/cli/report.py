@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, progress
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, progress
 from rocm_triage.bot.weekly.measure.build import WeeklyReport, build_report
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.bot.weekly.render.exports import to_csv, to_json
@@ -23,13 +24,13 @@ class Format(StrEnum):
 
 
 def command(
-    db: DbOption = DEFAULT_DB,
+    db: options.Db = options.DEFAULT_DB,
     week: Annotated[
         str | None, typer.Option(help="An ISO week such as 2025-W45; by default the last full one.")
     ] = None,
     form: Annotated[Format | None, typer.Option("--format", help="By default that of --out, else md.")] = None,
     path: Annotated[Path | None, typer.Option("--out", help="Write to this file, not to standard output.")] = None,
-    config_path: ConfigOption = None,
+    config_path: options.Config = None,
 ) -> None:
     """Write the complaint-resolution report for a week in UTC, as things stood at its end. Posts nothing."""
     chosen = week_of(now()).earlier(1) if week is None else parse_week(week)

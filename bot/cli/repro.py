@@ -10,20 +10,10 @@ import typer
 from rich.text import Text
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli.common import (
-    ConfigOption,
-    JsonOption,
-    OptionalDbOption,
-    RepoOption,
-    configure,
-    err,
-    out,
-    print_json,
-    printable,
-    warn,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, err, out, print_json, printable, warn
 from rocm_triage.bot.cli.inputs import read_inputs
-from rocm_triage.bot.cli.plan import GpuOption, RocmOption, only_issue, read_triage, show_field
+from rocm_triage.bot.cli.plan import only_issue, read_triage, show_field
 from rocm_triage.bot.core.runner_setup import terminal_fleet
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store
@@ -43,16 +33,16 @@ _PASSED = ("not-reproduced", "stack-ok", "no-gpu-checks")
 
 def command(
     name: Annotated[str, typer.Argument(metavar="ISSUE", help="An issue URL, owner/repo#123, a file, or -.")],
-    gpu: GpuOption = None,
-    rocm: RocmOption = None,
+    gpu: options.Gpu = None,
+    rocm: options.Rocm = None,
     bisect: Annotated[bool, typer.Option("--bisect", help="After a failure, find the first bad release.")] = False,
     approve: Annotated[
         str | None, typer.Option("--approve", metavar="SHA256", help="Also run the reproducer that has this hash.")
     ] = None,
-    db: OptionalDbOption = None,
-    config_path: ConfigOption = None,
-    repo: RepoOption = None,
-    as_json: JsonOption = False,
+    db: options.OptionalDb = None,
+    config_path: options.Config = None,
+    repo: options.Repo = None,
+    as_json: options.Json = False,
 ) -> None:
     """Build an issue's environment and run the suite in it. Posts nothing.
 

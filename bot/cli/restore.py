@@ -5,16 +5,17 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, UnreadConfigOption, print_json
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import print_json
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.store.backups import restore
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
-    db: DbOption = DEFAULT_DB,
-    _: UnreadConfigOption = None,
-    as_json: JsonOption = False,
+    db: options.Db = options.DEFAULT_DB,
+    _: options.UnreadConfig = None,
+    as_json: options.Json = False,
 ) -> None:
     """Put a backup in the store's place, and keep the store that it replaces. Stop the server first."""
     with exclusive(db):

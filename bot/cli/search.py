@@ -4,17 +4,18 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, DbOption, JsonOption, UnreadConfigOption, print_json, printable
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import print_json, printable
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue, search_issues
 
 
 def command(
     words: Annotated[list[str], typer.Argument(metavar="WORD", help="All must occur in the title or the body.")],
-    db: DbOption = DEFAULT_DB,
-    _: UnreadConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    _: options.UnreadConfig = None,
     limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Find stored issues by their words, best match first."""
     store = open_store(db, create=False)

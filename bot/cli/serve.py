@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.errors import InputError
 
@@ -14,8 +15,8 @@ def command(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one, which the log names.")] = 8080,
     once: Annotated[bool, typer.Option("--once", help="Poll once, do what is due, and exit; for cron.")] = False,
-    db: DbOption = DEFAULT_DB,
-    config_path: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config_path: options.Config = None,
 ) -> None:
     """Watch GitHub and X, unattended. It polls, and also takes webhooks if GITHUB_WEBHOOK_SECRET is set."""
     config = configure(config_path)

@@ -10,17 +10,8 @@ import typer
 from rich.table import Table
 from sqlite_utils import Database
 
-from rocm_triage.bot.cli.common import (
-    DEFAULT_DB,
-    ConfigOption,
-    DbOption,
-    JsonOption,
-    configure,
-    out,
-    print_error,
-    print_json,
-    printable,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, out, print_error, print_json, printable
 from rocm_triage.bot.config import Config
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
@@ -42,9 +33,9 @@ def command(
     retry: Annotated[bool, typer.Option("--retry", help="Queue that issue, or all that failed, now.")] = False,
     drop: Annotated[bool, typer.Option("--forget", help="Take that issue off the queue.")] = False,
     limit: Annotated[int, typer.Option(min=1, help="How many of the latest actions to show.")] = 20,
-    db: DbOption = DEFAULT_DB,
-    config_path: ConfigOption = None,
-    as_json: JsonOption = False,
+    db: options.Db = options.DEFAULT_DB,
+    config_path: options.Config = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show what the bot did, what it will do, and why it left an issue alone. Works while the server runs.
 

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import DEFAULT_DB, ConfigOption, DbOption, configure, out, print_error, progress
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, out, print_error, progress
 from rocm_triage.bot.config import repository_named
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import Refused
@@ -24,8 +25,8 @@ def command(
     since: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Read from this day, not from the last sync.")
     ] = None,
-    db: DbOption = DEFAULT_DB,
-    config_path: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config_path: options.Config = None,
 ) -> None:
     """Store the issues and comments of the configured repositories. Writes nothing to GitHub."""
     from rocm_triage.bot.classify import Classifier

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.cli.common import ConfigOption, JsonOption, OptionalDbOption, configure, print_json, progress
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, print_json, progress
 from rocm_triage.bot.cli.learning import FilesArgument, LabelsOption, Sources, show_scores
 from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.labelling import examples as labelled
@@ -17,15 +18,15 @@ from rocm_triage.data.errors import InputError, TriageError
 
 def command(
     files: FilesArgument = None,
-    db: OptionalDbOption = None,
+    db: options.OptionalDb = None,
     out: Annotated[Path | None, typer.Option(help="Where to write the model; by default the configured one.")] = None,
     labels: LabelsOption = None,
     repo: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Learn this repository's own labels.")] = None,
     label: Annotated[list[str] | None, typer.Option(help="With --repo, a label to learn; repeat it for more.")] = None,
     encoder: Annotated[str, typer.Option(help="A sentence-transformers model; needs the extra.")] = DEFAULT_ENCODER,
     force: Annotated[bool, typer.Option("--force", help="Write the model even if it is worse.")] = False,
-    config_path: ConfigOption = None,
-    as_json: JsonOption = False,
+    config_path: options.Config = None,
+    as_json: options.Json = False,
 ) -> None:
     """Train a model of kind, area and symptom, with maintainers' corrections; or of a repository's own labels.
 

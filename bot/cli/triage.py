@@ -10,19 +10,8 @@ from typing import cast
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli import triage_view
-from rocm_triage.bot.cli.common import (
-    DEFAULT_DB,
-    ConfigOption,
-    InputsArgument,
-    JsonOption,
-    OptionalDbOption,
-    RepoOption,
-    command_scope,
-    configure,
-    print_json,
-    progress,
-)
+from rocm_triage.bot.cli import options, triage_view
+from rocm_triage.bot.cli.common import command_scope, configure, print_json, progress
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
@@ -33,11 +22,11 @@ from rocm_triage.data.types.triage import Triage
 
 
 def command(
-    inputs: InputsArgument,
-    db: OptionalDbOption = None,
-    config_path: ConfigOption = None,
-    repo: RepoOption = None,
-    as_json: JsonOption = False,
+    inputs: options.Inputs,
+    db: options.OptionalDb = None,
+    config_path: options.Config = None,
+    repo: options.Repo = None,
+    as_json: options.Json = False,
 ) -> None:
     """Read issues, and show their labels and the comment. Posts nothing.
 
@@ -47,7 +36,7 @@ def command(
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     config = configure(config_path)
-    db = db or (DEFAULT_DB if DEFAULT_DB.exists() else None)
+    db = db or (options.DEFAULT_DB if options.DEFAULT_DB.exists() else None)
     store = command_scope.enter_context(open_store(db, create=False)) if db else None
     items = read_inputs(inputs, config, store, repo)
     for is_post, group in groupby(items, key=lambda item: isinstance(item, Post)):

@@ -7,18 +7,8 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
-from rocm_triage.bot.cli.common import (
-    DEFAULT_DB,
-    ConfigOption,
-    DbOption,
-    JsonOption,
-    configure,
-    err,
-    out,
-    print_json,
-    progress,
-    warn,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, err, out, print_json, progress, warn
 from rocm_triage.bot.markdown import issue_url, one_line
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.rows import longest_waiting, read_rows
@@ -30,12 +20,12 @@ from rocm_triage.data.times import now
 
 
 def command(
-    db: DbOption = DEFAULT_DB,
+    db: options.Db = options.DEFAULT_DB,
     owner: Annotated[str | None, typer.Option(help='Only this login\'s; "none" for those with no owner.')] = None,
     repo: Annotated[str | None, typer.Option(help="Only this repository's.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the oldest so many.")] = None,
-    as_json: JsonOption = False,
-    config_path: ConfigOption = None,
+    as_json: options.Json = False,
+    config_path: options.Config = None,
 ) -> None:
     """List the open complaints where it is the maintainers' turn, longest wait first."""
     config, at = configure(config_path), now() + timedelta(seconds=1)

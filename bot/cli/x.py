@@ -9,18 +9,8 @@ import typer
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import (
-    DEFAULT_DB,
-    ConfigOption,
-    DbOption,
-    JsonOption,
-    UnreadConfigOption,
-    configure,
-    print_error,
-    print_json,
-    printable,
-    progress,
-)
+from rocm_triage.bot.cli import options
+from rocm_triage.bot.cli.common import configure, print_error, print_json, printable, progress
 from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.markdown import one_line
@@ -47,7 +37,7 @@ _RECENT_ACTIONS = 1000
 
 
 @command.command()
-def poll(db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
+def poll(db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Read mentions and searches once, follow deletions, and in live mode reply."""
     from rocm_triage.bot.github.client import connect
     from rocm_triage.bot.x.client import READING_SECRET, require_secrets
@@ -68,7 +58,7 @@ def poll(db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
 
 
 @command.command()
-def budget(db: DbOption = DEFAULT_DB, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+def budget(db: options.Db = options.DEFAULT_DB, config: options.Config = None, as_json: options.Json = False) -> None:
     """Show what this month's requests have cost, and what is left."""
     settings, store, at = _x_settings(configure(config)), open_store(db, create=False), now()
     keep_ledger(store)
@@ -89,10 +79,10 @@ def budget(db: DbOption = DEFAULT_DB, config: ConfigOption = None, as_json: Json
 
 @command.command()
 def queue(
-    db: DbOption = DEFAULT_DB,
-    config: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config: options.Config = None,
     limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """List draft replies for a person to send, the most useful first."""
     settings = configure(config)
@@ -112,13 +102,13 @@ def queue(
 
 
 @command.command()
-def sent(post: PostArgument, db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
+def sent(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Note that a person has sent the draft."""
     _close_draft(configure(config), db, post, "sent")
 
 
 @command.command()
-def dismiss(post: PostArgument, db: DbOption = DEFAULT_DB, config: ConfigOption = None) -> None:
+def dismiss(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Drop a thread from the queue for good. The bot will not reply to it either."""
     _close_draft(configure(config), db, post, "dismissed")
 
@@ -127,8 +117,8 @@ def dismiss(post: PostArgument, db: DbOption = DEFAULT_DB, config: ConfigOption 
 def promote(
     post: PostArgument,
     repo: Annotated[str | None, typer.Option(help="owner/repo; by default x.repository.")] = None,
-    db: DbOption = DEFAULT_DB,
-    config: ConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    config: options.Config = None,
 ) -> None:
     """Open a GitHub issue that links to the post and states its facts. In draft mode, show it."""
     from rocm_triage.bot.github.client import connect
@@ -156,7 +146,7 @@ def promote(
 
 
 @command.command()
-def forget(post: PostArgument, db: DbOption = DEFAULT_DB, _: UnreadConfigOption = None) -> None:
+def forget(post: PostArgument, db: options.Db = options.DEFAULT_DB, _: options.UnreadConfig = None) -> None:
     """Remove a post with its facts and log entries, as when its author deletes it."""
     store = open_store(db, create=False)
     found = _find(store, post)
@@ -168,8 +158,8 @@ def forget(post: PostArgument, db: DbOption = DEFAULT_DB, _: UnreadConfigOption 
 @command.command("opt-out")
 def opt_out_user(
     user_id: Annotated[str, typer.Argument(help="The account's number, not its handle.")],
-    db: DbOption = DEFAULT_DB,
-    _: UnreadConfigOption = None,
+    db: options.Db = options.DEFAULT_DB,
+    _: options.UnreadConfig = None,
 ) -> None:
     """Never reply to this account, or draft a reply to it."""
     if not is_real_id(user_id):
@@ -204,7 +194,7 @@ def train(
 @command.command()
 def evaluate(
     posts: Annotated[Path | None, typer.Argument(help="JSON Lines with text, intent and lang.")] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Measure the bundled model of intent, by default on the held-out posts."""
     from rocm_triage.classifiers.intent import training

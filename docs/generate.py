@@ -3,7 +3,6 @@
 import argparse
 import ast
 import dataclasses
-import importlib
 import inspect
 import json
 import os
@@ -19,7 +18,7 @@ import yaml
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from rocm_triage.bot.cli.main import COMMANDS
+from rocm_triage.bot.cli.main import COMMANDS, load_command
 from rocm_triage.bot.config import Config
 from rocm_triage.kernels import cli as suite
 from rocm_triage.kernels.catalog import LADDER, LAYERS
@@ -73,13 +72,7 @@ def _commands() -> Iterator[str]:
                     parser.epilog.rpartition("\n\n")[2].capitalize() + ".",
                 )
                 continue
-            module = importlib.import_module(f"rocm_triage.bot.cli.{'import_' if name == 'import' else name}")
-            app = typer.Typer()
-            if isinstance(module.command, typer.Typer):
-                app.add_typer(module.command, name=name)
-            else:
-                app.command(name)(module.command)
-            yield from _command(name, typer.main.get_group(app).commands[name])
+            yield from _command(name, load_command(name, summary))
 
 
 def _command(name: str, command: typing.Any) -> Iterator[str]:

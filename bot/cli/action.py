@@ -10,15 +10,8 @@ from typing import Annotated
 
 import typer
 
-from rocm_triage.bot.action.events import (
-    Patience,
-    config_for,
-    event_time,
-    handle_issue,
-    recall_corrections,
-    refresh_store,
-    within_token,
-)
+from rocm_triage.bot.action import events
+from rocm_triage.bot.action.events import Patience
 from rocm_triage.bot.action.upkeep import delete_old_stores, rerun_failed
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.classify.encoders import load_encoder
@@ -73,7 +66,7 @@ def command(
     patience = Patience(now() + timedelta(minutes=wait_minutes), config.github.poll_seconds / 4)
     with exclusive(db), open_store(db) as store, closing(connect(config.github)) as github:
         patience = _shortened(patience, github, warn_of_it=mode != Mode.LABEL)
-        config = patience.retrying(lambda: config_for(config, store, github, repo))
+        config = patience.retrying(lambda: events.config_for(config, store, github, repo))
         fleet = fleet_for(config, db) if mode == Mode.REPRO else Fleet({})
         bot = Bot(config, store, github, fleet, Classifier(config, store), keeps_store=False)
         if mode == Mode.REPORT:
@@ -82,7 +75,9 @@ def command(
             if event == "issue_comment":
                 note_click(store, payload)
             ref = make_ref(repo, issue or payload["issue"]["number"])
-            for result in handle_issue(bot, ref, patience, asked=bool(issue), due_since=event_time(payload)):
+            for result in events.handle_issue(
+                bot, ref, patience, asked=bool(issue), due_since=events.event_time(payload)
+            ):
                 _show(result, config.live)
         else:
             _keep_up(bot, repo)
@@ -107,7 +102,7 @@ def _payload(event: str) -> Record:
 
 
 def _shortened(patience: Patience, github: GitHub, *, warn_of_it: bool) -> Patience:
-    shortened = within_token(patience, github)
+    shortened = events.within_token(patience, github)
     if warn_of_it and shortened != patience:
         warn("an App's token lasts an hour, so the job waits 50 minutes at most; `app-id` and `private-key` lift that")
     return shortened
@@ -128,7 +123,7 @@ def _keep_up(bot: Bot, repo: str) -> None:
 def _refresh(bot: Bot, patience: Patience) -> None:
     # Waiting for the limit would use up the next hour's requests too, which the runs for issues need.
     try:
-        refresh_store(bot, Patience(min(patience.deadline, now() + timedelta(minutes=5)), patience.step_seconds))
+        events.refresh_store(bot, Patience(min(patience.deadline, now() + timedelta(minutes=5)), patience.step_seconds))
     except RateLimited as error:
         warn(f"{error}; the next run goes on from here")
     else:
@@ -136,8 +131,8 @@ def _refresh(bot: Bot, patience: Patience) -> None:
 
 
 def _report(bot: Bot, patience: Patience) -> None:
-    refresh_store(bot, patience)
-    recall_corrections(bot, patience)
+    events.refresh_store(bot, patience)
+    events.recall_corrections(bot, patience)
     written = 0
     while posted := patience.retrying(lambda: post_weekly(bot.config, bot.db, bot.github)):
         written += 1

@@ -14,7 +14,6 @@ from typer.core import TyperGroup
 from rocm_triage.bot.cli.common import command_scope, print_error
 from rocm_triage.data.errors import TriageError
 
-# Each is `command` in the module of that name (`import` is in `import_`).
 COMMANDS = {
     "Get started": {
         "demo": "Try everything on sample issues, with no credentials or GPU.",
@@ -51,6 +50,23 @@ COMMANDS = {
         "evaluate": "Measure a labelling model.",
     },
 }
+# A command is `command` in the module of its name, or the function of its name in the module given here.
+_MODULES = {
+    **dict.fromkeys(("report", "waiting", "outcome"), "weekly"),
+    **dict.fromkeys(("backup", "restore"), "backups"),
+    **dict.fromkeys(("train", "evaluate"), "learning"),
+    "import": "import_",
+}
+
+
+def load_command(name: str, summary: str | None) -> Any:
+    module = importlib.import_module(f"{__package__}.{_MODULES.get(name, name)}")
+    command, app = getattr(module, "command", None) or getattr(module, name), typer.Typer()
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name, help=summary, no_args_is_help=True)
+    else:
+        app.command(name, context_settings=getattr(module, "CONTEXT", None))(command)
+    return typer.main.get_group(app).commands[name]
 
 
 class _LoadsOnDemand(TyperGroup):
@@ -58,13 +74,7 @@ class _LoadsOnDemand(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if (name := args[0]) in self.commands:
-            module = importlib.import_module(f"{__package__}.{'import_' if name == 'import' else name}")
-            app = typer.Typer()
-            if isinstance(module.command, typer.Typer):
-                app.add_typer(module.command, name=name, help=self.commands[name].help, no_args_is_help=True)
-            else:
-                app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
-            self.commands[name] = typer.main.get_group(app).commands[name]
+            self.commands[name] = load_command(name, self.commands[name].help)
         return super().resolve_command(ctx, args)
 
 

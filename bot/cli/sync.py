@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, print_error, progress
 from rocm_triage.bot.config import repository_named
@@ -29,8 +30,6 @@ def command(
     config_path: options.Config = None,
 ) -> None:
     """Store the issues and comments of the configured repositories. Writes nothing to GitHub."""
-    from rocm_triage.bot.classify import Classifier
-
     since = since and since.replace(tzinfo=UTC)
     if since and since > now():
         raise InputError(f"--since {since:%Y-%m-%d} is in the future; every later sync would skip all before it")

@@ -11,16 +11,20 @@ from sqlite_utils import Database
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, print_error, print_json, printable, progress
+from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.core.lock import exclusive
+from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import MICRODOLLARS, Budget, Purpose
+from rocm_triage.bot.x.client import READING_SECRET, require_secrets
 from rocm_triage.bot.x.drafts import Draft, draft_for, review_queue
 from rocm_triage.bot.x.facts import classify_posts, expire_posts
 from rocm_triage.bot.x.ids import is_real_id, parse_id
 from rocm_triage.bot.x.promotion import deliver_promotions, issue_for, request_promotion
 from rocm_triage.bot.x.reply_text import repository_for_posts
 from rocm_triage.bot.x.service import work
+from rocm_triage.classifiers.intent import training
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
@@ -28,7 +32,7 @@ from rocm_triage.data.store.ledger import keep_ledger
 from rocm_triage.data.store.post_handling import Reply, Spending, load_promotion, month_spending, opt_out, save_reply
 from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
 from rocm_triage.data.times import now, to_text
-from rocm_triage.data.types.issues import parse_ref
+from rocm_triage.data.types.issues import Issue, parse_ref
 
 command = typer.Typer()
 
@@ -39,9 +43,6 @@ _RECENT_ACTIONS = 1000
 @command.command()
 def poll(db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Read mentions and searches once, follow deletions, and in live mode reply."""
-    from rocm_triage.bot.github.client import connect
-    from rocm_triage.bot.x.client import READING_SECRET, require_secrets
-
     settings = configure(config)
     _x_settings(settings)
     require_secrets(READING_SECRET)
@@ -51,9 +52,8 @@ def poll(db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> 
     print(f"Posts stored: {count_posts(store, at)} new. Drafts waiting: {len(review_queue(settings, store, at))}.")
     for action in logged_actions(store, limit=_RECENT_ACTIONS):
         if action.at >= at and action.kind.startswith("x-"):
-            print(
-                printable(f"{action.ref} {action.kind}{' (draft)' * action.draft}: {action.detail} [{action.reason}]")
-            )
+            kind = f"{action.kind} (draft)" if action.draft else action.kind
+            print(printable(f"{action.ref} {kind}: {action.detail} [{action.reason}]"))
     _exit_with(errors)
 
 
@@ -121,8 +121,6 @@ def promote(
     config: options.Config = None,
 ) -> None:
     """Open a GitHub issue that links to the post and states its facts. In draft mode, show it."""
-    from rocm_triage.bot.github.client import connect
-
     settings = configure(config)
     repo = repo or repository_for_posts(settings)
     if not repo or not parse_ref(f"{repo}#1") or "://" in repo:
@@ -177,10 +175,6 @@ def train(
     folds: Annotated[int, typer.Option(min=0, max=20, help="First cross-validate on so many folds.")] = 0,
 ) -> None:
     """Rebuild the model of intent from the posts written for the project."""
-    from rocm_triage.bot.cli.inputs import read_inputs
-    from rocm_triage.classifiers.intent import training
-    from rocm_triage.data.types.issues import Issue
-
     inputs = read_inputs([str(path) for path in issues or ()], Config())
     titles = training.title_examples(each for each in inputs if isinstance(each, Issue))
     inputs.raise_if_incomplete()
@@ -197,8 +191,6 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Measure the bundled model of intent, by default on the held-out posts."""
-    from rocm_triage.classifiers.intent import training
-
     scores = training.evaluate(training.read_examples(posts or training.HELD_OUT_POSTS))
     (print_json if as_json else _print_scores)(scores)
 

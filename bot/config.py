@@ -25,7 +25,7 @@ RepoName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+/[A-Za-z0-9
 
 
 class GitHubSettings(Settings):
-    #: For Enterprise Server, `https://HOST/api/v3`. `GITHUB_API_URL` replaces the default.
+    #: For Enterprise Server, `https://HOST/api/v3`. `GITHUB_API_URL` sets it too. Links still go to github.com.
     api_url: str = Field(default_factory=lambda: os.environ.get("GITHUB_API_URL") or "https://api.github.com")
     app_id: int | None = None  #: With it, the bot works as this GitHub App. Without it, the bot uses `GITHUB_TOKEN`.
     private_key_file: Path | None = None  #: The App's key, unless it is in `GITHUB_APP_PRIVATE_KEY`.

@@ -83,7 +83,7 @@ def _command(name: str, command: typing.Any) -> Iterator[str]:
     usage, items = [], []
     for param in command.params:
         if param.param_type_name == "argument":
-            shown = (param.metavar or param.name.upper()).replace("[", "").replace("]", "")
+            shown = (param.metavar or param.name.upper()) + ("..." if param.nargs == -1 else "")
             usage.append(shown if param.required else f"[{shown}]")
             items.append(_item(shown, param.help))
         elif param.opts[0] in SHARED_OPTIONS:

@@ -15,7 +15,8 @@ from scipy.special import softmax
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
-from rocm_triage.classifiers.related.ranking import NEAREST, find_related, shortlist
+from rocm_triage.classifiers.related.choosing import consult
+from rocm_triage.classifiers.related.ranking import NEAREST, shortlist
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue
 
@@ -70,7 +71,7 @@ def main():
     issues.sort(key=lambda issue: issue.created_at)
     encoded = list(classifier.reader.read(issues))
     for name, readings in [("with", encoded), ("without", [replace(each, vector=None) for each in encoded])]:
-        hits = [any(hit.ref in links[each.issue.ref] for hit in find_related(stored, each)) for each in readings]
+        hits = [any(hit.ref in links[each.issue.ref] for hit in consult(stored, each)[0]) for each in readings]
         print(f"{name} the encoder: {np.mean(hits):.3f}")
         if options.fit:
             show_fit(stored, readings, links)

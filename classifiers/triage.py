@@ -9,7 +9,8 @@ from rocm_triage.classifiers.failures.missing import missing_facts
 from rocm_triage.classifiers.labelling.internal import is_internal
 from rocm_triage.classifiers.labelling.model import NO_LABEL, LabelModel
 from rocm_triage.classifiers.reading import IssueReader, Reading
-from rocm_triage.classifiers.related.ranking import StoredIssues, find_related
+from rocm_triage.classifiers.related.choosing import consult
+from rocm_triage.classifiers.related.ranking import StoredIssues
 from rocm_triage.classifiers.snippets.reproducers import find_reproducer
 from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.redaction import redact_issue
@@ -35,6 +36,7 @@ def triage_issues(
         findings = match_failures(text, environment)
         # What is approved and run is the reporter's exact text, with nothing blotted out.
         reproducer = find_reproducer(text if text.issue == original else assemble(original))
+        related, answers = consult(stored, reading) if stored else ((), ())
         yield Triage(
             ref=original.ref,
             kind=kind,
@@ -45,7 +47,8 @@ def triage_issues(
             findings=findings,
             missing=missing_facts(text, environment, kind.label, area.label, symptom.label, reproducer, findings),
             reproducer=reproducer,
-            related=find_related(stored, reading) if stored else (),
+            related=related,
+            answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
             internal=is_internal(text.issue, reading.digest, kind, area),
         )

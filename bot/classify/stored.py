@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 
@@ -14,10 +15,13 @@ from rocm_triage.classifiers.related.entries import VERSION, make_entry
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import StoredIssues
 from rocm_triage.data.store import similarity
+from rocm_triage.data.store.answers import load_found_answer
 from rocm_triage.data.store.issues import load_issue
-from rocm_triage.data.store.repositories import load_trackers
+from rocm_triage.data.store.repositories import load_check, load_trackers
+from rocm_triage.data.types.issues import Issue
 
 _BATCH = 100
+_EVER = datetime(2000, 1, 1, tzinfo=UTC)
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +44,11 @@ class KeptIndex:
             self._index = Index(similarity.load_entries(db), trackers)
         self._seen = last
         return StoredIssues(
-            self._index, partial(load_issue, db), partial(similarity.load_comment_words, db), partial(stated_ending, db)
+            self._index,
+            partial(_load_with_staff, db),
+            partial(similarity.load_comment_words, db),
+            partial(stated_ending, db),
+            found=partial(load_found_answer, db),
         )
 
     def write_entries(self, progress: Callable[[int, int], None] | None = None, since: int | None = None) -> int:
@@ -59,3 +67,9 @@ class KeptIndex:
             if progress:
                 progress(done, len(refs))
         return done
+
+
+def _load_with_staff(db: Database, ref: str) -> Issue | None:
+    """GitHub shows a private member as an outsider, whose answers would never be quoted."""
+    issue = load_issue(db, ref)
+    return issue and issue.with_staff(lambda login: bool(load_check(db, issue.repo or "", login, _EVER)))

@@ -38,6 +38,7 @@ from rocm_triage.repro.runs.requests import request_run
 
 SAMPLES = Path(__file__).parents[2] / "data" / "samples" / "issues.json"
 SHOWN_COMMENT = "example/samples#10"
+SHOWN_ANSWER = "example/samples#17"
 SHOWN_RUN = "example/samples#11"
 SHOWN_WEEK = "2025-W48"
 STORE_NAME = "demo.db"
@@ -63,18 +64,21 @@ def command(
     triaged = {triage.ref: triage for triage in Classifier(config, db).triage(issues.values())}
     _show_triage(issues, triaged, config)
 
-    out.rule("3. Plan")
+    out.rule("3. Learn an answer")
+    _show_answer(issues[SHOWN_ANSWER], triaged[SHOWN_ANSWER], config)
+
+    out.rule("4. Plan")
     issue, triage = issues[SHOWN_RUN], triaged[SHOWN_RUN]
     out.print(issue.title)
     show_plan(issue.ref, make_plan(issue, triage, config.plan))
 
-    out.rule("4. Run the suite")
+    out.rule("5. Run the suite")
     runs = _run_suite(db, issue, triage, config, folder)
     comment = render_comment(issue, triage, Extras(runs=runs)).body
     show_comment(comment, f"The final comment on {issue.ref}")
     (folder / "comment.md").write_text(comment + "\n", encoding="utf-8")
 
-    out.rule("5. Write the weekly report")
+    out.rule("6. Write the weekly report")
     _write_report(db, config, folder / "report.html")
 
     for run in runs:
@@ -108,6 +112,13 @@ def _show_triage(issues: dict[str, Issue], triaged: dict[str, Triage], config: C
     out.print(table)
     if comment := previews[SHOWN_COMMENT].comment:
         show_comment(comment, f"The comment on {SHOWN_COMMENT}")
+
+
+def _show_answer(issue: Issue, triage: Triage, config: Config) -> None:
+    if not triage.answer or not (comment := preview(issue, triage, config).comment):
+        raise TriageError(f"no answer was found for {issue.ref}")
+    out.print(f"A maintainer solved {triage.answer.resolution.ref} on Monday. Nobody taught the bot, and on Tuesday:")
+    show_comment(comment, f"The comment on {issue.ref}: {issue.title}")
 
 
 def _write_report(db: Database, config: Config, path: Path) -> None:

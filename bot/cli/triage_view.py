@@ -33,6 +33,9 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
     if triage.reproducer:
         rows.append(("reproducer", triage.reproducer.language, f"sha256 {triage.reproducer.sha256}"))
     rows += [("related", each.ref, f"{each.score:.2f} {each.title}") for each in triage.related]
+    rows += [
+        ("answer", a.resolution.ref, f"{a.confidence:.2f} {a.withheld or a.resolution.kind}") for a in triage.answers
+    ]
     _show_rows(issue.ref, issue.title, rows)
     out.print(f"Labels: {printable(', '.join(preview.labels)) or 'none'}")
     if preview.comment:

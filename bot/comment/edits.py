@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from rocm_triage.bot.comment import markers
+from rocm_triage.bot.comment.answers import read_shown, without_answer
 from rocm_triage.bot.comment.render import NOTHING_RUN, RELATED_HEADING, TITLE_CHARACTERS, Draft
 from rocm_triage.bot.markdown import plain
 from rocm_triage.data.store.standing import Click
@@ -41,6 +42,14 @@ def around_edits(body: str, draft: Draft, round_: int, ticks: Sequence[Click], t
         text = before + draft.section + after
     header = markers.header(markers.read_settled(draft.body))
     return markers.stamped(f"{header}\n{text}", markers.Stamp(_NOT_OURS, section), ticks)
+
+
+def without_fallen_answer(body: str, titles: Mapping[str, str | None], sources: Mapping[str, bool | None]) -> str:
+    """A quotation goes when its source is edited or deleted, or when an issue that it names must not be named."""
+    shown = read_shown(body)
+    if shown and (sources.get(shown.fingerprint) is False or any(titles.get(ref, "") is None for ref in shown.refs)):
+        return without_answer(body, shown)
+    return body
 
 
 def _without_withdrawn(body: str, titles: Mapping[str, str | None]) -> str:

@@ -1,9 +1,10 @@
 """The comment: the most useful thing first, and nothing when there is nothing specific to say."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rocm_triage.bot.comment import facts
+from rocm_triage.bot.comment import answers, facts
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer
 from rocm_triage.bot.comment.run_section import refusal, render_runs
@@ -14,11 +15,13 @@ from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run
 from rocm_triage.data.types.triage import Finding, Triage
 
+MOST_VISIBLE = 2_000  # characters
 MOST_FINDINGS = 2
 MOST_REQUESTS = 4
 NOTHING_RUN = "Nothing was run on hardware."
 RELATED_HEADING = "Earlier issues that look alike:"
 TITLE_CHARACTERS = 120
+_UNSEEN = re.compile(r"<!--.*?-->|(?<=</summary>).*?</details>|(?<=\])\(https://[^\s)]*+\)", re.S)
 _GPU_SYMPTOMS = {"crash", "hang", "wrong-result", "not-detected"}
 _ENDINGS = {
     "open": "still open",
@@ -55,38 +58,65 @@ class Draft:
 
 def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     is_bug = triage.kind.label == "bug" and not triage.internal
+    is_welcome = is_bug or not (issue.author.is_staff or triage.internal)  # staff know their own backlog
     findings = triage.findings[:MOST_FINDINGS] if is_bug else ()
+    answer = triage.answer if is_welcome else None
+    if answer and any(each.remedy for each in findings) and answer.confidence < answers.SURE:
+        answer = answer if "error" in answer.shared else None  # a guess must not blur a known remedy
     conflicts = facts.target_conflicts(triage.environment) if is_bug else []
     # Which GPUs are supported has nothing to do with a broken repository or build script.
     on_gpu = is_bug and triage.symptom.label in _GPU_SYMPTOMS and triage.area.label not in {"install", "build-infra"}
     support = facts.support_notes(triage.environment) if on_gpu else []
-    requests = _requests(triage) if is_bug and extras.may_ask else []
+    may_ask = is_bug and extras.may_ask and not (answer and answer.confidence >= answers.SURE)
+    requests = _requests(triage) if may_ask else []
     # A signature with several causes is worth showing only while it leads to a question.
-    findings = tuple(each for each in findings if each.remedy or (requests and each.questions))
+    findings = tuple(each for each in findings if each.remedy or (requests and each.questions and not answer))
     settled, runs = _runs(extras)
     supplied = supplied_result(issue)
-    related = _related(triage) if is_bug or not issue.author.is_staff else ""  # staff know their own backlog
-    content = [
-        *(_finding(each, issue.ref, first=each is findings[0]) for each in findings),
-        runs,
-        supplied,
-        *conflicts,
-        *support,
-        _request_list(requests, after_remedy=any(each.remedy for each in findings)),
-        related,
-        extras.notice or "",
-    ]
     offer = extras.offer if is_bug else None
-    wants_suite = is_bug and extras.may_ask and not supplied and triage.symptom.label in _GPU_SYMPTOMS
-    parts = [
-        f"**Automated triage{_headline(findings, () if runs or conflicts or support else requests)}**",
-        *content,
-        invitation(extras.suite_url) if wants_suite and extras.suite_url else "",
-        render_offer(offer, triage.reproducer, extras.round) if offer else "",
-        _footer(triage, is_bug=is_bug, has_runs=bool(runs)),
+    wants_suite = may_ask and not supplied and triage.symptom.label in _GPU_SYMPTOMS
+    told = [_finding(each, issue.ref, first=each is findings[0]) for each in findings]
+    content = {
+        "finding": "".join(told[:1]),
+        "answer": answers.render_answer(answer, triage.environment) if answer else "",
+        "more findings": "\n\n".join(told[1:]),
+        "runs": runs,
+        "supplied": supplied,
+        "conflicts": "\n\n".join(conflicts),
+        "support": "\n\n".join(support),
+        "requests": _request_list(requests, after_remedy=bool(answer) or any(each.remedy for each in findings)),
+        "related": _related(triage) if is_welcome and not answer else "",
+        "notice": extras.notice or "",
+    }
+    lead = f": {answers.headline(answer)}" if answer and not findings else ""
+    lead = lead or _headline(findings, () if runs or conflicts or support else requests)
+    parts = {
+        "headline": f"**Automated triage{lead}**",
+        **content,
+        "invitation": invitation(extras.suite_url) if wants_suite and extras.suite_url else "",
+        "offer": render_offer(offer, triage.reproducer, extras.round) if offer else "",
+        "footer": _footer(triage, is_bug=is_bug, has_runs=bool(runs)),
+    }
+    link = answers.render_answer(answer, triage.environment, quoted=False) if answer else ""
+    cuts = [
+        *((name, "") for name in ("invitation", "related", "more findings", "support", "requests")),
+        ("answer", link),
     ]
-    body = header(settled) + "\n" + "\n\n".join(filter(None, parts))
-    return Draft(body, specific=any(content) or bool(offer and offer.on_gpu), section=runs)
+    body = f"{header(settled)}\n{answers.hidden_line(answer)}{_fitted(parts, cuts)}"
+    return Draft(body, specific=any(content.values()) or bool(offer and offer.on_gpu), section=runs)
+
+
+def visible_length(markdown: str) -> int:
+    """Without hidden lines, folded sections and the addresses of links."""
+    return len(_UNSEEN.sub("", markdown))
+
+
+def _fitted(parts: dict[str, str], cuts: Sequence[tuple[str, str]]) -> str:
+    """Each cut is a part and what replaces it. They are made in order, until the comment is short enough."""
+    for name, shorter in cuts:
+        if visible_length("\n\n".join(filter(None, parts.values()))) >= MOST_VISIBLE:
+            parts = parts | {name: shorter}
+    return "\n\n".join(filter(None, parts.values()))
 
 
 def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Literal
 
-from rocm_triage.bot.comment.edits import around_edits
+from rocm_triage.bot.comment.edits import around_edits, without_fallen_answer
 from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of, stamped
 from rocm_triage.bot.comment.render import Draft, Extras, render_comment
 from rocm_triage.bot.config import Config
@@ -16,6 +16,7 @@ from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.bot.core.orders import Orders
 from rocm_triage.data.store.standing import Click
 from rocm_triage.data.text import clean_text
+from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.issues import Comment, Issue
 from rocm_triage.data.types.triage import Triage
 
@@ -52,6 +53,7 @@ class Situation:
     own: OwnComment | None = None
     ticks: Sequence[Click] = ()  # whose runs are under way
     titles: Mapping[str, str | None] = field(default_factory=dict)  # of other issues; None if one may not be named
+    sources: Mapping[str, bool | None] = field(default_factory=dict)  # whether each quoted comment still stands
     unanswered: bool = False  # GitHub failed to give one of those titles
     deleted_at: datetime | None = None  # when the bot's comment was deleted
     comments_today: int = 0
@@ -76,7 +78,7 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
     extras = replace(situation.extras, may_ask=issue.state == "open" and not _staff_have_asked(issue, existing))
     titled = ((each, situation.titles.get(each.ref)) for each in triage.related)
     related = tuple(replace(each, title=title) for each, title in titled if title is not None)
-    draft = render_comment(issue, replace(triage, related=related), extras)
+    draft = render_comment(issue, replace(triage, related=related, answers=_checked(triage, situation)), extras)
     body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
     if own := situation.own:
         extra = withdrawals(issue.comments, own.comment, situation.labels.bot_login)
@@ -86,6 +88,13 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
     if situation.comments_today >= config.manners.daily_comments:
         return Decision(labels, "the daily cap on comments is reached", situation.now + timedelta(hours=1))
     return Decision([*labels, Write("create-comment", body, "there is something specific to say")])
+
+
+def _checked(triage: Triage, situation: Situation) -> tuple[Answer, ...]:
+    """The shown answer, if its source was just seen to stand."""
+    if not (answer := triage.answer) or not situation.sources.get(answer.resolution.fingerprint):
+        return ()
+    return (replace(answer, agreeing=tuple(ref for ref in answer.agreeing if situation.titles.get(ref) is not None)),)
 
 
 def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Write]:
@@ -118,7 +127,8 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     comment, triage_at = own.comment, situation.orders.triage_at
     handed_back = triage_at and comment.updated_at and triage_at > comment.updated_at and not own.pasted
     if own.edited and not handed_back:
-        body = around_edits(comment.body, draft, situation.extras.round, situation.ticks, situation.titles)
+        body = without_fallen_answer(comment.body, situation.titles, situation.sources)
+        body = around_edits(body, draft, situation.extras.round, situation.ticks, situation.titles)
     # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
     elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):
         return []

@@ -14,6 +14,7 @@ from rocm_triage.bot.core.decide import Situation, reason_to_stay_out
 from rocm_triage.bot.core.label_policy import corrections
 from rocm_triage.bot.core.labels import Vocabulary
 from rocm_triage.bot.core.orders import click_source
+from rocm_triage.bot.core.quotations import check_sources, quoted_issues
 from rocm_triage.bot.core.thread import Thread
 from rocm_triage.bot.github.errors import Unavailable
 from rocm_triage.bot.github.publishable import title_reader
@@ -35,11 +36,13 @@ def read_situation(
 
     may_speak = own or asked or orders.asked_at or not reason_to_stay_out(issue, triage, bot.config, thread.judged_at)
     named = {each.ref for each in triage.related if each.shown} | named_issues(own.comment.body if own else "")
+    named |= quoted_issues(thread, triage)
     named = named if may_speak and not (orders.muted or issue.locked) else set()
     titles, title_of = {}, title_reader(db, github, repository.name)
     for ref in named:
         with suppress(Unavailable):  # another repository's outage costs only that line
             titles[ref] = title_of(ref)
+    sources = check_sources(bot, thread, triage, titles)
 
     runs = load_runs(db, issue.ref)
     under_way = {(each.request.source, each.request.requested_by) for each in runs if each.active}
@@ -55,7 +58,8 @@ def read_situation(
         own=own,
         ticks=[click for click in thread.clicks if (click_source(click), click.sender) in under_way],
         titles=titles,
-        unanswered=len(titles) < len(named),
+        sources=sources,
+        unanswered=len(titles) < len(named) or None in sources.values(),
         deleted_at=memory.comment_deleted_at(db, github, labels, thread.role_of, present=bool(own), now=now),
         comments_today=count_delivered(db, "create-comment", now - timedelta(days=1)),
     )

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
+from rocm_triage.bot.comment.answers import quotation, read_shown, source_url
 from rocm_triage.bot.core.preview import Preview
+from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment, Fact, value_of
 from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
 
@@ -28,6 +30,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "missing": [fact.id for fact in triage.missing],
         "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,
         "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in triage.related],
+        "answers": [_answer(each, preview) for each in triage.answers],
         "labels": preview.labels,
         "comment": preview.comment,
     }
@@ -36,6 +39,20 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
 def post_json(triage: "PostTriage") -> dict[str, Any]:
     reading = _reading(triage.environment, triage.signatures, triage.findings)
     return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading}
+
+
+def _answer(answer: Answer, preview: Preview) -> dict[str, Any]:
+    found, in_comment = answer.resolution, read_shown(preview.comment or "")
+    return {
+        "id": found.id,
+        "ref": found.ref,
+        "url": source_url(found, backlink=True),
+        "quote": quotation(found),
+        "confidence": answer.confidence,
+        "shown": answer.shown and in_comment is not None,
+        "withheld": answer.withheld,
+        **{name: getattr(found, name) for name in ("kind", "by", "confirmed", "fixed_in", "pull_request")},
+    }
 
 
 def _prediction(prediction: Prediction) -> dict[str, Any]:

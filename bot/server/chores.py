@@ -18,6 +18,7 @@ from rocm_triage.bot.weekly.posting import post_weekly
 from rocm_triage.bot.x.service import work
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import check_writable, is_store_fault, transaction
+from rocm_triage.data.store.answers import refs_with_doubtful_quotations
 from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_moments
 from rocm_triage.data.store.issues import open_refs
 from rocm_triage.data.store.pending import enqueue, owe_from_now
@@ -54,6 +55,7 @@ class Chores:
             Task("index", 10 * _MINUTE, lambda: worker.bot.classifier.index(self._progress)),
             Task("runs", min(RUNS_EVERY, poll_every), self._advance_runs),
             Task("verification", _DAY, self._queue_verifications),
+            Task("quotations", 10 * _MINUTE, self._queue_quotations),
             Task("x", _MINUTE / 2, self._watch_x),
             report,
         ]
@@ -156,6 +158,11 @@ class Chores:
     def _advance_runs(self) -> None:
         bot = self._worker.bot
         advance_runs(bot.db, bot.fleet, bot.config.plan, on_news=lambda ref: enqueue(bot.db, ref, "a run changed"))
+
+    def _queue_quotations(self) -> None:
+        db = self._worker.bot.db
+        for ref in refs_with_doubtful_quotations(db):
+            enqueue(db, ref, "the answer that it quotes may have changed")
 
     def _queue_verifications(self) -> None:
         db = self._worker.bot.db

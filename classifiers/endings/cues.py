@@ -94,7 +94,7 @@ def cue_strengths(thread: list[Remark]) -> list[float]:
     """One for each of COLUMNS: the weight of the nearest remark that holds the cue."""
     strengths = dict.fromkeys(COLUMNS, 0.0)
     for remark in thread:
-        for cue in _cues(remark.text):
+        for cue in cues_of(remark.text):
             column = f"{'reporter' if remark.by_reporter else 'others'}:{cue}"
             strengths[column] = max(strengths[column], remark.weight)
     return list(strengths.values())
@@ -104,7 +104,7 @@ def statements(text: str) -> list[str]:
     return [_HYPOTHESIS.sub("", sentence) for sentence in _SENTENCE_END.split(text) if not sentence.endswith("?")]
 
 
-def _cues(text: str) -> Iterator[str]:
+def cues_of(text: str) -> Iterator[str]:
     yield "spoke"
     stated = statements(text)
     if "?" in text:

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 
+from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.installs import Install
 
@@ -76,5 +77,11 @@ class Triage:
     reproducer: Reproducer | None = None
     install: Install | None = None  # set where an install, or the first use of what it installed, is what fails
     related: tuple[Related, ...] = ()
+    answers: tuple[Answer, ...] = ()  # from earlier issues, the best first
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
     internal: bool = False  # a staff notice or a CI chore: no complaint, and the bot stays out
+
+    @property
+    def answer(self) -> Answer | None:
+        """The one that the comment shows."""
+        return next((each for each in self.answers if each.shown), None)

@@ -186,6 +186,7 @@ def test_without_torch_the_demo_says_that_the_suite_did_not_run(cli, tmp_path, m
     monkeypatch.setattr("rocm_triage.bot.cli.demo.find_spec", lambda name: None)
     code, out, _ = cli("demo")
     assert (code, "Skipped, because the suite needs PyTorch" in out) == (0, True)
+    assert "export ROCPROF_TMPDIR=/tmp" in out.partition("Learn an answer")[2]
     assert "Nothing was run on hardware" in (tmp_path / "rocm-triage-demo" / "comment.md").read_text()
 
 

@@ -81,11 +81,11 @@ def test_an_issue_is_itself_under_the_old_name_of_its_repository(db):
     assert shown(db, Issue("ROCm/legacy-rocm-build#10", *FFT)) == []
 
 
-def test_at_most_three_are_shown_and_none_that_the_reporter_links(db):
+def test_at_most_two_are_shown_and_none_that_the_reporter_links(db):
     for number in range(21, 26):
         save_issue(db, filed(number, FFT))
-    assert shown(db, filed(30, FFT)) == ["a/b#25", "a/b#24", "a/b#23"]
-    assert shown(db, filed(30, (FFT[0], f"{FFT[1]} See #25."))) == ["a/b#24", "a/b#23", "a/b#22"]
+    assert shown(db, filed(30, FFT)) == ["a/b#25", "a/b#24"]
+    assert shown(db, filed(30, (FFT[0], f"{FFT[1]} See #25."))) == ["a/b#24", "a/b#23"]
 
 
 def test_a_shared_generic_error_is_not_shown(db):

@@ -1,0 +1,165 @@
+"""Replays issues in time order, for readers to judge each first reply against the real thread.
+
+    first_replies.py write STORE FOLDER --since 2025-07-01 --until 2026-01-01 [--repo ROCm/ROCm]
+    first_replies.py score FOLDER
+
+STORE holds the corpus, from `rocm-triage import`, and is not changed. Each issue sees a copy of it as it stood when the
+issue was filed: no later issue, comment or closing, and no labels. `write` leaves guide.md and replies-N.txt in FOLDER.
+Readers add judged-N.csv, which `score` counts.
+"""
+
+import argparse
+import csv
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.comment.render import visible_length
+from rocm_triage.bot.config import Config
+from rocm_triage.bot.core.preview import preview
+from rocm_triage.classifiers.answers.remarks import as_it_stood
+from rocm_triage.data.store import open_store, transaction
+from rocm_triage.data.store.issues import delete_issue, iter_issues, save_issue
+
+FILE_CHARACTERS = 90_000
+CLASSES = ("solves", "helps", "noise", "wrong", "silent")
+GUIDE = """# Judging first replies
+Read each issue, the bot's comment and the real thread. Write judged-N.csv for replies-N.txt, with a row for each issue:
+
+ref,is_bug,class,cure_known,cure_named
+
+- is_bug: yes if the reporter says that something fails or misbehaves; else no.
+- class, of the comment as a whole:
+  - solves: it says what really resolved the issue;
+  - helps: a request that staff also made or that led to the answer, a support statement that matters, or an earlier
+    issue that is the same problem;
+  - noise: harmless and useless;
+  - wrong: a wrong cause or fact, or a request for what the report gives;
+  - silent: there is no comment.
+- cure_known: yes if the real thread shows the cure; else no.
+- cure_named: yes if the comment names that cure; else no.
+"""
+
+
+def replay(source, since, until, repo):
+    """Each issue with its real thread, its triage and its comment."""
+    db, config = open_store(None), Config()
+    source.conn.backup(db.conn)  # with its index, so that only what changes is read again
+    issues = [each for each in iter_issues(source) if each.created_at]
+    growing = {}
+    with transaction(db):
+        for issue in issues:
+            if issue.created_at >= since:
+                delete_issue(db, issue.ref)
+            elif as_it_stood(issue, since) != issue:
+                growing[issue.ref] = issue, None
+    classifier = Classifier(config, db)
+    for issue in (each for each in issues if since <= each.created_at < until):
+        for ref, (earlier, stored) in list(growing.items()):
+            stood = as_it_stood(earlier, issue.created_at)
+            if stood != stored:
+                save_issue(db, replace(stood, labels=(), assignees=()), whole_thread=True)
+                growing[ref] = earlier, stood
+            if stood == earlier:
+                del growing[ref]
+        growing[issue.ref] = issue, None
+        if issue.repo.lower() == repo.lower() and issue.comments:
+            filed = replace(as_it_stood(issue, issue.created_at), labels=(), assignees=(), state="open")
+            [triage] = classifier.triage([filed])
+            yield issue, triage, preview(filed, triage, config).comment
+
+
+def fold(text, most):
+    text = re.sub(r"<!--.*?-->|### [^\n]*\s+_No response_", "", text, flags=re.S)
+    text = re.sub(
+        r"```.*?```", lambda m: m[0] if len(m[0]) < 500 else f"{m[0][:280]} […] {m[0][-200:]}", text, flags=re.S
+    )
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-most // 3 :]}"
+
+
+def page(issue, comment):
+    """A silent issue is folded harder: all that is asked of it is whether it is a bug with a known cure."""
+    seen = re.sub(r"<!--.*?-->\s*|<details>.*?</details>|(?<=\])\(https://\S*\)", "", comment or "(silent)", flags=re.S)
+    lines = [f"===== {issue.ref} {issue.created_at:%Y-%m-%d} {issue.title}", fold(issue.body, 2500 if comment else 500)]
+    lines += ["--- THE BOT", re.sub(r"\n+", "\n", seen.strip()), "--- THE REAL THREAD"]
+    said = issue.comments if len(issue.comments) <= 14 else issue.comments[:6] + issue.comments[-8:]
+    for each in said if comment else said[-5:]:
+        who = "reporter" if each in issue.reporter_comments else "STAFF" if each.author.is_staff else "other"
+        lines.append(f"{who}: {fold(re.sub(r'(?m)^>.*', '', each.body), 550 if who == 'STAFF' else 300)}")
+    return "\n".join(lines) + "\n\n"
+
+
+def write(options):
+    since, until = (datetime.fromisoformat(each).replace(tzinfo=UTC) for each in (options.since, options.until))
+    files, facts = [""], {}
+    for issue, triage, comment in replay(open_store(options.store, create=False), since, until, options.repo):
+        if not triage.internal and (triage.kind.label == "bug" or comment):
+            if len(files[-1]) > FILE_CHARACTERS:
+                files.append("")
+            files[-1] += page(issue, comment)
+            has_answer = bool(comment and triage.answer)
+            facts[issue.ref] = {"characters": visible_length(comment or ""), "answer": has_answer}
+    options.folder.mkdir(parents=True, exist_ok=True)
+    for number, text in enumerate(files):
+        (options.folder / f"replies-{number}.txt").write_text(text, encoding="utf-8")
+    (options.folder / "guide.md").write_text(GUIDE, encoding="utf-8")
+    (options.folder / "replayed.json").write_text(json.dumps(facts), encoding="utf-8")
+    lengths = [each["characters"] for each in facts.values()]
+    print(f"{len(facts)} issues in {len(files)} files; {sum(map(bool, lengths))} comments,", end=" ")
+    print(f"{sum(each['answer'] for each in facts.values())} with an answer; the longest has {max(lengths)} characters")
+
+
+def score(options):
+    facts = json.loads((options.folder / "replayed.json").read_text(encoding="utf-8"))
+    rows = {}
+    for path in sorted(options.folder.glob("judged-*.csv")):
+        with path.open(encoding="utf-8") as file:
+            rows |= {row["ref"]: row for row in csv.DictReader(file)}
+    for ref, row in rows.items():
+        if (
+            ref not in facts
+            or row["class"] not in CLASSES
+            or (row["class"] != "silent") != bool(facts[ref]["characters"])
+        ):
+            raise SystemExit(f"{ref}: the class {row['class']!r} does not fit what was replayed")
+    bugs = [row for row in rows.values() if row["is_bug"] == "yes"]
+    counts = Counter(row["class"] for row in bugs)
+    comments, useful = len(bugs) - counts["silent"], counts["solves"] + counts["helps"]
+    cured = [row for row in bugs if row["cure_known"] == "yes"]
+    print(
+        f"judged {len(rows)} of {len(facts)} issues; {len(bugs)} bugs:", *(f"{counts[name]} {name}" for name in CLASSES)
+    )
+    answered = Counter(row["class"] for row in bugs if facts[row["ref"]]["answer"])
+    print("with a learned answer:", *(f"{answered[name]} {name}" for name in CLASSES[:-1]))
+    for name, part, whole in [
+        ("bugs that get a comment", comments, len(bugs)),
+        ("comments that are wrong", counts["wrong"], comments),
+        ("comments that solve or help", useful, comments),
+        ("bugs whose comment solves or helps", useful, len(bugs)),
+        ("known cures that the comment names", sum(row["cure_named"] == "yes" for row in cured), len(cured)),
+    ]:
+        print(f"{name:36}{part:4} of {whole:3}  {part / max(whole, 1):.0%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(required=True)
+    writing, scoring = commands.add_parser("write"), commands.add_parser("score")
+    writing.add_argument("store", type=Path)
+    for command, run in [(writing, write), (scoring, score)]:
+        command.add_argument("folder", type=Path)
+        command.set_defaults(run=run)
+    writing.add_argument("--since", required=True)
+    writing.add_argument("--until", required=True)
+    writing.add_argument("--repo", default="ROCm/ROCm")
+    options = parser.parse_args()
+    options.run(options)
+
+
+if __name__ == "__main__":
+    main()

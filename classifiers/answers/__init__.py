@@ -1,0 +1,1 @@
+"""What resolved earlier issues, and whether it applies to a new one."""

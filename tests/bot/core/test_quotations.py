@@ -1,0 +1,83 @@
+"""A quotation follows its source."""
+
+from datetime import timedelta
+
+import pytest
+
+from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core.reconcile import reconcile
+from rocm_triage.bot.github.sync import sync_repository
+from rocm_triage.data.store import answers
+from rocm_triage.data.store.answers import refs_with_doubtful_quotations
+from support.answered import CURE, FIRST, SECOND, THANKS
+from support.bot_setup import LABELS, REPO, make_bot
+from support.github_world import MAINTAINER
+
+OTHER = "acme/other"
+
+
+@pytest.fixture
+def issues(hub, db):
+    """The solved issue, its answer's id, and the new issue."""
+    hub.add_repo(REPO, labels=LABELS)
+    then = hub.now() - timedelta(days=1)
+    earlier = hub.open_issue(OTHER, *FIRST, at=then)
+    cure = hub.comment(earlier, CURE, by=MAINTAINER, at=then + timedelta(hours=1))
+    hub.comment(earlier, THANKS, at=then + timedelta(hours=2))
+    sync_repository(db, hub.client(), Repository(name=OTHER))
+    return earlier, cure, hub.open_issue(REPO, *SECOND, by="next")
+
+
+def said(hub, db, ref):
+    reconcile(make_bot(hub, db), ref)
+    return "".join(each.body for each in hub.comments(ref))
+
+
+def test_what_was_solved_yesterday_is_offered_once_as_it_reads_now(hub, db, issues):
+    _, cure, ref = issues
+    hub.edit_comment(cure, CURE.replace("CACHE=0", "CACHE=off"))
+    assert "> export ROCFFT_PLAN_CACHE=off" in said(hub, db, ref)
+    assert not reconcile(make_bot(hub, db), ref).writes
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda hub, earlier, cure: hub.edit_comment(cure, CURE.replace("CACHE=0", "CACHE=off")),
+        lambda hub, earlier, cure: hub.delete_comment(cure),
+        lambda hub, earlier, cure: hub.delete_issue(earlier),
+        lambda hub, earlier, cure: setattr(hub.issue(earlier).repo, "private", True),
+    ],
+)
+def test_a_quotation_goes_with_its_source(hub, db, issues, change, is_edited):
+    earlier, cure, ref = issues
+    assert "CACHE=0" in said(hub, db, ref)
+    if is_edited:
+        [comment] = hub.comments(ref)
+        hub.edit_comment(comment.id, f"{comment.body}\n\nSee the wiki.")
+        assert "CACHE=0" in said(hub, db, ref)
+    change(hub, earlier, cure)
+    body = said(hub, db, ref)
+    assert "CACHE=0" not in body and ("See the wiki." in body) == is_edited
+    assert not is_edited or earlier not in body
+
+
+def test_an_outage_costs_the_answer_only_for_a_while(hub, db, issues):
+    *_, ref = issues
+    hub.fail("GET", "/acme/other/issues/1/comments", 500, times=3)
+    assert reconcile(make_bot(hub, db), ref).retry_at
+    assert not any("CACHE" in each.body for each in hub.comments(ref)) and "CACHE" in said(hub, db, ref)
+
+
+def test_an_issue_is_looked_at_again_when_its_source_changes_and_every_day(hub, db, issues, monkeypatch):
+    _, cure, ref = issues
+    said(hub, db, ref)
+    assert refs_with_doubtful_quotations(db) == []
+    hub.edit_comment(cure, f"{CURE}\nThat is all.")
+    sync_repository(db, hub.client(), Repository(name=OTHER))
+    assert refs_with_doubtful_quotations(db) == [ref]
+    said(hub, db, ref)
+    assert refs_with_doubtful_quotations(db) == []
+    monkeypatch.setattr(answers, "now", lambda: hub.now() + timedelta(hours=25))
+    assert refs_with_doubtful_quotations(db) == [ref]

@@ -11,7 +11,8 @@ from rocm_triage.classifiers.models.encoder import DEFAULT_ENCODER, Embed, unpac
 from rocm_triage.classifiers.models.features import Floats
 from rocm_triage.classifiers.text.digest import Digest, make_digest
 from rocm_triage.classifiers.text.issue_text import IssueText, assemble
-from rocm_triage.data.signatures import find_signatures
+from rocm_triage.data.signatures import MAX_SIGNATURES, find_signatures
+from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Signature
@@ -57,7 +58,7 @@ class IssueReader:
                 vector = unpack_vector(packed) if packed else None
                 encoding = pool.submit(self.embed, encoder, digest.summary) if vector is None else None
                 environment = read_environment(text.as_filed)
-                signatures = find_signatures(f"{text.title}\n{text.body}")
+                signatures = _opening_signatures(text)
                 waiting.append((Reading(text, digest, environment, signatures, encoder, vector), encoding))
                 if len(waiting) > _LOOK_AHEAD:
                     yield oldest()
@@ -69,3 +70,12 @@ class IssueReader:
         if encoder == reading.encoder:
             return reading
         return replace(reading, encoder=encoder, vector=self.embed(encoder, reading.digest.summary))
+
+
+def _opening_signatures(text: IssueText) -> tuple[Signature, ...]:
+    """What the reporter chose to paste comes before what an attached log holds."""
+    pasted = find_signatures(f"{text.title}\n{text.body}")
+    attached = find_signatures("\n".join(block.text for block in text.as_filed.blocks if block.attachment))
+    known = {signature.text for signature in pasted}
+    both = [*pasted, *(signature for signature in attached if signature.text not in known)]
+    return tuple(sorted(both, key=lambda signature: bool(WRAPPER.match(signature.text)))[:MAX_SIGNATURES])

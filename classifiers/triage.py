@@ -50,6 +50,7 @@ def triage_issues(
             related=related,
             answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
+            attachments=text.issue.attachments,
             internal=is_internal(text.issue, reading.digest, kind, area),
         )
 

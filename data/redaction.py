@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
+from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.issues import Issue
 
 BLOT = "[redacted]"
@@ -63,7 +64,7 @@ _CODE = re.compile(r"[A-Za-z_.]++(?:[(\[](?!.*[)\]]\w).*|[,):;]+)|[A-Za-z]*+[_.]
 
 
 def redact(text: str) -> str:
-    text = _KEY_BLOCK.sub(f"{BLOT}\n", text)
+    text = without_key_blocks(text)
     lower = text.encode("ascii", "replace").decode().lower()  # of the same length, and quicker than ignoring case
     pieces, kept_from = [], 0
     for start, end in sorted([*_keys_near_names(text, lower), *_evident_keys(text), *_passwords(text, lower)]):
@@ -73,11 +74,20 @@ def redact(text: str) -> str:
     return "".join([*pieces, text[kept_from:]])
 
 
+def without_key_blocks(text: str) -> str:
+    """The one kind of credential that spans lines."""
+    return _KEY_BLOCK.sub(f"{BLOT}\n", text)
+
+
 def redact_issue(issue: Issue) -> Issue:
     """Before it is read, since a line that is cut short could keep a key and lose what marks it as one."""
     own = set(issue.reporter_comments)
     comments = tuple(replace(each, body=redact(each.body)) if each in own else each for each in issue.comments)
-    return replace(issue, title=redact(issue.title), body=redact(issue.body), comments=comments)
+    # A terminal's colour codes could stand between a key and its name.
+    files = tuple(
+        replace(each, name=redact(each.name), text=redact(clean_text(each.text))) for each in issue.attachments
+    )
+    return replace(issue, title=redact(issue.title), body=redact(issue.body), comments=comments, attachments=files)
 
 
 def _keys_near_names(text: str, lower: str) -> Iterator[Span]:

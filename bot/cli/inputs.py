@@ -56,12 +56,17 @@ class Inputs:
             ref = make_ref(*issue)
             if stored := self._db and load_issue(self._db, ref):
                 warn(f"{ref} is read from the store, not from GitHub; `rocm-triage import {ref}` refreshes it")
-            yield stored or replace(self._github.fetch_thread(ref), ref=ref)  # under the name asked for, if it moved
+            yield stored or replace(self._fetch(ref), ref=ref)  # under the name asked for, if it moved
         elif "://" in name:
             raise InputError(f"{name}: not the URL of an issue, such as https://github.com/ROCm/TheRock/issues/1234")
         else:
             with open_binary(Path(name)) as file:
                 yield from read_stream(file, name, self._repo)
+
+    def _fetch(self, ref: str) -> Issue:
+        from rocm_triage.bot.github.attachments import with_attachments
+
+        return with_attachments(self._github, self._github.fetch_thread(ref))
 
     @cached_property
     def _github(self) -> "GitHub":

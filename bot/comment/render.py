@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rocm_triage.bot.comment import answers, facts
+from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer
 from rocm_triage.bot.comment.run_section import refusal, render_runs
@@ -182,6 +183,7 @@ def _footer(triage: Triage, *, is_bug: bool, has_runs: bool) -> str:
     stated = facts.stated_facts(triage.environment) if is_bug else []
     sentences = [
         f"Read from your report: {plain(', '.join(fact.value for fact in stated), 400)}." if stated else "",
+        attachments_note(triage.attachments) if is_bug else "",
         NOTHING_RUN if is_bug and not has_runs else "",
         "Reply if any of this is wrong.",
     ]

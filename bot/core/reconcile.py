@@ -4,7 +4,7 @@ An event only says that an issue may have changed. Each pass reads GitHub and de
 lost event is harmless, and a retry respects what a person did meanwhile.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from rocm_triage.bot.core.bot import Bot
@@ -14,12 +14,14 @@ from rocm_triage.bot.core.preview import offer_for
 from rocm_triage.bot.core.runs import drive_runs, stop_runs
 from rocm_triage.bot.core.situation import read_situation
 from rocm_triage.bot.core.thread import read_thread, store_thread
+from rocm_triage.bot.github.attachments import with_attachments
 from rocm_triage.bot.github.errors import Deleted, Unsettled
 from rocm_triage.bot.github.repositories import watched_repository
 from rocm_triage.bot.github.staff import with_staff_marked
 from rocm_triage.bot.github.transfers import follow_transfer
 from rocm_triage.data import times
-from rocm_triage.data.store.issues import delete_issue
+from rocm_triage.data.store.attachments import load_attachments
+from rocm_triage.data.store.issues import delete_issue, save_issue
 from rocm_triage.data.store.standing import save_silence
 from rocm_triage.data.types.runs import RunRequest
 
@@ -74,8 +76,12 @@ def _trip(
     if not (asked or thread.own or thread.orders.asked_at or repository.concerns_rocm(issue)):
         return "it does not pass the repository's filter", None
 
-    # Store it.
+    # Store it, and then what it links.
     store_thread(bot, thread)
+    issue = with_attachments(github, issue, load_attachments(db, issue.ref))
+    if issue.attachments:
+        save_issue(db, issue)
+    thread = replace(thread, issue=issue)
 
     # Read and judge it.
     issue = with_staff_marked(db, github, issue)
@@ -93,4 +99,5 @@ def _trip(
     for write in deliver(bot, thread, decision.writes):
         result.writes.append(write)  # one by one, since a later one may be overtaken
     is_in_doubt = thread.orders.unchecked or situation.unanswered
-    return decision.silence, decision.retry_at or (now + _SOON if is_in_doubt else None)
+    retries = [decision.retry_at, now + _SOON if is_in_doubt else None, *(each.retry_at for each in issue.attachments)]
+    return decision.silence, min(filter(None, retries), default=None)

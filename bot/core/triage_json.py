@@ -31,6 +31,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,
         "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in triage.related],
         "answers": [_answer(each, preview) for each in triage.answers],
+        "attachments": [{"name": each.name, "kind": each.kind, "problem": each.problem} for each in triage.attachments],
         "labels": preview.labels,
         "comment": preview.comment,
     }

@@ -44,7 +44,7 @@ _DELETIONS_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
 
 class GitHub:
     def __init__(self, settings: GitHubSettings) -> None:
-        self._transport = Transport(settings)
+        self.settings, self._transport = settings, Transport(settings)
         self.app = App(settings.app_id, settings, self._transport) if settings.app_id else None
         self._token = None if self.app else environment_token()
         self.pacer = Pacer(settings)

@@ -3,6 +3,7 @@
 from rocm_triage.classifiers.environment import versions
 from rocm_triage.classifiers.environment.containers import read_container, read_image
 from rocm_triage.classifiers.environment.gpus import read_gpus
+from rocm_triage.classifiers.environment.pictured import with_pictured
 from rocm_triage.classifiers.environment.regression import read_regression
 from rocm_triage.classifiers.environment.rocm import read_rocm
 from rocm_triage.classifiers.environment.software import read_components, read_framework
@@ -14,8 +15,12 @@ from rocm_triage.data.types.environment import Environment, Fact
 
 
 def read_environment(text: IssueText) -> Environment:
-    """From the title and the opening post first, then from the reporter's own comments."""
-    thread = Thread(text)
+    """From the title and the opening post first, then from the reporter's own comments and attachments."""
+    typed = text.without_screenshots
+    return _read(Thread(text)) if typed is text else with_pictured(_read(Thread(typed)), _read(Thread(text)))
+
+
+def _read(thread: Thread) -> Environment:
     rocm = read_rocm(thread)
     os, os_version = read_system(thread)
     torch = versions.read_package_version(thread, "pytorch")

@@ -60,7 +60,7 @@ class Passage:
     start: int
     kind: str  # title, prose, code or quote
     heading: str = ""
-    later: bool = False  # from a comment
+    later: bool = False  # from a comment or an attachment
 
 
 class Thread:
@@ -78,7 +78,7 @@ class Thread:
                 if comment and block.was_quoted:
                     continue  # it may be from a manual or another thread, and so about another machine
                 kind = "quote" if block.was_quoted else block.kind
-                self.passages.append(Passage(start, kind, block.heading, later=bool(comment)))
+                self.passages.append(Passage(start, kind, block.heading, later=bool(comment or block.attachment)))
                 parts.append(block.text)
                 start += len(block.text) + 1
         self.text = "\n".join(parts)

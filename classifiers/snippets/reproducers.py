@@ -81,6 +81,8 @@ def _replaces(later: _Snippet, chosen: Reproducer) -> bool:
 
 def _snippets(blocks: Sequence[Block], title: str) -> Iterator[_Snippet]:
     for at, block in enumerate(blocks[:_MAX_BLOCKS]):
+        if block.attachment and not block.attachment.is_whole:
+            continue
         if len(block.text) > _MAX_CHARACTERS or block.language in {"diff", "patch", "dockerfile", "yaml", "cmake"}:
             continue
         text = textwrap.dedent(block.text).strip("\n")

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from rocm_triage.data.types.issues import Attachment
+
 Kind = Literal["prose", "code", "quote"]
 
 _FENCE = re.compile(r"[ \t]{0,12}(`{3,}+|~{3,}+)([^`]*)")
@@ -23,6 +25,7 @@ class Block:
     heading: str = ""  # the nearest one above, in lower case
     language: str = ""  # of a fenced block, in lower case
     was_quoted: bool = False  # the reporter's own text, most often a log, with its quote marks taken off
+    attachment: Attachment | None = None  # whose text it is; such a block is code, and follows its post's own
 
     @property
     def is_pasted(self) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
+from rocm_triage.data.store.attachments import load_attachments, replace_attachments
 from rocm_triage.data.store.rows import insert
 from rocm_triage.data.times import from_text, optional_text, optional_time
-from rocm_triage.data.types.issues import Author, Comment, Event, Issue
+from rocm_triage.data.types.issues import Attachment, Author, Comment, Event, Issue
 
 migrations = Migrations("reports")
 
@@ -50,8 +51,11 @@ def save_issue(db: Database, issue: Issue, *, whole_thread: bool = False) -> boo
         new = _merged(old, issue, whole_thread) if old else issue
         if new == old:
             return False
-        if not old or _issue_row(new) != _issue_row(old):
+        has_other_attachments = new.attachments != (old.attachments if old else ())
+        if not old or _issue_row(new) != _issue_row(old) or has_other_attachments:  # the indexes follow this row
             _write_issue(db, new)
+        if has_other_attachments:
+            replace_attachments(db, new.ref, new.attachments)
         if new.comments != (old.comments if old else ()):
             _replace_rows(db, "comments", new.ref, map(_written_row, new.comments))
         if new.events != (old.events if old else ()):
@@ -126,7 +130,7 @@ def _merged(old: Issue, new: Issue, whole_thread: bool) -> Issue:
     stale = not whole_thread and old.updated_at and not (changed_at and changed_at >= old.updated_at)
     issue = old if stale else _completed(new, old)
     closed_at = issue.closed_at or (old.closed_at if issue.state == old.state == "closed" else None)
-    return replace(
+    merged = replace(
         issue,
         ref=old.ref,
         created_at=issue.created_at or old.created_at,
@@ -135,6 +139,13 @@ def _merged(old: Issue, new: Issue, whole_thread: bool) -> Issue:
         comments=new.comments if whole_thread else _merged_comments(old.comments, new.comments),
         events=_merged_events(old.events, new.events),
     )
+    return replace(merged, attachments=_still_linked(merged, new.attachments or old.attachments))
+
+
+def _still_linked(issue: Issue, attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
+    """Someone who takes a link out takes its text back."""
+    bodies = {comment.id: comment.body for comment in issue.comments} | {None: issue.body}
+    return tuple(each for each in attachments if each.url in bodies.get(each.comment_id, ""))
 
 
 def _completed(new: Issue, old: Issue) -> Issue:
@@ -195,7 +206,7 @@ def _written_row(written: Issue | Comment) -> dict[str, Any]:
 
 def _issue_row(issue: Issue) -> dict[str, Any]:
     row = _written_row(issue) | {"labels": json.dumps(issue.labels), "assignees": json.dumps(issue.assignees)}
-    del row["comments"], row["events"], row["omitted"]
+    del row["comments"], row["events"], row["attachments"], row["omitted"]
     return row | {"repo": issue.repo}
 
 
@@ -229,5 +240,6 @@ def _issue(db: Database, row: dict[str, Any]) -> Issue:
             Event(e["kind"], from_text(e["at"]), Author(e["actor"], is_bot=bool(e["is_bot"])), e["label"], e["id"])
             for e in events
         ),
+        attachments=load_attachments(db, row["ref"]),
         **_written_fields(row),
     )

@@ -23,6 +23,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 355
     permissions:
+      actions: read # for the log of a job that an issue links
       contents: read # for rocm-triage.toml
       issues: write # for the labels and the comment
     # One job at a time for an issue. A waiting job may be replaced by a newer one, which reads all that it would have.

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Literal
 
 _REPO = r"(?P<repo>[A-Za-z0-9_-]{1,100}/[A-Za-z0-9_.-]{1,100})"
 _SHORT_REF = re.compile(rf"{_REPO}#(?P<number>[0-9]{{1,10}})")
@@ -14,6 +15,8 @@ COMMENT_MARKER = "<!-- rocm-triage -->"
 # In the issues that the bot opens. A week, or a post's id, and " -->" follow.
 REPORT_MARKER = "<!-- rocm-triage weekly "
 POST_MARKER = "<!-- rocm-triage:post "
+
+AttachmentKind = Literal["file", "job", "screenshot"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,21 @@ class Event:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A text behind one of the reporter's links. An archive gives one for each of its files."""
+
+    url: str
+    name: str  # untrusted; "logs.zip/dmesg.txt" for a file in an archive
+    kind: AttachmentKind
+    text: str  # untrusted
+    comment_id: int | None = None  # of the post that links it; None for the opening post
+    is_whole: bool = True  # the file's exact text: not an excerpt, nor read from a picture
+    problem: str | None = None  # why it has no text
+    tries: int = 1
+    retry_at: datetime | None = None  # where the problem may pass
+
+
+@dataclass(frozen=True)
 class Issue:
     """A GitHub issue, or a text that could become one."""
 
@@ -74,6 +92,7 @@ class Issue:
     assignees: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()  # oldest first
     events: tuple[Event, ...] = ()  # oldest first
+    attachments: tuple[Attachment, ...] = ()
     omitted: tuple[str, ...] = field(default=(), compare=False, repr=False)  # fields that its source did not give
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.installs import Install
+from rocm_triage.data.types.issues import Attachment
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Triage:
     related: tuple[Related, ...] = ()
     answers: tuple[Answer, ...] = ()  # from earlier issues, the best first
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
+    attachments: tuple[Attachment, ...] = ()  # redacted
     internal: bool = False  # a staff notice or a CI chore: no complaint, and the bot stays out
 
     @property

@@ -19,10 +19,11 @@ from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import MICRODOLLARS, Budget, Purpose
 from rocm_triage.bot.x.client import READING_SECRET, require_secrets
 from rocm_triage.bot.x.drafts import Draft, draft_for, review_queue
-from rocm_triage.bot.x.facts import classify_posts, expire_posts
+from rocm_triage.bot.x.facts import classify_posts
 from rocm_triage.bot.x.ids import is_real_id, parse_id
 from rocm_triage.bot.x.promotion import deliver_promotions, issue_for, request_promotion
 from rocm_triage.bot.x.reply_text import repository_for_posts
+from rocm_triage.bot.x.retention import expire_posts
 from rocm_triage.bot.x.service import work
 from rocm_triage.classifiers.intent import training
 from rocm_triage.data.errors import InputError, TriageError

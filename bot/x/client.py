@@ -11,14 +11,15 @@ from functools import partial
 from typing import Any
 
 import requests
+from sqlite_utils import Database
 from urllib3.exceptions import NewConnectionError
 
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.budget import Budget, Purpose
 from rocm_triage.bot.x.errors import BadCredentials, FieldsNotUnderstood, Refused, Unanswered, XError
-from rocm_triage.bot.x.vocabulary import Vocabulary, note_understood, vocabularies
 from rocm_triage.data.files.records import Record
 from rocm_triage.data.redaction import redact
+from rocm_triage.data.store.cursors import load_cursor, save_cursor
 
 READING_SECRET = "X_BEARER_TOKEN"
 WRITING_SECRETS = ("X_API_KEY", "X_API_SECRET", "X_ACCESS_TOKEN", "X_ACCESS_TOKEN_SECRET")
@@ -26,11 +27,31 @@ SMALLEST_PAGE, LARGEST_PAGE = 10, 100
 
 Bounds = Mapping[str, str]  # since_id, until_id or start_time
 
+_VOCABULARY_CURSOR = "x vocabulary"
+_FIELDS = "conversation_id,created_at,display_text_range,entities,lang"
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
 
 # At DEBUG these log the credentials and the posts.
 for _name in ("tweepy", "oauthlib", "requests_oauthlib"):
     logging.getLogger(_name).setLevel(logging.INFO)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How to ask for a post's fields: X's guides say `tweet.fields`, its API description and SDK `post.fields`."""
+
+    name: str
+    parameters: Mapping[str, str]
+    most_included: int = 0  # what may come with one post and be charged for, in reads of a post
+
+
+TWEET = Vocabulary("tweet", {"tweet.fields": f"{_FIELDS},author_id,in_reply_to_user_id,note_tweet,referenced_tweets"})
+# Here the ids are expansions, which bring two users and two posts at most. So it is the dearer, and the second choice.
+POST = Vocabulary(
+    "post",
+    {"post.fields": f"{_FIELDS},note_post", "expansions": "author_id,in_reply_to_user_id,referenced_posts"},
+    most_included=6,
+)
 
 
 @dataclass(frozen=True)
@@ -209,3 +230,12 @@ def _detail(response: requests.Response) -> str:
         return one_line(str((problem.get("errors") or [{}])[0].get("message") or problem["detail"]))
     except (ValueError, LookupError, AttributeError):
         return response.reason
+
+
+def vocabularies(db: Database) -> tuple[Vocabulary, Vocabulary]:
+    """The one that X last understood comes first."""
+    return (POST, TWEET) if load_cursor(db, _VOCABULARY_CURSOR).get("name") == POST.name else (TWEET, POST)
+
+
+def note_understood(db: Database, vocabulary: Vocabulary) -> None:
+    save_cursor(db, _VOCABULARY_CURSOR, {"name": vocabulary.name})

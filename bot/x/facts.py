@@ -5,35 +5,21 @@ import re
 import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.config import XSettings
+from rocm_triage.classifiers.intent import PostTriage, read_intent, triage_posts
+from rocm_triage.classifiers.intent.model import readable
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.issues import stored_refs
-from rocm_triage.data.store.posts import (
-    PostFacts,
-    StoredPost,
-    erase_text,
-    expired_posts,
-    load_thread,
-    save_facts,
-    unchecked_posts,
-    unread_threads,
-)
+from rocm_triage.data.store.posts import PostFacts, StoredPost, erase_text, load_thread, save_facts, unread_threads
 from rocm_triage.data.types.environment import Fact
 from rocm_triage.data.types.issues import Issue, Post, parse_ref
 
-if TYPE_CHECKING:
-    from rocm_triage.classifiers.intent import PostTriage
-
 THREADS_AT_ONCE = 50  # in the server, whose worker has other things to do
-ERASE_UNCHECKED_AFTER = timedelta(hours=23)
 
 _QUOTED = re.compile(r"[\"“「`]([^\"“”「」`\n]{8,200})[\"”」`]")
 _CLAUSE_END = re.compile(r"(?=[.!?;…](?:\s|$))|$", re.MULTILINE)
@@ -74,17 +60,6 @@ def classify_thread(db: Database, classifier: Classifier, thread: str) -> None:
                 erase_text(db, post)
 
 
-def expire_posts(db: Database, settings: XSettings | None, at: datetime) -> None:
-    for post in expired_posts(db, at - timedelta(days=(settings or XSettings()).keep_days)):
-        erase_text(db, post)
-
-
-def erase_unchecked(db: Database, at: datetime) -> None:
-    """X wants a deletion followed within a day, so text goes when X cannot be asked about it."""
-    for post in unchecked_posts(db, at - ERASE_UNCHECKED_AFTER):
-        erase_text(db, post)
-
-
 def error_message(text: str) -> str | None:
     """The post's error, if it is sure to hold none of the author's own words.
 
@@ -98,8 +73,6 @@ def error_message(text: str) -> str | None:
 
 
 def _read_thread(db: Database, classifier: Classifier, posts: list[StoredPost]) -> list[PostFacts]:
-    from rocm_triage.classifiers.intent import read_intent, triage_posts
-
     texts = [post.text or "" for post in posts]
     whole = "\n\n".join(texts)
     triage = next(triage_posts([Post(posts[0].id, whole, created_at=posts[0].created_at)]))
@@ -110,7 +83,7 @@ def _read_thread(db: Database, classifier: Classifier, posts: list[StoredPost]) 
     return [replace(facts, intent=each.label, confidence=each.confidence, confident=each.applied) for each in intents]
 
 
-def _facts(triage: "PostTriage", text: str) -> PostFacts:
+def _facts(triage: PostTriage, text: str) -> PostFacts:
     environment = triage.environment
     variables = environment.variables.items()
     solved = next((finding for finding in triage.findings if finding.remedy), None)
@@ -138,8 +111,6 @@ def _stated(fact: Fact | None) -> str | None:
 
 
 def _matching_issue(db: Database, classifier: Classifier, ref: str, text: str) -> str | None:
-    from rocm_triage.classifiers.intent.model import readable
-
     if not stored_refs(db):
         return None
     triage = next(classifier.triage([Issue(ref, title=readable(text)[:280], body=text)]))

@@ -58,10 +58,9 @@ def deliver_promotions(config: Config, db: Database, github: GitHub, at: datetim
         try:
             _create(config, db, github, promotion, at)
         except TriageError as error:
-            due_at = error.retry_at if isinstance(error, RateLimited) else promotion.due_at
-            save_promotion(
-                db, replace(promotion, due_at=None if isinstance(error, Refused) else due_at, error=str(error))
-            )
+            retry_at = error.retry_at if isinstance(error, RateLimited) else promotion.due_at
+            due_at = None if isinstance(error, Refused) else retry_at
+            save_promotion(db, replace(promotion, due_at=due_at, error=str(error)))
             errors.append(error)
     return errors
 

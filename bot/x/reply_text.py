@@ -1,6 +1,7 @@
 """What there is to say to a thread. Every reply is fixed wording around checked facts; no model writes any."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from sqlite_utils import Database
@@ -8,7 +9,6 @@ from sqlite_utils import Database
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.markdown import issue_url
 from rocm_triage.bot.x.issue_text import new_issue_url
-from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.data.store.issues import is_stored
 from rocm_triage.data.store.post_handling import Promotion
 from rocm_triage.data.store.posts import PostFacts
@@ -25,6 +25,14 @@ _INVITATIONS = {
     "question": "The maintainers answer questions on GitHub:",
     "complaint": "Sorry that it has been rough. If something specific fails, tell us the GPU, release and error:",
 }
+
+LIMIT = 280
+LINK_LENGTH = 23
+
+_LINK = re.compile(r"https?://\S+")
+# X also links `setup.py` and `libamdhip64.so`. Which endings are domains changes, so any may be.
+_BARE_DOMAIN = re.compile(r"(?<![a-z0-9-])[a-z0-9-]++\.[a-z]{2}", re.IGNORECASE)
+_NARROW = ((0, 0x10FF), (0x2000, 0x200D), (0x2010, 0x201F), (0x2032, 0x2037))
 
 
 @dataclass(frozen=True)
@@ -96,3 +104,20 @@ def _plain(markdown: str) -> str:
 
 def _url(ref: str) -> str | None:
     return issue_url(ref, backlink=True)
+
+
+def weighted_length(text: str) -> int:
+    """A post's length: never less than X's count, and more only for joined emoji and for words that may be domains."""
+    return sum(map(_word_length, re.split(r"(\s)", unicodedata.normalize("NFC", text))))
+
+
+def has_bare_domain(text: str) -> bool:
+    return bool(_BARE_DOMAIN.search(_LINK.sub("", text)))
+
+
+def _word_length(word: str) -> int:
+    if _LINK.fullmatch(word):
+        return LINK_LENGTH + len(word) - len(word.rstrip(".,;:!?)'\""))
+    width = sum(1 if any(low <= ord(char) <= high for low, high in _NARROW) else 2 for char in word)
+    # The shortest domain has four characters.
+    return width + len(_BARE_DOMAIN.findall(word)) * (LINK_LENGTH - 4)

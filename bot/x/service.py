@@ -13,12 +13,12 @@ from rocm_triage.bot.schedule import Schedule, Task
 from rocm_triage.bot.x.budget import Budget
 from rocm_triage.bot.x.client import X
 from rocm_triage.bot.x.errors import Refused, XError
-from rocm_triage.bot.x.facts import THREADS_AT_ONCE, classify_posts, erase_unchecked, expire_posts
+from rocm_triage.bot.x.facts import THREADS_AT_ONCE, classify_posts
 from rocm_triage.bot.x.promotion import deliver_promotions
 from rocm_triage.bot.x.reading import Reader
 from rocm_triage.bot.x.recall import recall_people, recall_spending
 from rocm_triage.bot.x.replies import send_replies
-from rocm_triage.bot.x.retention import check_posts
+from rocm_triage.bot.x.retention import check_posts, erase_unchecked, expire_posts
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store.cursors import note_attempt
 from rocm_triage.data.store.ledger import keep_ledger

@@ -7,9 +7,8 @@ import pytest
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.x.facts import error_message
-from rocm_triage.bot.x.length import LIMIT, has_bare_domain, weighted_length
 from rocm_triage.bot.x.opt_outs import asks_to_stop
-from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, best_reply
+from rocm_triage.bot.x.reply_text import LIMIT, OPT_OUT_NOTE, best_reply, has_bare_domain, weighted_length
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.store import open_store

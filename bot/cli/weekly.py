@@ -15,8 +15,7 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, err, out, print_json, printable, progress, warn
 from rocm_triage.bot.markdown import issue_url, one_line
 from rocm_triage.bot.weekly.measure.build import WeeklyReport, build_report
-from rocm_triage.bot.weekly.read.archive import Archive
-from rocm_triage.bot.weekly.read.endings import Endings
+from rocm_triage.bot.weekly.read.archive import Archive, Endings
 from rocm_triage.bot.weekly.read.rows import longest_waiting, read_rows
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.bot.weekly.render.exports import ending_record, to_csv, to_json, wait_record

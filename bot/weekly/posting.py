@@ -1,26 +1,41 @@
-"""Posts each week's report as one issue, late if need be."""
+"""Posts each week's report as one issue, late if need be, counted from only the issues that may be named there."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from itertools import chain, islice
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.client import GitHub, may_have_run_the_bot
-from rocm_triage.bot.weekly.public import body_to_post
+from rocm_triage.bot.github.errors import Refused
+from rocm_triage.bot.github.publishable import still_public
+from rocm_triage.bot.github.repositories import identify, with_current_names
+from rocm_triage.bot.github.staff import look_up_staff
+from rocm_triage.bot.weekly.measure.build import build_report
+from rocm_triage.bot.weekly.read.archive import Audience
 from rocm_triage.bot.weekly.read.rows import Progress
 from rocm_triage.bot.weekly.read.weeks import Week, parse_week, week_of
+from rocm_triage.bot.weekly.render.pages import to_markdown
 from rocm_triage.data import times
-from rocm_triage.data.files.records import is_pull_request, parse_author
+from rocm_triage.data.files.records import is_pull_request, issue_ref, parse_author
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.cursors import load_cursor, save_cursor
+from rocm_triage.data.store.repositories import find_repository, load_trackers, mark_hidden
+from rocm_triage.data.store.weekly import stored_repositories
+from rocm_triage.data.times import to_text
 from rocm_triage.data.types.issues import REPORT_MARKER
 
 _CURSOR = "weekly reports"
 _OWED_FOR = timedelta(weeks=52)  # a new store looks no further back for the last report
 _MARKED_WEEK = re.compile(rf"{re.escape(REPORT_MARKER)}([0-9]{{4}}-W[0-9]{{2}}) -->")
+
+_LISTED_FOR_EACH = 50  # beyond that, listing a large repository costs more than asking about each issue
 
 
 @dataclass(frozen=True)
@@ -93,3 +108,49 @@ def _post(
         ref = github.create_issue(present_name, title, body, config.weekly.labels)
     log("post-report", ref or body, f"{week.name} has ended")
     return PostedReport(week.name, body, ref)
+
+
+def body_to_post(
+    config: Config, db: Database, github: GitHub, repo: str, week: Week, progress: Progress | None = None
+) -> str:
+    """Markdown for an issue in `repo`. A draft goes by what the store knows, and asks GitHub nothing."""
+    if config.live:
+        _look_again(config, db, github, repo)
+    _, repo = find_repository(db, repo) or (None, repo)
+    audience, confirmed = Audience(repo, load_trackers(db)), set[str]()
+    while True:
+        report = build_report(db, week, config, progress, audience)
+        named = report.issues_named - confirmed if config.live else set()
+        confirmed |= _listed(github, named, week)
+        confirmed |= still_public(db, github, named - confirmed, repo)
+        if not (gone := named - confirmed):
+            return to_markdown(report)
+        audience = Audience(repo, load_trackers(db), audience.withheld | gone)
+
+
+def _look_again(config: Config, db: Database, github: GitHub, repo: str) -> None:
+    """A repository may have become private since it was read, and a file does not say whether it is."""
+    for name in sorted({repo, *stored_repositories(db), *(each.name for each in config.repositories)}):
+        try:
+            identify(db, github, name)
+        except Refused:
+            mark_hidden(db, name)
+    for each in with_current_names(config, db).repositories:
+        look_up_staff(db, github, each.name)
+
+
+def _listed(github: GitHub, refs: set[str], week: Week) -> set[str]:
+    """Those that GitHub still lists. A report names a thousand issues, and a list vouches for 100 in one request."""
+    by_repo = defaultdict(set)
+    for ref in refs:
+        by_repo[ref.partition("#")[0]].add(ref)
+    listed: set[str] = set()
+    for repo, own in by_repo.items():
+        with suppress(Refused):
+            listed |= own.intersection(islice(_open_since(github, repo, week.trend[0]), _LISTED_FOR_EACH * len(own)))
+    return listed
+
+
+def _open_since(github: GitHub, repo: str, week: Week) -> Iterator[str | None]:
+    queries = ({"state": "open"}, {"state": "closed", "since": to_text(week.start)})
+    return map(issue_ref, chain.from_iterable(github.items(f"/repos/{repo}/issues", query) for query in queries))

@@ -8,13 +8,18 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.measure import signals
-from rocm_triage.bot.weekly.measure.campaigns import CampaignProgress, follow_campaign
 from rocm_triage.bot.weekly.measure.causes import Cause, top_causes
-from rocm_triage.bot.weekly.measure.flow import ComplaintWeek, Flow, complaint_week, flow_of
+from rocm_triage.bot.weekly.measure.flow import (
+    CampaignProgress,
+    ComplaintWeek,
+    Flow,
+    complaint_week,
+    flow_of,
+    follow_campaign,
+)
 from rocm_triage.bot.weekly.measure.reply_times import ReplyTimes, reply_times
 from rocm_triage.bot.weekly.measure.trust import Trust, assess_trust
-from rocm_triage.bot.weekly.read.archive import Archive, Audience
-from rocm_triage.bot.weekly.read.endings import Endings
+from rocm_triage.bot.weekly.read.archive import Archive, Audience, Endings
 from rocm_triage.bot.weekly.read.rows import Progress, Refs, Row, longest_waiting, read_rows, refs_of
 from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.read.weeks import Week

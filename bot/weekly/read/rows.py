@@ -7,17 +7,41 @@ from functools import partial
 
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.history import History
-from rocm_triage.bot.weekly.read.issue_facts import IssueFacts, facts_of
 from rocm_triage.bot.weekly.read.turns import Turns, Wait, read_turns
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.weekly import promoted_refs
 from rocm_triage.data.times import now
+from rocm_triage.data.types.environment import value_of
 from rocm_triage.data.types.issues import POST_MARKER, Author, Issue
+from rocm_triage.data.types.triage import Triage
 
 _BATCH = 50
 
 Progress = Callable[[int, int], None]
 Refs = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class IssueFacts:
+    """What the report needs of an issue's triage."""
+
+    internal: bool
+    kind: str
+    symptom: str
+    sure: bool  # of the kind
+    gpus: tuple[tuple[str, str | None], ...]  # the target and the product of each failing GPU
+    rocm: str | None
+    rocm_working: str | None
+    regression: bool
+    os: str | None
+    kernel: str | None
+    firmware: str | None
+    known_failures: tuple[str, ...]
+    signature: str | None  # the most telling one that does not have many causes
+
+    @property
+    def gfx(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(gfx for gfx, _ in self.gpus))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +80,7 @@ def read_rows(archive: Archive, refs: Sequence[str], before: datetime, progress:
         return replace(issue, author=Author()) if is_from_x(issue) else issue
 
     def read_facts(issues: list[Issue]) -> Iterable[IssueFacts]:
-        return map(facts_of, archive.classifier.triage(issues, related=False))
+        return map(_facts_of, archive.classifier.triage(issues, related=False))
 
     def row(issue: Issue, facts: IssueFacts, turns: Turns) -> Row:
         history, has_thread = archive.histories[issue.ref], issue.ref not in archive.without_thread
@@ -99,6 +123,25 @@ def people(rows: Iterable[Row], since: datetime | None = None) -> int:
 
 def longest_waiting(rows: Iterable[Row]) -> list[tuple[Row, Wait]]:
     return sorted(((row, row.wait) for row in rows if row.wait), key=lambda pair: pair[1].since)
+
+
+def _facts_of(triage: Triage) -> IssueFacts:
+    environment = triage.environment
+    return IssueFacts(
+        internal=triage.internal,
+        kind=triage.kind.label,
+        symptom=triage.symptom.label,
+        sure=triage.kind.applied,
+        gpus=tuple((gpu.gfx, gpu.name) for gpu in environment.gpus if gpu.failing and gpu.gfx),
+        rocm=value_of(environment.rocm),
+        rocm_working=value_of(environment.rocm_working),
+        regression=bool(environment.regression or environment.rocm_working),
+        os=value_of(environment.os),
+        kernel=value_of(environment.kernel),
+        firmware=value_of(environment.firmware),
+        known_failures=tuple(finding.id for finding in triage.findings),
+        signature=next((each.text for each in triage.signatures if not each.generic), None),
+    )
 
 
 def _voices(issue: Issue, opened_at: datetime) -> tuple[tuple[str, datetime], ...]:

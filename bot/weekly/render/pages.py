@@ -11,16 +11,37 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from rocm_triage.bot import markdown
 from rocm_triage.bot.weekly.measure.build import WeeklyReport
 from rocm_triage.bot.weekly.read.rows import Refs
+from rocm_triage.bot.weekly.read.weeks import TREND_WEEKS
 from rocm_triage.bot.weekly.render import words
-from rocm_triage.bot.weekly.render.charts import Scale
 from rocm_triage.bot.weekly.render.exports import days_between
-from rocm_triage.bot.weekly.render.notes import cautions, trust_notes
-from rocm_triage.bot.weekly.render.summary import decisions, judge_promise
+from rocm_triage.bot.weekly.render.summary import cautions, decisions, judge_promise, trust_notes
 
 MARKDOWN_LIMIT = 65_000  # GitHub takes 65,536 characters; the rest is for the marker
 # How many issues of each list are linked, and how many are named at all. The first pair that fits is used.
 _LIST_SIZES = ((200, 2000), (60, 1000), (30, 500), (20, 500), (12, 500), (12, 100), (5, 20), (0, 0))
 _CUT = "\n\n*The rest does not fit into an issue. `rocm-triage report --format html` writes all of it.*\n"
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A chart's x in per cent, to fit any width, and its y in pixels from zero, so that a small change looks small."""
+
+    largest: int
+    top: int
+    bottom: int
+
+    def x(self, week: int, offset: float = 0.0) -> str:
+        """The middle of a week's slot, moved by a share of the slot."""
+        return self.width(week + 0.5 + offset)
+
+    def width(self, slots: float) -> str:
+        return f"{100 * slots / TREND_WEEKS:.2f}%"
+
+    def y(self, value: int) -> float:
+        return round(self.bottom - self.height(value), 1)
+
+    def height(self, value: int) -> float:
+        return round(value / max(self.largest, 1) * (self.bottom - self.top), 1)
 
 
 @dataclass(frozen=True)
@@ -53,15 +74,10 @@ def to_markdown(report: WeeklyReport) -> str:
     template, context = _environment(autoescape=False).get_template("issue.md"), _context(report)
     for linked, named in _LIST_SIZES:
         text = template.render(context, lists=IssueLists(), url=_url, linked=linked, named=named)
-        if _size(text) <= MARKDOWN_LIMIT:
+        if len(text.encode()) <= MARKDOWN_LIMIT:  # in bytes, which is safe however GitHub counts characters
             return text
     lines = text.encode()[: MARKDOWN_LIMIT - len(_CUT)].decode(errors="ignore")
     return lines.rpartition("\n")[0] + _CUT
-
-
-def _size(text: str) -> int:
-    """In bytes, which is safe however GitHub counts characters."""
-    return len(text.encode())
 
 
 def _environment(*, autoescape: bool) -> Environment:

@@ -1,6 +1,6 @@
 import pytest
 
-from rocm_triage.bot.weekly.read import endings
+from rocm_triage.bot.weekly.read import archive
 from rocm_triage.bot.weekly.render.summary import MAX_DECISIONS, decisions, judge_promise
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.runs import add_run
@@ -48,10 +48,10 @@ def test_a_correction_mends_its_own_closing_and_no_other(db):
 
 
 def test_a_run_verifies_a_fix_from_the_day_that_it_passed(db, monkeypatch):
-    monkeypatch.setattr(endings, "verified_fixes", lambda _: {ref(1): ("ROCm 7.2.0", day(10))})
+    monkeypatch.setattr(archive, "verified_fixes", lambda _: {ref(1): ("ROCm 7.2.0", day(10))})
     add(db, 1, 0, 2, outcome="silent")
     assert not report_of(db).endings[ref(1)].resolved
-    assert report_of(db, 1).endings[ref(1)] == endings.Ending(
+    assert report_of(db, 1).endings[ref(1)] == archive.Ending(
         "verified-fixed", True, source="run", release="ROCm 7.2.0"
     )
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.weekly.read import endings, rows
+from rocm_triage.bot.weekly.read import archive, rows
 from rocm_triage.bot.weekly.read.history import read_history
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.data.errors import InputError
@@ -97,7 +97,7 @@ def test_a_second_report_reads_only_the_threads_that_changed(db, monkeypatch):
         add(db, number, -9, -2, says=[(-8, STAFF, ANSWER), (1, STAFF, "Thanks!")])
     first, earlier = report_of(db), report_of(db, -1)
     note_calls(rows, "read_turns")
-    note_calls(endings, "read_ending")
+    note_calls(archive, "read_ending")
     assert (report_of(db), report_of(db, -1), read) == (first, earlier, [])
     db.execute("UPDATE comments SET body = 'Duplicate of #1' WHERE ref = ? AND body = 'Thanks!'", [ref(2)])
     assert report_of(db).endings[ref(2)].label == "duplicate"

@@ -6,7 +6,7 @@ from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.github.errors import RateLimited
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.bot.weekly.measure.build import build_report
-from rocm_triage.bot.weekly.render.notes import cautions
+from rocm_triage.bot.weekly.render.summary import cautions
 from rocm_triage.data.store import cursors
 from rocm_triage.data.store.repositories import save_repository
 from support.weekly import ANSWER, REPO, WEEK, add, day, refs

@@ -4,6 +4,7 @@ import threading
 import time
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -15,22 +16,18 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self.webhooks = self._counter("webhooks", "Deliveries, by what became of them.", "result")
-        self.reconciles = self._counter("reconciles", "Times that an issue was handled.", "result")
-        self.actions = self._counter("actions", "Labels, comments and runs; in draft mode, only decided.", "kind")
-        self.chore_failures = self._counter("chore_failures", "Failures of the regular tasks.", "chore")
-        self.pending = self._gauge("pending", "Issues in the queue.")
-        self.set_aside = self._gauge("set_aside", "Issues that keep failing.")
-        self.paused = self._gauge("paused", "1 while a rate limit or an outage holds up the queue.")
-        self.healthy = self._gauge("healthy", "1 while /healthz answers 200.")
-        self.polled_at = self._gauge("last_poll_timestamp_seconds", "The last poll that succeeded.", "repository")
+        counter = partial(Counter, namespace="rocm_triage", registry=self.registry)
+        gauge = partial(Gauge, namespace="rocm_triage", registry=self.registry)
+        self.webhooks = counter("webhooks", "Deliveries, by what became of them.", ["result"])
+        self.reconciles = counter("reconciles", "Times that an issue was handled.", ["result"])
+        self.actions = counter("actions", "Labels, comments and runs; in draft mode, only decided.", ["kind"])
+        self.chore_failures = counter("chore_failures", "Failures of the regular tasks.", ["chore"])
+        self.pending = gauge("pending", "Issues in the queue.")
+        self.set_aside = gauge("set_aside", "Issues that keep failing.")
+        self.paused = gauge("paused", "1 while a rate limit or an outage holds up the queue.")
+        self.healthy = gauge("healthy", "1 while /healthz answers 200.")
+        self.polled_at = gauge("last_poll_timestamp_seconds", "The last poll that succeeded.", ["repository"])
         self.seconds = Histogram("rocm_triage_reconcile_seconds", "Time to handle an issue.", registry=self.registry)
-
-    def _counter(self, name: str, meaning: str, label: str) -> Counter:
-        return Counter(f"rocm_triage_{name}", meaning, [label], registry=self.registry)
-
-    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
-        return Gauge(f"rocm_triage_{name}", meaning, labels, registry=self.registry)
 
 
 @dataclass(frozen=True)

@@ -83,10 +83,9 @@ class Worker:
             return False
         return True
 
-    def look_up(self, configured: Repository) -> Repository:
-        current = look_up(self.bot.db, self.bot.github, configured)
+    def look_up(self, configured: Repository) -> None:
+        look_up(self.bot.db, self.bot.github, configured)
         self.bot = replace(self.bot, config=with_current_names(self.configured, self.bot.db))
-        return current
 
     def _pause(self, until: datetime, error: Exception, *, reads_too: bool = True) -> None:
         self.state.paused_until = max(until, self.state.paused_until or until)
@@ -110,7 +109,8 @@ class Worker:
         db = self.bot.db
         try:
             with self.state.metrics.seconds.time():
-                result = self._reconcile(work.ref, work.owed_since)
+                self.state.login = self.bot.github.login
+                result = reconcile(self.bot, work.ref, due_since=work.owed_since)
         except Exception as error:
             db.rollback()
             if is_store_fault(error):
@@ -134,10 +134,6 @@ class Worker:
             self._unanswered.clear()
             self.state.note_failure(GITHUB, describe(error))
             self._pause(self.clock() + OUTAGE_PAUSE, error, reads_too=False)
-
-    def _reconcile(self, ref: str, due_since: datetime) -> Reconciled:
-        self.state.login = self.bot.github.login
-        return reconcile(self.bot, ref, due_since=due_since)
 
     def _succeeded(self, work: pending.Pending, result: Reconciled) -> None:
         self._unanswered.clear()

@@ -12,7 +12,7 @@ from pathlib import Path
 import requests
 
 from rocm_triage.bot.server.chores import Chores
-from rocm_triage.bot.server.events import accept_event
+from rocm_triage.bot.server.inbox import accept_event
 from rocm_triage.bot.server.state import State
 from rocm_triage.bot.server.worker import Worker
 from rocm_triage.data.store import transaction

@@ -14,7 +14,7 @@ import pytest
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.github.payloads import check_payload
 from rocm_triage.bot.server.app import MAX_BODY_BYTES
-from rocm_triage.bot.server.events import accept_event
+from rocm_triage.bot.server.inbox import accept_event
 from rocm_triage.data.files.records import is_pull_request, parse_comment, parse_issue
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.pending import all_pending

@@ -11,16 +11,17 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.files import records
 from rocm_triage.data.files.decoding import join_pieces, text_pieces
 from rocm_triage.data.files.json_stream import json_values
-from rocm_triage.data.files.one_issue import parse_text
-from rocm_triage.data.files.post_ids import with_sound_ids
 from rocm_triage.data.files.problems import Problem
-from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records, with_usual_keys
+from rocm_triage.data.files.spreadsheet import looks_like_export, spreadsheet_records, with_sound_ids, with_usual_keys
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.issues import Issue, Post, make_ref, parse_ref
 
 MAX_PROBLEMS = 1000
 _JSON_START = re.compile(r'[\s\[]*+(?:\{\s*+["}]|\]\s*$)')
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
+
+MAX_TITLE_CHARACTERS = 256  # GitHub's limit
+_TITLE = re.compile(r"(?:#{1,2} +|title:\s)(.*)", re.IGNORECASE)
 
 
 def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterator[Issue | Post | Problem]:
@@ -40,7 +41,7 @@ def read_stream(stream: IO[bytes], name: str, repo: str | None = None) -> Iterat
     elif suffix in {".csv", ".tsv"} or (suffix != ".md" and looks_like_export(head)):
         found = spreadsheet_records(join_pieces(text, name), name)
     else:
-        yield parse_text(join_pieces(text, name, records.MAX_TEXT_CHARACTERS), path.name)
+        yield _parse_text(join_pieces(text, name, records.MAX_TEXT_CHARACTERS), path.name)
         return
     problems = 0
     for item in with_sound_ids(_items(found, path.name, repo)):
@@ -106,3 +107,17 @@ def _from_webhook(payload: records.Record, file_name: str, unnamed: str, repo: s
     if isinstance(item, Issue) and payload.get("comment") and payload.get("action") != "deleted":
         return replace(item, comments=(*item.comments, records.parse_comment(payload["comment"])))
     return item
+
+
+def _parse_text(text: str, ref: str) -> Issue:
+    """One issue, in Markdown or text. The title is a top heading, or a short first line that stands alone."""
+    text = clean_text(text).strip()
+    first, _, rest = text.partition("\n")
+    if first.startswith("title:\t") and "\n--\n" in text:  # `gh issue view`: fields, a rule, then the body
+        rest = text.partition("\n--\n")[2]
+    if len(first) <= MAX_TITLE_CHARACTERS:
+        if marked := _TITLE.match(first):
+            return Issue(ref, marked[1].strip(), rest.strip())
+        if not first.startswith(("#", "```", "~~~", "<", "![")) and not rest.partition("\n")[0].strip():
+            return Issue(ref, first.strip(), rest.strip())
+    return Issue(ref, "", text)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rocm_triage.classifiers.endings.claims import Odds, choose_thresholds, true_claims
 from rocm_triage.classifiers.endings.cues import Remark, cue_strengths, statements
-from rocm_triage.classifiers.models.features import Document, Row, Space, character_terms, fit_space, word_terms
+from rocm_triage.classifiers.models.features import Document, Space, character_terms, fit_space, word_terms
 from rocm_triage.classifiers.models.linear import Head, fit_head, load_arrays, save_arrays
 from rocm_triage.data.types.endings import RESOLVED
 
@@ -40,7 +40,7 @@ class EndingModel:
     thresholds: Odds = field(default_factory=dict)  # above which a claim is sure
 
     def odds(self, title: str, thread: list[Remark]) -> Odds:
-        row = _row(self.space, title, thread)
+        row = self.space.row(_document(title, thread), _CUE_SCALE * np.array(cue_strengths(thread), np.float32))
         odds = self.ending.probabilities(row)
         resolved = sum(odds[label] for label in odds if label in RESOLVED)
         reporter_spoke = any(remark.by_reporter for remark in thread)
@@ -107,11 +107,3 @@ def _document(title: str, thread: list[Remark]) -> Document:
         "others-state": word_terms(stated(others, 0.3)),
         "runs": character_terms(stated(thread, 0.4), (5,)),
     }
-
-
-def _row(space: Space, title: str, thread: list[Remark]) -> Row:
-    words = space.row(_document(title, thread))
-    cues = _CUE_SCALE * np.array(cue_strengths(thread), np.float32)
-    return Row(
-        np.concatenate([words.columns, space.width + np.arange(len(cues))]), np.concatenate([words.values, cues])
-    )

@@ -38,19 +38,6 @@ def overall_score(scores: Mapping[str, FieldScore]) -> float:
     return fmean((score.accuracy + score.macro_f1) / 2 for score in scores.values())
 
 
-def choose_threshold(trials: Sequence[Trial], field: str, precision: float) -> float:
-    """The lowest confidence from which labels are right that often. Above 1, so never, if there is none."""
-    guesses = [(got[field], right[field]) for right, got in trials if got[field].label != NO_LABEL]
-    guesses.sort(key=lambda pair: -pair[0].confidence)
-    threshold, correct = 1.1, 0
-    for count, (prediction, right) in enumerate(guesses, 1):
-        correct += prediction.label == right
-        # Half an imagined mistake keeps a few lucky guesses from counting as proof.
-        if correct / (count + 0.5) >= precision:
-            threshold = prediction.confidence if count < len(guesses) else min(prediction.confidence, precision)
-    return max(threshold, 0.5)
-
-
 def _score_field(pairs: Sequence[tuple[str, Prediction]]) -> FieldScore:
     names = sorted({right for right, _ in pairs} | {got.label for _, got in pairs})
     labels = {name: _score_label(name, pairs) for name in names}

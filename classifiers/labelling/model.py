@@ -10,7 +10,7 @@ import numpy as np
 
 from rocm_triage.classifiers.labelling.cues import Cues
 from rocm_triage.classifiers.labelling.evidence import Evidence, gather_evidence
-from rocm_triage.classifiers.models.features import Row, Space
+from rocm_triage.classifiers.models.features import Space
 from rocm_triage.classifiers.models.linear import Head, load_arrays, save_arrays, softmax
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.data.errors import InputError
@@ -50,9 +50,7 @@ class LabelModel:
         variant, dense = "lexical", evidence.cues
         if evidence.vector is not None and "semantic" in self.variants:
             variant, dense = "semantic", np.concatenate([dense, evidence.vector])
-        terms = self.space.row(evidence.document)
-        columns = np.concatenate([terms.columns, self.space.width + np.arange(len(dense))])
-        scores = self.variants[variant].scores(Row(columns, np.concatenate([terms.values, dense])))
+        scores = self.variants[variant].scores(self.space.row(evidence.document, dense))
         predictions = {}
         for field, labels in self.card.fields.items():
             shares, scores = softmax(scores[: len(labels)]), scores[len(labels) :]

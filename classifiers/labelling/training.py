@@ -6,17 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rocm_triage.classifiers.labelling.cues import Cues
-from rocm_triage.classifiers.labelling.evaluation import (
-    FieldScore,
-    Trial,
-    choose_threshold,
-    overall_score,
-    score_trials,
-)
+from rocm_triage.classifiers.labelling.evaluation import FieldScore, Trial, overall_score, score_trials
 from rocm_triage.classifiers.labelling.evidence import gather_evidence
 from rocm_triage.classifiers.labelling.examples import Example
 from rocm_triage.classifiers.labelling.fitting import fit_weights
-from rocm_triage.classifiers.labelling.model import DATA, Card, LabelModel
+from rocm_triage.classifiers.labelling.model import DATA, NO_LABEL, Card, LabelModel
 from rocm_triage.classifiers.reading import IssueReader, Reading
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
@@ -113,6 +107,19 @@ def compare(old: LabelModel, training: Training, readings: Sequence[Reading], re
     ]
     scores = (overall_score(score_trials(each)) for each in (old_trials, list(fresh.values())))
     return Comparison(next(scores), next(scores), len(fresh))
+
+
+def choose_threshold(trials: Sequence[Trial], field: str, precision: float) -> float:
+    """The lowest confidence from which labels are right that often. Above 1, so never, if there is none."""
+    guesses = [(got[field], right[field]) for right, got in trials if got[field].label != NO_LABEL]
+    guesses.sort(key=lambda pair: -pair[0].confidence)
+    threshold, correct = 1.1, 0
+    for count, (prediction, right) in enumerate(guesses, 1):
+        correct += prediction.label == right
+        # Half an imagined mistake keeps a few lucky guesses from counting as proof.
+        if correct / (count + 0.5) >= precision:
+            threshold = prediction.confidence if count < len(guesses) else min(prediction.confidence, precision)
+    return max(threshold, 0.5)
 
 
 def _bundled_cues() -> Cues:

@@ -88,13 +88,17 @@ class Space:
     def width(self) -> int:
         return sum(len(view.terms) for view in self.views.values())
 
-    def row(self, document: Document) -> Row:
+    def row(self, document: Document, dense: Floats | None = None) -> Row:
+        """`dense` fills the columns that follow the views."""
         columns, values, offset = [], [], 0
         for name, view in self.views.items():
             part = view.row(document[name])
             columns.append(part.columns + offset)
             values.append(part.values)
             offset += len(view.terms)
+        if dense is not None:
+            columns.append(offset + np.arange(len(dense)))
+            values.append(dense)
         return Row(np.concatenate(columns), np.concatenate(values))
 
     def matrix(self, documents: Sequence[Document]) -> Any:

@@ -1,7 +1,8 @@
 import pytest
 
 from rocm_triage.classifiers.labelling.cues import Cues
-from rocm_triage.classifiers.labelling.evaluation import choose_threshold, score_trials
+from rocm_triage.classifiers.labelling.evaluation import score_trials
+from rocm_triage.classifiers.labelling.training import choose_threshold
 from rocm_triage.classifiers.models.features import Space, character_terms, fit_space, word_terms
 from rocm_triage.classifiers.models.linear import Head, fit_head, load_arrays, save_arrays
 from rocm_triage.data.types.triage import Prediction

@@ -4,9 +4,8 @@ import json
 import os
 from contextlib import closing
 from datetime import timedelta
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -35,17 +34,11 @@ from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import make_ref
 from rocm_triage.repro.runners.fleet import Fleet
 
-
-class Mode(StrEnum):
-    LABEL = "label"
-    REPRO = "repro"
-    REPORT = "report"
+Mode = Literal["label", "repro", "report"]
 
 
 def command(
-    mode: Annotated[
-        Mode, typer.Option(help="label handles issues; repro also runs them; report is weekly.")
-    ] = Mode.LABEL,
+    mode: Annotated[Mode, typer.Option(help="label handles issues; repro also runs them; report is weekly.")] = "label",
     live: Annotated[bool, typer.Option("--live", help="Write to GitHub, whatever the configured mode.")] = False,
     issue: Annotated[int | None, typer.Option(min=1, help="An issue to handle, however old, on a manual run.")] = None,
     wait_minutes: Annotated[float, typer.Option(min=0, max=7200, help="The longest wait for runs and limits.")] = 120,
@@ -65,11 +58,11 @@ def command(
         config = config.model_copy(update={"github": config.github.model_copy(update={"app_id": app_id})})
     patience = Patience(now() + timedelta(minutes=wait_minutes), config.github.poll_seconds / 4)
     with exclusive(db), open_store(db) as store, closing(connect(config.github)) as github:
-        patience = _shortened(patience, github, warn_of_it=mode != Mode.LABEL)
+        patience = _shortened(patience, github, warn_of_it=mode != "label")
         config = patience.retrying(lambda: events.config_for(config, store, github, repo))
-        fleet = fleet_for(config, db) if mode == Mode.REPRO else Fleet({})
+        fleet = fleet_for(config, db) if mode == "repro" else Fleet({})
         bot = Bot(config, store, github, fleet, Classifier(config, store), keeps_store=False)
-        if mode == Mode.REPORT:
+        if mode == "report":
             _report(bot, patience)
         elif event in ISSUE_EVENTS or issue:
             if event == "issue_comment":

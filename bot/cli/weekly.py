@@ -3,9 +3,8 @@
 import getpass
 import sys
 from datetime import timedelta
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from rich.table import Column, Table
@@ -14,11 +13,12 @@ from rich.text import Text
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, err, out, print_json, printable, progress, warn
 from rocm_triage.bot.markdown import issue_url, one_line
-from rocm_triage.bot.weekly.measure.build import WeeklyReport, build_report
+from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.archive import Archive, Endings
 from rocm_triage.bot.weekly.read.rows import longest_waiting, read_rows
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.bot.weekly.render.exports import ending_record, to_csv, to_json, wait_record
+from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
 from rocm_triage.bot.weekly.render.words import REASONS, counted, describe_ending
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
@@ -27,12 +27,8 @@ from rocm_triage.data.times import now
 from rocm_triage.data.types.endings import ENDINGS
 from rocm_triage.data.types.issues import make_ref, parse_ref
 
-
-class Format(StrEnum):
-    MD = "md"
-    HTML = "html"
-    JSON = "json"
-    CSV = "csv"
+Format = Literal["md", "html", "json", "csv"]
+_RENDERERS = {"md": to_markdown, "html": to_html, "json": to_json, "csv": to_csv}
 
 
 def report(
@@ -49,24 +45,14 @@ def report(
     config = configure(config_path)
     with open_store(db, create=False) as store, progress("Reading issues") as advance:
         built = build_report(store, chosen, config, advance)
-    by_suffix = next((each for each in Format if path and path.suffix.lower() == f".{each}"), Format.MD)
+    by_suffix = next((each for each in _RENDERERS if path and path.suffix.lower() == f".{each}"), "md")
     # Bytes, because a terminal's or a pipe's own encoding may lack the characters of a title.
-    content = _render(built, form or by_suffix).encode()
+    content = _RENDERERS[form or by_suffix](built).encode()
     if path:
         path.write_bytes(content)
     else:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
-
-
-def _render(report: WeeklyReport, form: Format) -> str:
-    if form == Format.JSON:
-        return to_json(report)
-    if form == Format.CSV:
-        return to_csv(report)
-    from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
-
-    return to_html(report) if form == Format.HTML else to_markdown(report)
 
 
 def waiting(

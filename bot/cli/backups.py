@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rocm_triage.bot.cli import options
-from rocm_triage.bot.cli.common import print_json
+from rocm_triage.bot.cli.common import print_result
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.data.store import backups
 
@@ -20,10 +20,7 @@ def backup(
 ) -> None:
     """Copy the store into one checked file. Works while the server runs."""
     issues = backups.back_up(db, file, replace=force)
-    if as_json:
-        print_json({"file": str(file), "issues": issues})
-    else:
-        print(f"{file} holds the store, with {issues:,} issues.")
+    print_result(as_json, {"file": str(file), "issues": issues}, f"{file} holds the store, with {issues:,} issues.")
 
 
 def restore(
@@ -35,9 +32,6 @@ def restore(
     """Put a backup in the store's place, and keep the store that it replaces. Stop the server first."""
     with exclusive(db):
         issues, kept = backups.restore(file, db)
-    if as_json:
-        print_json({"file": str(file), "issues": issues, "replaced": kept and str(kept)})
-        return
-    print(f"{db} is restored, with {issues:,} issues.")
-    if kept:
-        print(f"The store that it replaced is kept as {kept}.")
+    record = {"file": str(file), "issues": issues, "replaced": kept and str(kept)}
+    note = f"\nThe store that it replaced is kept as {kept}." if kept else ""
+    print_result(as_json, record, f"{db} is restored, with {issues:,} issues.{note}")

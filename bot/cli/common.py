@@ -57,6 +57,10 @@ def print_json(value: Any) -> None:
     print(json.dumps(value), flush=True)
 
 
+def print_result(as_json: bool, record: Any, text: str) -> None:
+    print(json.dumps(record) if as_json else printable(text), flush=True)
+
+
 @contextmanager
 def progress(what: str) -> Iterator[Callable[..., None]]:
     """Say on standard error that long work goes on. Call the result with how much is done, and the total if known.

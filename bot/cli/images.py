@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rocm_triage.bot.cli import options
-from rocm_triage.bot.cli.common import configure, print_error, print_json, progress
+from rocm_triage.bot.cli.common import configure, print_error, print_result, progress
 from rocm_triage.bot.config import TABLES_VARIABLE
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.tables.images import BASE, GONE, Image, images, repositories
@@ -30,10 +30,8 @@ def list_images(
             continue
         if framework and image.framework != framework.lower():
             continue
-        if as_json:
-            print_json({name: value or None for name, value in asdict(image).items()})
-        else:
-            print(f"{image.rocm or '?':8} {image.framework:11} {image.name}")
+        record = {name: value or None for name, value in asdict(image).items()}
+        print_result(as_json, record, f"{image.rocm or '?':8} {image.framework:11} {image.name}")
 
 
 @command.command()

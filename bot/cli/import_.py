@@ -10,7 +10,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
-from rocm_triage.bot.cli.common import configure, print_json, progress
+from rocm_triage.bot.cli.common import configure, print_result, progress
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store, transaction
@@ -74,10 +74,8 @@ def command(
             inputs.skip(InputError(f"{name} stays private in spite of --public, because GitHub says that it is"))
     with progress("Indexing") as advance:
         Classifier(config, store).index(advance)
-    if as_json:
-        print_json({"changed": changed[True], "unchanged": changed[False]})
-    else:
-        print(f"{db}: {changed[True]:,} new or changed, {changed[False]:,} unchanged")
+    record = {"changed": changed[True], "unchanged": changed[False]}
+    print_result(as_json, record, f"{db}: {changed[True]:,} new or changed, {changed[False]:,} unchanged")
     inputs.raise_if_incomplete()
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from rocm_triage.bot.cli import options
-from rocm_triage.bot.cli.common import print_json, printable
+from rocm_triage.bot.cli.common import print_result
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import load_issue, search_issues
 
@@ -20,7 +20,5 @@ def command(
     """Find stored issues by their words, best match first."""
     store = open_store(db, create=False)
     for issue in filter(None, (load_issue(store, ref) for ref in search_issues(store, " ".join(words), limit))):
-        if as_json:
-            print_json({"ref": issue.ref, "state": issue.state, "title": issue.title})
-        else:
-            print(printable(f"{issue.ref:<22} {issue.state:<6} {issue.title}"))
+        record = {"ref": issue.ref, "state": issue.state, "title": issue.title}
+        print_result(as_json, record, f"{issue.ref:<22} {issue.state:<6} {issue.title}")

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rocm_triage.bot.cli import options
-from rocm_triage.bot.cli.common import configure, err, out, print_json, printable, progress, warn
+from rocm_triage.bot.cli.common import configure, err, out, print_json, print_result, progress, warn
 from rocm_triage.bot.markdown import issue_url, one_line
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.archive import Archive, Endings
@@ -125,10 +125,8 @@ def outcome(
             right = f"{outcome} {_ref(parent)}" if parent else outcome
             save_correction(store, Correction(ref, "outcome", ending.label, right, author or getpass.getuser(), now()))
             ending = Endings(archive).before(ref, at)
-    if as_json:
-        print_json({"ref": ref, **(ending_record(ending) if ending else {"outcome": None})})
-    else:
-        print(printable(f"{ref}: {describe_ending(ending) if ending else 'open'}"))
+    record = {"ref": ref, **(ending_record(ending) if ending else {"outcome": None})}
+    print_result(as_json, record, f"{ref}: {describe_ending(ending) if ending else 'open'}")
 
 
 def _ref(text: str) -> str:

@@ -13,6 +13,8 @@ _TIMEOUT_SECONDS = 20
 
 
 class Namespace:
+    """One namespace of a cluster, through the official client. Objects are plain JSON, and errors are RunnerErrors."""
+
     def __init__(self, settings: KubernetesSettings) -> None:
         self._settings = settings
 

@@ -74,15 +74,11 @@ def regressions(complaints: Iterable[Row], week: Week) -> list[Regression]:
     for row in complaints:
         if row.facts.regression and row.facts.kind == "bug" and row.history.opened_at in week:
             groups[row.facts.rocm].append(row)
-    found = (
-        Regression(
-            rocm,
-            tuple(sorted({gfx for row in rows for gfx in row.facts.gfx})),
-            tuple(sorted({row.facts.rocm_working for row in rows if row.facts.rocm_working})),
-            refs_of(rows),
-        )
-        for rocm, rows in groups.items()
-    )
+    found = []
+    for rocm, rows in groups.items():
+        targets = {gfx for row in rows for gfx in row.facts.gfx}
+        worked_on = {row.facts.rocm_working for row in rows if row.facts.rocm_working}
+        found.append(Regression(rocm, tuple(sorted(targets)), tuple(sorted(worked_on)), refs_of(rows)))
     return sorted(found, key=lambda each: (each.rocm is None, -len(each.issues)))
 
 
@@ -107,16 +103,10 @@ def demand(
         for gfx in () if post.promoted else post.gfx[:1]:
             if _lacks_support(Gpu(gfx, ""), "Linux", newest_first, if_unknown=False):
                 threads[gfx, "Linux"].append(f"x:{post.id}")
-    found = (
-        Demand(
-            *key,
-            tuple(sorted(products[key])),
-            people(issues[key]) + len(threads[key]),
-            refs_of(issues[key]),
-            tuple(threads[key]),
-        )
-        for key in sorted({*issues, *threads})
-    )
+    found = []
+    for key in sorted({*issues, *threads}):
+        asking = people(issues[key]) + len(threads[key])
+        found.append(Demand(*key, tuple(sorted(products[key])), asking, refs_of(issues[key]), tuple(threads[key])))
     return sorted((each for each in found if each.people), key=lambda each: -each.people)[:_TOP_DEMAND]
 
 

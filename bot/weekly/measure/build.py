@@ -7,16 +7,9 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.weekly.measure import signals
+from rocm_triage.bot.weekly.measure import flow, signals
 from rocm_triage.bot.weekly.measure.causes import Cause, top_causes
-from rocm_triage.bot.weekly.measure.flow import (
-    CampaignProgress,
-    ComplaintWeek,
-    Flow,
-    complaint_week,
-    flow_of,
-    follow_campaign,
-)
+from rocm_triage.bot.weekly.measure.flow import CampaignProgress, ComplaintWeek, Flow
 from rocm_triage.bot.weekly.measure.reply_times import ReplyTimes, reply_times
 from rocm_triage.bot.weekly.measure.trust import Trust, assess_trust
 from rocm_triage.bot.weekly.read.archive import Archive, Audience, Endings
@@ -110,9 +103,9 @@ def build_report(
         as_of=as_of,
         reply_days=config.weekly.reply_days,
         rows={row.ref: row for row in rows},
-        flow=flow_of(rows, week),
-        internal=flow_of((row for row in rows if not row.complaint), week),
-        trend=tuple(complaint_week(complaints, each, endings) for each in week.trend),
+        flow=flow.flow_of(rows, week),
+        internal=flow.flow_of((row for row in rows if not row.complaint), week),
+        trend=tuple(flow.complaint_week(complaints, each, endings) for each in week.trend),
         endings=ended,
         waiting=tuple(longest_waiting(complaints)),
         waiting_on_reporter=refs_of(asked),
@@ -121,7 +114,7 @@ def build_report(
         spikes=tuple(signals.spikes(complaints, week)),
         regressions=tuple(signals.regressions(complaints, week)),
         demand=tuple(signals.demand(complaints, complaining, ended, week)),
-        campaigns=tuple(follow_campaign(each, week, archive, endings) for each in config.weekly.campaigns),
+        campaigns=tuple(flow.follow_campaign(each, week, archive, endings) for each in config.weekly.campaigns),
         x=_posts_on_x([post for post in posts if post.created_at in week]) if posts or config.x else None,
         trust=assess_trust(archive, rows, week),
     )

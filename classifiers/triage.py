@@ -1,6 +1,6 @@
 """Issues in, a triage of each out. Whatever lies outside the issue is passed in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import tee
 
 from rocm_triage.classifiers.environment import read_environment
@@ -16,14 +16,20 @@ from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.redaction import redact_issue
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.signatures.rules import WRAPPER
+from rocm_triage.data.tables.catalogue import KnownFailure
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Prediction, Signature, Triage
 
 
 def triage_issues(
-    issues: Iterable[Issue], reader: IssueReader, model: LabelModel, own: LabelModel | None, stored: StoredIssues | None
+    issues: Iterable[Issue],
+    reader: IssueReader,
+    model: LabelModel,
+    own: LabelModel | None,
+    stored: StoredIssues | None,
+    failures: Callable[[Issue], Mapping[str, KnownFailure]] | None = None,
 ) -> Iterator[Triage]:
-    """In order. `own` is a model of the repository's own labels."""
+    """In order. `own` is a model of the repository's own labels, and `failures` replace the catalogue's."""
 
     def predict(chosen: LabelModel, reading: Reading) -> Iterable[Prediction]:
         return chosen.predict(reader.with_encoder(reading, chosen.card.encoder)).values()
@@ -33,7 +39,7 @@ def triage_issues(
         text = reading.text
         kind, area, symptom = predict(model, reading)
         environment = read_environment(text) if text.replies else reading.environment
-        findings = match_failures(text, environment)
+        findings = match_failures(text, environment, failures(original) if failures else None)
         # What is approved and run is the reporter's exact text, with nothing blotted out.
         reproducer = find_reproducer(text if text.issue == original else assemble(original))
         related, answers = consult(stored, reading) if stored else ((), ())

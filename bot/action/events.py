@@ -5,7 +5,7 @@ for an issue's event reads all that it needs from GitHub and leaves nothing behi
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -16,7 +16,8 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.core.bot import Bot
-from rocm_triage.bot.core.commands import LookHere, SetEnding, parse_commands
+from rocm_triage.bot.core.commands import Forget, LookHere, Remember, SetEnding, parse_commands
+from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
@@ -25,9 +26,10 @@ from rocm_triage.bot.github.sync import comments_in, sync_repository
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.records import Record, parse_issue
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
-from rocm_triage.data.store.issues import iter_issues
+from rocm_triage.data.store.issues import iter_issues, load_issue
+from rocm_triage.data.store.lessons import load_lesson, refs_holding
 from rocm_triage.data.times import now, to_text
-from rocm_triage.data.types.issues import COMMENT_MARKER
+from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 from rocm_triage.repro.runs.follow import follow_runs
 
 TRIES = 4
@@ -100,20 +102,32 @@ def handle_issue(
 def refresh_store(bot: Bot, patience: Patience) -> None:
     for repository in bot.config.repositories:
         patience.retrying(partial(sync_repository, bot.db, bot.github, repository))
+        patience.retrying(partial(listen, bot.db, bot.github, repository.name))
     bot.classifier.index()
+    _recall(bot, patience, map(partial(load_issue, bot.db), _teaching_refs(bot.db)), (Remember, Forget))
 
 
 def recall_corrections(bot: Bot, patience: Patience) -> None:
+    _recall(bot, patience, iter_issues(bot.db), (SetEnding, LookHere))
+
+
+def _teaching_refs(db: Database) -> list[str]:
+    """Those with a command that the store may not have taken in."""
+    return [
+        ref
+        for ref in dict.fromkeys([*refs_holding(db, "/triage remember "), *refs_holding(db, "/triage forget")])
+        if not (lesson := load_lesson(db, ref))
+        or ((issue := load_issue(db, ref)) and any((each.id or 0) > lesson.command_id for each in issue.comments))
+    ]
+
+
+def _recall(bot: Bot, patience: Patience, issues: Iterable[Issue | None], commands: tuple[type, ...]) -> None:
     """`/triage` was obeyed by runs whose stores are gone. Draft mode reads it again and writes nothing."""
     config = with_current_names(bot.config, bot.db).model_copy(update={"mode": "draft"})
     corrected = [
         issue.ref
-        for issue in iter_issues(bot.db)
-        if any(
-            isinstance(each, SetEnding | LookHere)
-            for comment in issue.comments
-            for each in parse_commands(comment.body)
-        )
+        for issue in filter(None, issues)
+        if any(isinstance(each, commands) for comment in issue.comments for each in parse_commands(comment.body))
     ]
     for ref in corrected:
         with suppress(NotFound):  # moved out of sight, which must not cost the report

@@ -49,6 +49,7 @@ class Classifier:
     ) -> Iterator[Triage]:
         """A triage for each issue, in order. `own_model` adds a repository's own labels."""
         encoders.start_loading(self.config.encoder)
+        from rocm_triage.bot.classify.failures import failures_in_force, without_repeats
         from rocm_triage.classifiers.labelling.model import load_model
         from rocm_triage.classifiers.triage import triage_issues
 
@@ -62,7 +63,8 @@ class Classifier:
                 f"{own_model}: holds kind, area and symptom, so it belongs in the top-level `model` setting"
             )
         stored = self.kept_index.current() if related and self.db and self.kept_index else None
-        for triage in triage_issues(issues, self.reader, model, own, stored):
+        failures = failures_in_force(self.db) if self.db else None
+        for triage in map(without_repeats, triage_issues(issues, self.reader, model, own, stored, failures)):
             overruled = triage.internal and self.db and load_corrections(self.db, "internal", triage.ref)
             yield replace(triage, internal=False) if overruled else triage
 

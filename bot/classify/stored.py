@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 from sqlite_utils import Database
@@ -17,8 +17,10 @@ from rocm_triage.classifiers.related.ranking import StoredIssues
 from rocm_triage.data.store import similarity
 from rocm_triage.data.store.answers import load_found_answer
 from rocm_triage.data.store.issues import load_issue
+from rocm_triage.data.store.objections import load_weights
 from rocm_triage.data.store.repositories import load_check, load_trackers
 from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.objections import ANSWER
 
 _BATCH = 100
 _EVER = datetime(2000, 1, 1, tzinfo=UTC)
@@ -45,10 +47,11 @@ class KeptIndex:
         self._seen = last
         return StoredIssues(
             self._index,
-            partial(_load_with_staff, db),
+            partial(load_with_staff, db),
             partial(similarity.load_comment_words, db),
             partial(stated_ending, db),
             found=partial(load_found_answer, db),
+            objections=cache(partial(load_weights, db, ANSWER)),
         )
 
     def write_entries(self, progress: Callable[[int, int], None] | None = None, since: int | None = None) -> int:
@@ -69,7 +72,7 @@ class KeptIndex:
         return done
 
 
-def _load_with_staff(db: Database, ref: str) -> Issue | None:
+def load_with_staff(db: Database, ref: str) -> Issue | None:
     """GitHub shows a private member as an outsider, whose answers would never be quoted."""
     issue = load_issue(db, ref)
     return issue and issue.with_staff(lambda login: bool(load_check(db, issue.repo or "", login, _EVER)))

@@ -25,6 +25,7 @@ COMMANDS = {
         "triage": "Show the labels and the comment for an issue. Posts nothing.",
         "search": "Find stored issues by their words.",
         "waiting": "List who is waiting on the maintainers, oldest first.",
+        "teach": "Draft a known failure from a solved issue, and switch it on.",
         "x": "Read posts on X, review draft replies, and turn a post into an issue.",
     },
     "Reproduce an issue": {

@@ -12,6 +12,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, print_error, print_json, printable
+from rocm_triage.bot.cli.objections_view import objection_json, read_objections, show_objections
 from rocm_triage.bot.config import Config
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
@@ -57,6 +58,7 @@ def command(
         if ref and not (looked or work or actions):
             silence = _why_never_queued(store, configure(config_path), ref)
         sources = source_days(store, now().date() - timedelta(days=1), now().date())
+        objections, held_back = read_objections(store, ref, limit)
         polled, store_error = polled_until(store), _store_error(store)
     if as_json:
         print_json(
@@ -67,6 +69,8 @@ def command(
                 "silence": silence,
                 "sources": [asdict(each) | {"day": each.day.isoformat()} for each in sources],
                 "actions": [asdict(each) | {"at": to_text(each.at)} for each in actions],
+                "objections": list(map(objection_json, objections)),
+                "held_back": held_back,
                 "polled_until": {name: to_text(at) for name, at in polled.items()},
                 "store_error": store_error,
             }
@@ -78,6 +82,7 @@ def command(
             _show_sources(sources)
         if silence:
             out.print(printable(f"\n{ref}: no comment, because: {silence}"), soft_wrap=True)
+        show_objections(objections, [] if ref else held_back)
         if actions or not ref:
             _show_actions(actions, in_full=bool(ref))
     if store_error:

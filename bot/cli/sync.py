@@ -12,6 +12,7 @@ from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, print_error, progress
 from rocm_triage.bot.config import repository_named
+from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.staff import look_up_staff
@@ -46,6 +47,7 @@ def command(
                     count = partial(_count, advance, Counter())
                     name, changed = sync_repository(store, github, repository, since, count)
                     look_up_staff(store, github, name)
+                    listen(store, github, name)
             except Refused as error:  # the others may still be readable
                 print_error(error)
                 exit_code = max(exit_code, error.exit_code)

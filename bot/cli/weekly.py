@@ -2,6 +2,7 @@
 
 import getpass
 import sys
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,10 +13,12 @@ from rich.text import Text
 
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, err, out, print_json, print_result, progress, warn
+from rocm_triage.bot.cli.objections_view import objection_json
 from rocm_triage.bot.markdown import issue_url, one_line
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.archive import Archive, Endings
-from rocm_triage.bot.weekly.read.rows import longest_waiting, read_rows
+from rocm_triage.bot.weekly.read.rows import Row, longest_waiting, read_rows
+from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.bot.weekly.render.exports import ending_record, to_csv, to_json, wait_record
 from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
@@ -23,9 +26,11 @@ from rocm_triage.bot.weekly.render.words import REASONS, counted, describe_endin
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import Correction, save_correction
+from rocm_triage.data.store.objections import unanswered_objections
 from rocm_triage.data.times import now
 from rocm_triage.data.types.endings import ENDINGS
 from rocm_triage.data.types.issues import make_ref, parse_ref
+from rocm_triage.data.types.objections import Objection
 
 Format = Literal["md", "html", "json", "csv"]
 _RENDERERS = {"md": to_markdown, "html": to_html, "json": to_json, "csv": to_csv}
@@ -73,7 +78,8 @@ def waiting(
         refs = [
             ref for ref, past in archive.histories.items() if past.open_before(at) and ref.lower().startswith(prefix)
         ]
-        rows = read_rows(archive, refs, at, advance)
+        objections = unanswered_objections(store)
+        rows = [_objected(row, objections.get(row.ref.lower())) for row in read_rows(archive, refs, at, advance)]
     if owner:
         rows = [row for row in rows if owner.lower().lstrip("@") in map(str.lower, row.owners or ("none",))]
     if unread := sum(row.expects_reply and not row.turns for row in rows):
@@ -81,6 +87,8 @@ def waiting(
             f"not listed: {counted(unread, 'open complaint')} whose comments are not in the store; `sync` fetches them"
         )
     records = [wait_record(row, wait, at) for row, wait in longest_waiting(rows)]
+    for record in records:
+        record["objection"] = objection_json(found) if (found := objections.get(record["ref"].lower())) else None
     if as_json:
         for record in records[:limit]:
             print_json(record)
@@ -90,11 +98,20 @@ def waiting(
     for record in records[:limit]:
         url = issue_url(record["ref"], backlink=True)
         issue = Text(one_line(record["ref"]), style=f"link {url}" if url else "")
-        texts = (REASONS[record["reason"]], ", ".join(record["owners"]) or "-", record["title"])
+        texts = (
+            REASONS["objection" if record["objection"] else record["reason"]],
+            ", ".join(record["owners"]) or "-",
+            record["title"],
+        )
         table.add_row(str(record["days"]), issue, *(Text(one_line(text, 80)) for text in texts))
     if records:
         out.print(table)
     err.print(f"{counted(len(records), 'complaint is', 'complaints are')} waiting on the maintainers.")
+
+
+def _objected(row: Row, objection: Objection | None) -> Row:
+    """An objection makes it the maintainers' turn."""
+    return replace(row, wait=Wait("objection", objection.at)) if objection and not row.wait else row
 
 
 def outcome(

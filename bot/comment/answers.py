@@ -89,6 +89,12 @@ def render_answer(answer: Answer, environment: Environment, *, quoted: bool = Tr
     return "\n\n".join(filter(None, [_edge(found.fingerprint), *parts, _edge(found.fingerprint)]))
 
 
+def render_quotation(found: Resolution) -> tuple[str, str]:
+    """Who wrote it, and their words with what is known of them, for any reporter."""
+    known = _what_is_known(Answer(found, "", is_open=False, confidence=1, shown=True), Environment(), quoted=True)
+    return _who(found), f"{_quote(found.passage)}\n\n{' '.join(known)}".strip()
+
+
 def _edge(fingerprint: str) -> str:
     """No quotation can hold the hash of its own source."""
     return f"<!-- quoted {fingerprint} -->"

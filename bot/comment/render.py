@@ -9,6 +9,7 @@ from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer
 from rocm_triage.bot.comment.run_section import refusal, render_runs
+from rocm_triage.bot.comment.subjects import WITHDRAWN, subjects_line
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
 from rocm_triage.bot.markdown import code, issue_link, plain
 from rocm_triage.classifiers.text.citations import issue_key
@@ -48,6 +49,7 @@ class Extras:
     may_ask: bool = True
     notice: str | None = None  # for the maintainer whose last command was wrong
     suite_url: str | None = None
+    withdrawn: frozenset[str] = frozenset()  # the answers and known failures that objections took out
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "support": "\n\n".join(support),
         "requests": _request_list(requests, after_remedy=bool(answer) or any(each.remedy for each in findings)),
         "related": _related(triage) if is_welcome and not answer else "",
+        "withdrawn": WITHDRAWN if extras.withdrawn else "",
         "notice": extras.notice or "",
     }
     lead = f": {answers.headline(answer)}" if answer and not findings else ""
@@ -104,6 +107,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         ("answer", link),
     ]
     body = f"{header(settled)}\n{answers.hidden_line(answer)}{_fitted(parts, cuts)}"
+    body += subjects_line(answer, findings, extras.withdrawn)
     return Draft(body, specific=any(content.values()) or bool(offer and offer.on_gpu), section=runs)
 
 

@@ -17,7 +17,9 @@ _RUN_OPTIONS = {
     "approve": re.compile(r"[0-9a-fA-F]{64}"),
 }
 _RUN_USAGE = "`/repro [gpu=gfx942] [rocm=7.2] [bisect] [approve=SHA256]` or `/repro cancel`"
-_TRIAGE_USAGE = "`/triage`, `/triage mute`, `/triage unmute` or `/triage outcome OUTCOME`"
+_TRIAGE_USAGE = (
+    "`/triage`, `/triage mute`, `/triage unmute`, `/triage remember`, `/triage forget` or `/triage outcome OUTCOME`"
+)
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,21 @@ class SetEnding:
 
 
 @dataclass(frozen=True)
+class Remember:
+    code: str | None = None  # of the draft to switch on; without one, a draft is shown
+
+
+@dataclass(frozen=True)
+class Forget:
+    pass
+
+
+@dataclass(frozen=True)
 class NotUnderstood:
     message: str  # safe Markdown
 
 
-Command = StartRun | CancelRuns | LookHere | Mute | SetEnding | NotUnderstood
+Command = StartRun | CancelRuns | LookHere | Mute | SetEnding | Remember | Forget | NotUnderstood
 
 
 def parse_commands(body: str) -> list[Command]:
@@ -94,6 +106,12 @@ def _parse_triage(words: list[str]) -> Command:
             return LookHere()
         case ["mute" | "unmute" as verb]:
             return Mute(verb == "mute")
+        case ["remember"]:
+            return Remember()
+        case ["remember", draft] if re.fullmatch(r"[0-9a-f]{12}", draft):
+            return Remember(draft)
+        case ["forget"]:
+            return Forget()
         case ["outcome", ending]:
             return SetEnding(ending)
         case ["outcome", "duplicate", parent] if re.fullmatch(r"#[0-9]{1,10}", parent):

@@ -29,6 +29,14 @@ class _Order:
     comment_id: int | None = None
 
 
+@dataclass(frozen=True)
+class LessonOrder:
+    command: commands.Remember | commands.Forget
+    login: str
+    at: datetime
+    comment_id: int
+
+
 @dataclass
 class Orders:
     muted: bool = False
@@ -38,6 +46,7 @@ class Orders:
     requests: list[tuple[RunRequest, datetime]] = field(default_factory=list)
     cancelled_at: datetime | None = None
     corrections: list[Correction] = field(default_factory=list)
+    lessons: list[LessonOrder] = field(default_factory=list)
     notice: str | None = None  # what was wrong with the last command
     unchecked: bool = False  # a recent order waits, because GitHub did not give its sender's role
 
@@ -111,6 +120,9 @@ def _apply(order: _Order, orders: Orders, issue: Issue, *, stale: bool) -> None:
             parent = f"{issue.repo}{parent}" if parent and parent.startswith("#") else parent
             right = f"{ending} {parent}" if parent else ending
             orders.corrections.append(Correction(issue.ref, "outcome", None, right, order.login, order.at))
+        case commands.Remember() | commands.Forget():
+            orders.lessons.append(LessonOrder(order.command, order.login, order.at, order.comment_id or 0))
+            orders.asked_at = orders.asked_at if stale or orders.muted else order.at
         case _ if stale or orders.muted:
             pass
         case commands.SetEnding(ending):
@@ -129,7 +141,8 @@ def _by_comment(issue: Issue) -> Iterator[_Order]:
         if comment.created_at and not comment.is_automated:
             for position, command in enumerate(commands.parse_commands(comment.body)):
                 # Anyone with write access can edit another's comment, so an edited one does not speak for its author.
-                if isinstance(command, commands.StartRun) and comment.was_edited:
+                is_approval = isinstance(command, commands.Remember) and command.code
+                if (isinstance(command, commands.StartRun) or is_approval) and comment.was_edited:
                     continue
                 source = f"comment:{comment.id}:{position}"
                 yield _Order(comment.created_at, comment.author.login, command, source, comment.id)

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
@@ -40,6 +40,13 @@ _DELETIONS_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
     repository(owner: $owner, name: $name) { issue(number: $number) {
         timelineItems(last: 100, itemTypes: [COMMENT_DELETED_EVENT]) {
             nodes { ... on CommentDeletedEvent { createdAt deletedCommentAuthor { __typename login } } } } } } }"""
+
+
+@dataclass(frozen=True)
+class Reaction:
+    content: str  # "+1", "-1" and so on
+    author: Author
+    at: datetime
 
 
 class GitHub:
@@ -179,9 +186,12 @@ class GitHub:
         self.request("POST", f"/repos/{repo}/issues/comments/{comment_id}/reactions", body={"content": "+1"})
 
     def thumbs_up(self, repo: str, comment_id: int) -> list[Author]:
-        path = f"/repos/{repo}/issues/comments/{comment_id}/reactions"
+        return [each.author for each in self.reactions(repo, comment_id) if each.content == "+1"]
+
+    def reactions(self, repo: str, comment_id: int) -> list[Reaction]:
+        records = self.items(f"/repos/{repo}/issues/comments/{comment_id}/reactions")
         try:
-            return [parse_author(each) for each in self.items(path, {"content": "+1"})]
+            return [Reaction(each["content"], parse_author(each), from_text(each["created_at"])) for each in records]
         except Refused:
             return []
 

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core.objections import listen
+from rocm_triage.bot.core.remembering import queue_lapsed_lessons
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.sync import noting_attempt, sync_repository
 from rocm_triage.bot.schedule import Schedule, Task
@@ -47,7 +49,8 @@ class Chores:
             Task(f"poll {each.name}", poll_every, partial(self._poll, each)) for each in worker.configured.repositories
         ]
         report = Task("weekly report", 10 * _MINUTE, self._post_weekly)
-        self._reading_github = {*polls, report}
+        objections = Task("objections", 10 * _MINUTE, self._listen)
+        self._reading_github = {objections, *polls, report}
         self._all = [
             Task(STORE, STORE_PAUSE, lambda: check_writable(worker.bot.db)),
             Task("mode", _DAY, self._begin_watch),
@@ -56,6 +59,8 @@ class Chores:
             Task("runs", min(RUNS_EVERY, poll_every), self._advance_runs),
             Task("verification", _DAY, self._queue_verifications),
             Task("quotations", 10 * _MINUTE, self._queue_quotations),
+            objections,
+            Task("lessons", _MINUTE, lambda: queue_lapsed_lessons(worker.bot.db)),
             Task("x", _MINUTE / 2, self._watch_x),
             report,
         ]
@@ -137,6 +142,12 @@ class Chores:
         self._worker.state.heartbeat = time.monotonic()
         if self._worker.state.stopping.is_set():
             raise _Stopping
+
+    def _listen(self) -> None:
+        bot = self._worker.bot
+        for repository in bot.config.repositories:
+            for ref in listen(bot.db, bot.github, repository.name, only_due=True, progress=self._progress):
+                enqueue(bot.db, ref, "the objections to the comment changed")
 
     def _watch_x(self) -> None:
         bot = self._worker.bot

@@ -18,6 +18,7 @@ from rocm_triage.classifiers.related.weights import Features, chance, log_odds
 from rocm_triage.classifiers.text.citations import cited_key, cited_refs
 from rocm_triage.data.types.answers import Answer, Resolution
 from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.objections import LONE_STRANGER
 
 LEAST_SHOWN = 0.5
 LEAST_SAMENESS = 0.6  # from this an issue is named, even without an answer
@@ -51,7 +52,9 @@ def find_answers(
     for each in candidates:
         resolution, source, theirs = each.resolution, each.source, read_profile(each.source)
         odds = log_odds("helps", answer_features(stored, reading, each, candidates))
-        confidence = chance(odds - _OBJECTION * stored.objections().get(resolution.id, 0))
+        objected = stored.objections().get(resolution.id, 0)
+        confidence = chance(odds - _OBJECTION * objected)
+        deciding = confidence if objected > LONE_STRANGER else chance(odds)
         withheld = why_hidden(source.ref) or reason_to_withhold(resolution, source, theirs, ours, reading)
         agreeing = [
             other.source.ref
@@ -71,7 +74,7 @@ def find_answers(
             _LEAST_BESIDE_LINK if each.neighbour.sameness >= LEAST_SAMENESS and resolution.may_quote else LEAST_SHOWN
         )
         # Of an outsider's words, only a cure that the reporter confirmed is worth a link.
-        is_fit = confidence >= least and not withheld and (resolution.may_quote or resolution.confirmed)
+        is_fit = deciding >= least and not withheld and (resolution.may_quote or resolution.confirmed)
         answers.append(
             Answer(
                 resolution,

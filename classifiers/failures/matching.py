@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import date
 
 from rocm_triage.classifiers.failures.conditions import checks, fill, open_requests
@@ -16,11 +17,13 @@ _HIGH_CONFIDENCE = 75  # rocm-cli's own threshold; it lists weaker guesses for h
 _DIAGNOSES = re.compile(r'"matched"\s*+:\s*+(?=\[)')
 
 
-def match_failures(text: IssueText, environment: Environment) -> tuple[Finding, ...]:
+def match_failures(
+    text: IssueText, environment: Environment, failures: Mapping[str, KnownFailure] | None = None
+) -> tuple[Finding, ...]:
     """Entries with a remedy come first, in the catalogue's order. No question appears twice."""
     opened = text.issue.created_at.date() if text.issue.created_at else date.today()
     diagnoses = _diagnoses(text.whole)
-    failures = load_catalogue().failures
+    failures = load_catalogue().failures if failures is None else failures
     lines = {
         key: line
         for key, failure in failures.items()
@@ -57,7 +60,8 @@ def _remedy(failure: KnownFailure, environment: Environment) -> str | None:
     if not failure.remedy:
         return None
     caution = f"\n\n**Before you do:** {failure.warning} **To go back:** {failure.undo}" if failure.warning else ""
-    return fill(failure.remedy + caution, environment)
+    quotation = f"\n\n{failure.quotation}" if failure.quotation else ""
+    return fill(failure.remedy, environment) + quotation + fill(caution, environment)
 
 
 def _diagnoses(text: str) -> set[str]:

@@ -13,6 +13,7 @@ from rocm_triage.classifiers.text.citations import cited_key, cited_refs
 from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.objections import LONE_STRANGER
 from rocm_triage.data.types.triage import Related
 
 MAX_SHOWN = 2
@@ -27,7 +28,9 @@ def consult(stored: StoredIssues, reading: Reading) -> tuple[tuple[Related, ...]
     neighbours = find_neighbours(stored, reading, refs, signals)
     answers = find_answers(stored, reading, neighbours, why_hidden)
     # A bare link to a thread whose answer people have disputed would offer that answer again.
-    disputed = {each.resolution.ref for each in answers if stored.objections().get(each.resolution.id)}
+    disputed = {
+        each.resolution.ref for each in answers if stored.objections().get(each.resolution.id, 0) > LONE_STRANGER
+    }
     same = [each.issue for each in neighbours if each.sameness >= LEAST_SAMENESS]
     shown = [each for each in same if not why_hidden(each.ref) and each.ref not in disputed][:MAX_SHOWN]
     endings = {each.ref: "open" if each.state == "open" else stored.ending(each) for each in shown}

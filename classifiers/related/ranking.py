@@ -43,7 +43,7 @@ class StoredIssues:
     issue: Callable[[str], Issue | None]
     comment_words: Callable[[str], CommentWords]
     ending: Callable[[Issue], str]
-    objections: Callable[[], Mapping[str, int]] = dict  # how many there are, by an answer's id
+    objections: Callable[[], Mapping[str, float]] = dict  # their weight, by an answer's id
     found: Callable[[str], Resolution | None] = lambda ref: None  # the workaround that a run found for an issue
 
 

@@ -69,6 +69,11 @@ def assemble(issue: Issue) -> IssueText:
     return IssueText(issue, clean_text(issue.title), body, tuple(_with_attached(issue, posts)))
 
 
+def own_blocks(reply: str) -> list[Block]:
+    """Without the mail that it answers."""
+    return split_blocks(_MAIL_QUOTE.split(_visible(reply), maxsplit=1)[0])
+
+
 def _with_attached(issue: Issue, posts: Iterable[_Post]) -> Iterator[_Post]:
     said = [issue.title]
     for comment, blocks in posts:
@@ -97,7 +102,7 @@ def _is_screenshot(block: Block) -> bool:
 def _replies(issue: Issue) -> Iterator[tuple[Comment, tuple[Block, ...]]]:
     others = None
     for comment in issue.reporter_comments:
-        blocks = split_blocks(_MAIL_QUOTE.split(_visible(comment.body), maxsplit=1)[0])
+        blocks = own_blocks(comment.body)
         quotes = [block for block in blocks if block.kind == "quote"][:_MAX_QUOTES]
         if quotes and others is None:
             own = set(issue.reporter_comments)

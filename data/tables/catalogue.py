@@ -110,6 +110,7 @@ class KnownFailure(Settings):
     unless: Conditions = Conditions()
     until: date | None = None  # a later issue matches only if it names its release
     remedy: Message | None = None
+    quotation: str | None = None  # follows the remedy as it stands: braces in it are no placeholders
     warning: Message | None = None
     undo: Message | None = None
     ask: Names = ()

@@ -1,7 +1,7 @@
 """Everything that the classifiers conclude about one issue."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment
@@ -87,3 +87,8 @@ class Triage:
     def answer(self) -> Answer | None:
         """The one that the comment shows."""
         return next((each for each in self.answers if each.shown), None)
+
+    def without_guesses(self) -> "Triage":
+        """With no answer and no related issue shown."""
+        answers = tuple(replace(each, shown=False) for each in self.answers)
+        return replace(self, answers=answers, related=tuple(replace(each, shown=False) for each in self.related))

@@ -240,13 +240,21 @@ def delete_comment(hub, request, name, number):
 
 @route("GET", rf"{REPO}/issues/comments/(\d+)/reactions")
 def list_reactions(hub, request, name, number):
-    common = {"id": 1, "node_id": "RE_1", "content": "+1", "created_at": github_json.LONG_AGO}
-    return [common | {"user": github_json.user(hub.url, login)} for login in _comment(hub, name, number).thumbs]
+    return [
+        {
+            "id": 1,
+            "node_id": "RE_1",
+            "content": content,
+            "created_at": to_text(at),
+            "user": github_json.user(hub.url, by),
+        }
+        for by, content, at in _comment(hub, name, number).reactions
+    ]
 
 
 @route("POST", rf"{REPO}/issues/comments/(\d+)/reactions")
 def react(hub, request, name, number):
-    _comment(hub, name, number).thumbs.append(request.login)
+    hub.react(_comment(hub, name, number).id, request.body["content"], by=request.login)
     return Reply(201, list_reactions(hub, request, name, number)[-1])
 
 

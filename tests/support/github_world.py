@@ -68,7 +68,7 @@ class Comment:
     updated_at: datetime
     association: str = "NONE"
     editor: str | None = None
-    thumbs: list = field(default_factory=list)
+    reactions: list = field(default_factory=list)  # (login, content, time)
 
 
 @dataclass(eq=False)
@@ -211,6 +211,11 @@ class World:
         lines[at] = lines[at].replace("- [ ]", "- [x]", 1)
         self.edit_comment(comment_id, "\n".join(lines), by=by)
         return self.webhooks[-1].payload
+
+    @locked
+    def react(self, comment_id, content="-1", *, by=REPORTER):
+        """It sends no webhook, and changes no time."""
+        self.all_comments[comment_id].reactions.append((by, content, self.now()))
 
     @locked
     def delete_comment(self, comment_id, *, by=MAINTAINER):

@@ -8,7 +8,7 @@ from rocm_triage.classifiers.text.replies import read_reply
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 
-Reason = Literal["no-reply", "reporter-spoke-last", "follow-up-overdue"]
+Reason = Literal["no-reply", "reporter-spoke-last", "follow-up-overdue", "objection"]
 
 
 @dataclass(frozen=True, slots=True)

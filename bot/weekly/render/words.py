@@ -19,6 +19,7 @@ REASONS = {
     "no-reply": "no real reply yet",
     "reporter-spoke-last": "reporter spoke last",
     "follow-up-overdue": "follow-up overdue",
+    "objection": "objects to the bot",
 }
 STANDINGS = {
     "fixed": "Fixed",

@@ -11,7 +11,8 @@ from rocm_triage.classifiers.labelling.model import NO_LABEL, LabelModel
 from rocm_triage.classifiers.reading import IssueReader, Reading
 from rocm_triage.classifiers.related.choosing import consult
 from rocm_triage.classifiers.related.ranking import StoredIssues
-from rocm_triage.classifiers.snippets.reproducers import find_reproducer
+from rocm_triage.classifiers.snippets.ci_rerun import find_rerun
+from rocm_triage.classifiers.snippets.reproducers import read_reproducer
 from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.redaction import redact_issue
 from rocm_triage.data.signatures import find_signatures
@@ -41,7 +42,7 @@ def triage_issues(
         environment = read_environment(text) if text.replies else reading.environment
         findings = match_failures(text, environment, failures(original) if failures else None)
         # What is approved and run is the reporter's exact text, with nothing blotted out.
-        reproducer = find_reproducer(text if text.issue == original else assemble(original))
+        reproducer, lacking = read_reproducer(text if text.issue == original else assemble(original))
         related, answers = consult(stored, reading) if stored else ((), ())
         yield Triage(
             ref=original.ref,
@@ -53,6 +54,8 @@ def triage_issues(
             findings=findings,
             missing=missing_facts(text, environment, kind.label, area.label, symptom.label, reproducer, findings),
             reproducer=reproducer,
+            lacking=lacking,
+            rerun=find_rerun(text, environment),
             related=related,
             answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),

@@ -1,7 +1,6 @@
 """`rocm-triage plan`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice, tee
 from pathlib import Path
 from typing import Annotated
@@ -22,6 +21,7 @@ from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.inside.spec import RUN_SCRIPT
 from rocm_triage.repro.planning.plan import NoPlan, make_plan, plan_json
+from rocm_triage.repro.planning.supplies import with_reproducer
 from rocm_triage.repro.runners.bundle import spec_for, write_bundle
 
 
@@ -84,13 +84,14 @@ def show_plan(ref: str, plan: Plan | NoPlan) -> None:
         show_field("variables", [f"{name}={value}" for name, value in plan.variables.items()])
         show_field("cases", [", ".join(plan.cases)])
         show_field("differences", plan.differences)
+        show_field("lacking", [plan.lacking] if plan.lacking else [])
     out.print()
 
 
 def _write(plan: Plan | NoPlan, triage: Triage, folder: Path) -> None:
     if isinstance(plan, NoPlan):
         raise InputError(f"{triage.ref}: no bundle was written: {plan.reason}; --gpu and --rocm supply either")
-    write_bundle(spec_for(replace(plan, reproducer=triage.reproducer)), folder)
+    write_bundle(spec_for(with_reproducer(plan, triage.reproducer)), folder)
     err.print(f"Wrote the bundle. Run {folder / RUN_SCRIPT}, with --no-gpu on a machine without one.", soft_wrap=True)
-    if triage.reproducer:
+    if triage.reproducer and not plan.lacking:
         warn(f"it also runs the reporter's own code, so read {folder}/reproducer.* first")

@@ -37,6 +37,10 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
         ("answer", a.resolution.ref, f"{a.confidence:.2f} {a.withheld or a.resolution.kind}") for a in triage.answers
     ]
     _show_rows(issue.ref, issue.title, rows)
+    if triage.lacking:
+        out.print(f"No reproducer: {triage.lacking}", soft_wrap=True)
+    if triage.rerun:
+        out.print(f"To run it again, in a checkout of TheRock:\n{triage.rerun}", soft_wrap=True)
     out.print(f"Labels: {printable(', '.join(preview.labels)) or 'none'}")
     if preview.comment:
         show_comment(preview.comment, "The comment that it would post")

@@ -7,7 +7,16 @@ from rocm_triage.bot.markdown import fenced, plain
 from rocm_triage.data.types.triage import Reproducer
 
 MAX_SHOWN_CHARACTERS = 16_000
-_LANGUAGES = {"python": ("Python", "python"), "hip": ("HIP", "cpp"), "shell": ("shell", "sh")}
+_HIGHLIGHTS = {"python": "python", "hip": "cpp"}  # any other form is a shell script
+_NAMES = {
+    "python": "Python code",
+    "hip": "HIP code",
+    "test_id": "tests",
+    "library_test": "tests",
+    "server": "server",
+    "llama_bench": "benchmark",
+    "torchrun": "torchrun program",
+}
 
 
 @dataclass(frozen=True)
@@ -16,6 +25,7 @@ class Offer:
     rocm: str
     on_gpu: bool
     exact: bool = True  # native Linux, with the reported release and framework
+    lacking: str | None = None  # why the reproducer cannot be run
 
 
 def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> str:
@@ -27,18 +37,31 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
     )
     run += "" if offer.exact else ", on Linux, in the nearest known environment"
     lines = ["For maintainers (tick a box, or comment `/repro`):", "", box_line(Box(round_, SUITE), run)]
-    if reproducer and (shown := _shown_faithfully(reproducer)):
-        name = _LANGUAGES[reproducer.language][0]
+    supplies = reproducer and reproducer.supplies
+    if offer.lacking:
+        lines += ["", offer.lacking]
+    elif supplies and not offer.on_gpu:
+        lines += ["", "The reproducer needs that GPU."]
+    elif reproducer and (shown := _shown_faithfully(reproducer)):
+        name = _NAMES.get(reproducer.language, "shell code")
+        gpus = f", on {supplies.gpus} GPUs" if supplies and supplies.gpus > 1 else ""
+        summary = "The commands, as they would run" if supplies else f"The reporter's {name}, as it would run"
+        approval = f"The same, and run the {name} below{gpus}: I have read {'the commands' if supplies else 'it'}"
         lines += [
-            box_line(Box(round_, reproducer.sha256), f"The same, and run the {name} code below: I have read it"),
-            f"\n<details><summary>The reporter's {name} code, as it would run</summary>\n\n{shown}\n",
+            box_line(Box(round_, reproducer.sha256), approval),
+            f"\n<details><summary>{summary}</summary>\n\n{shown}\n",
             f"To approve it by comment: `/repro approve={reproducer.sha256}`\n\n</details>",
         ]
     return "\n".join(lines)
 
 
+def render_rerun(command: str) -> str:
+    where = "on a machine with the GPU and docker, in a checkout of TheRock"
+    return f"To run these tests again, {where}:\n\n{fenced(command, 'sh')}"
+
+
 def _shown_faithfully(reproducer: Reproducer) -> str | None:
     """A box approves code, so it is offered only for code that is shown whole, with nothing hidden or blotted out."""
-    shown = fenced(reproducer.code, _LANGUAGES[reproducer.language][1])
+    shown = fenced(reproducer.code, _HIGHLIGHTS.get(reproducer.language, "sh"))
     visible = all(char.isprintable() or char in "\n\t" for char in shown)
     return shown if visible and reproducer.code.strip("\n") in shown and len(shown) <= MAX_SHOWN_CHARACTERS else None

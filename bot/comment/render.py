@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rocm_triage.bot.comment import answers, facts
 from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
-from rocm_triage.bot.comment.offer import Offer, render_offer
+from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
 from rocm_triage.bot.comment.run_section import refusal, render_runs
 from rocm_triage.bot.comment.subjects import WITHDRAWN, subjects_line
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
@@ -84,6 +84,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "answer": answers.render_answer(answer, triage.environment) if answer else "",
         "more findings": "\n\n".join(told[1:]),
         "runs": runs,
+        "rerun": render_rerun(triage.rerun) if triage.rerun else "",
         "supplied": supplied,
         "conflicts": "\n\n".join(conflicts),
         "support": "\n\n".join(support),

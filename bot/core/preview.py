@@ -41,4 +41,5 @@ def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> O
     if isinstance(plan, NoPlan):
         return None
     placement = fleet.choose(plan.gfx)
-    return Offer(plan.gfx, plan.stack.rocm or plan.rocm, placement.on_gpu, plan.exact) if placement else None
+    rocm = plan.stack.rocm or plan.rocm
+    return Offer(plan.gfx, rocm, placement.on_gpu, plan.exact, lacking=plan.lacking) if placement else None

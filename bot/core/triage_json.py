@@ -29,6 +29,8 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         **_reading(triage.environment, triage.signatures, triage.findings),
         "missing": [fact.id for fact in triage.missing],
         "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,
+        "lacking": triage.lacking,
+        "rerun": triage.rerun,
         "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in triage.related],
         "answers": [_answer(each, preview) for each in triage.answers],
         "attachments": [{"name": each.name, "kind": each.kind, "problem": each.problem} for each in triage.attachments],

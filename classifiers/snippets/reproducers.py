@@ -1,14 +1,14 @@
-"""The self-contained snippet in a thread. It is run as it stands, with no network, so it must need nothing else."""
+"""The reproducer in a thread. It is run as it stands, with no network, so it needs nothing that set-up cannot fetch."""
 
-import ast
-import builtins
 import re
-import sys
 import textwrap
-import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from rocm_triage.classifiers.snippets.forms import FORMS
+from rocm_triage.classifiers.snippets.forms.post import Lacking, Post
+from rocm_triage.classifiers.snippets.python import ELISION, PROMPT, python_program, unfenced_python
 from rocm_triage.classifiers.snippets.roles import Role, role_of
 from rocm_triage.classifiers.snippets.shell import shell_script, unwrap_python
 from rocm_triage.classifiers.text.blocks import Block
@@ -17,83 +17,112 @@ from rocm_triage.data.types.triage import Reproducer
 
 _MAX_CHARACTERS = 40_000  # somebody has to read it before they approve it
 _MAX_BLOCKS = 60
+_PROGRAMS = {"python", "hip"}
 _NOT_A_REPRODUCER = re.compile(
     r"rocminfo|workaround|solution|\bfix|operating system|^[cg]pu$|rocm version|environment|system info"
 )
-
-_IMPORT = re.compile(r"^[ \t]*+(?:>>> |In \[[0-9]++\]: )?(?:import [A-Za-z_]|from [\w.]++ import )", re.MULTILINE)
-_SESSION_START = re.compile(r">>> |In \[[0-9]++\]: ")
-_SESSION_LINE = re.compile(r"(?:>>>|\.\.\.|In \[[0-9]++\]:| {1,8}\.\.\.:) (.*)")
-_GPU_PACKAGES = {
-    *("torch", "torchvision", "torchaudio", "triton", "jax", "jaxlib", "flax", "tensorflow", "keras", "cupy", "numba"),
-    *("amdsmi", "hip", "aiter", "flash_attn", "xformers", "vllm", "sglang", "transformers", "bitsandbytes", "apex"),
-    *("onnxruntime", "migraphx", "pyopencl", "rocm_sdk", "diffusers", "deepspeed", "transformer_engine", "tilelang"),
-}
-_OTHER_PACKAGES = {"numpy", "scipy", "pandas", "matplotlib", "tqdm", "pytest", "einops", "packaging", "psutil", "onnx"}
-_NEEDS_DATA = re.compile(
-    r"from_pretrained\(|load_dataset\(|load_data\(|hub\.load|download=True|pretrained=True|\bLLM\(|\bpipeline\("
-    r"|\b(?:Image\.open|read_csv|ImageFolder|imread|urlopen)\(|/path/to|sys\.argv\[|required=True|\binput\("
-)
-_EDGE_TICKS = re.compile(r"^`++|(?<!`)`++$", re.MULTILINE)
-_PROSE = re.compile(r"\n\n(?=[A-Z][a-z']*+[ ,:]{1,2}[A-Za-z])")
-_PREDEFINED = {*dir(builtins), "__file__"}
 
 _INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+([<"])([^>"\n]++)', re.MULTILINE)
 _ROCM_HEADER = re.compile(r"hip|roc|hsa|miopen|rccl|amd_|thrust/|ck/|ck_tile/")
 _MAIN = re.compile(r"\b(?:int|auto)\s{1,20}main\s{0,20}\(")
 _C_COMMENT_OR_STRING = re.compile(r'//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|"(?:[^"\\\n]|\\.)*+"?')
 _C_START = re.compile(r"^[ \t]*+(?:#[ \t]*+(?:include|define|if|pragma)|//|/\*)", re.MULTILINE)
-_ELISION = re.compile(r"^[ \t]*+(?:\.\.\.|…)[ \t]*+$", re.MULTILINE)
-_PROMPT = re.compile(r"^(?:\S{0,80}\$|>) ", re.MULTILINE)
 
 
 def find_reproducer(text: IssueText) -> Reproducer | None:
-    """The reporter's first snippet, a program before commands, until they plainly say that another fails."""
+    return read_reproducer(text)[0]
+
+
+def read_reproducer(text: IssueText) -> tuple[Reproducer | None, str | None]:
+    """The reporter's first, until they plainly say that another program fails. Or else what one lacks."""
     chosen: Reproducer | None = None
-    posts = [(comment, list(_snippets(blocks, text.issue.title))) for comment, blocks in text.posts]
-    hashes = tuple(Reproducer(each.language, each.code).sha256 for _, found in posts for each in found)
-    for comment, found in posts:
+    hashes: list[str] = []
+    lacking: list[str] = []
+    for comment, blocks in text.posts:
         # An opening post may say "this works on 6.3" of its reproducer. A reply that says so shows a way out.
         unwanted = {"remedy", "way-out"} if comment else {"remedy"}
-        snippets = [each for each in found if each.role not in unwanted]
-        if not snippets:
-            continue
-        best = max(snippets, key=lambda each: (each.role != "way-out", each.language != "shell", _does_work(each.code)))
-        if not chosen or _replaces(best, chosen):
-            chosen = Reproducer(best.language, best.code, comment.id if comment else None, hashes)
-    return chosen
+        found = list(_snippets(blocks, text.issue.title))
+        for each in _in_forms(text, blocks, unwanted):
+            if isinstance(each, Lacking):
+                lacking.append(each.sentence)
+            else:
+                found.append(_Snippet(each, "unsaid", is_form=True))
+        hashes += [each.reproducer.sha256 for each in found]
+        best = max((each for each in found if each.role not in unwanted), key=_worth, default=None)
+        if best and (not chosen or _replaces(best, chosen)):
+            chosen = replace(best.reproducer, comment_id=comment.id if comment else None)
+    return (replace(chosen, in_thread=tuple(hashes)), None) if chosen else (None, next(iter(lacking), None))
 
 
 class _Snippet(NamedTuple):
-    language: str
-    code: str
+    reproducer: Reproducer
     role: Role
+    is_form: bool = False
+
+
+def _worth(snippet: _Snippet) -> tuple[bool, ...]:
+    """A program with the command that runs it; a program that works; a form; any other program; commands."""
+    language, code = snippet.reproducer.language, snippet.reproducer.code
+    is_program = language in _PROGRAMS
+    return (
+        snippet.role != "way-out",
+        snippet.is_form and code.startswith("cat > "),
+        is_program and _does_work(code),
+        snippet.reproducer.supplies is not None,
+        is_program,
+        snippet.is_form,
+    )
 
 
 def _replaces(later: _Snippet, chosen: Reproducer) -> bool:
     """It takes the reporter's word. A look at versions or devices is no reproducer."""
-    if later.language == "shell":
+    if later.reproducer.language not in _PROGRAMS:
         return False
-    if chosen.language != "shell" and not _does_work(chosen.code):
-        return later.role == "fails" or _does_work(later.code)
-    return later.role == "fails" and _does_work(later.code)
+    if chosen.language in _PROGRAMS and not _does_work(chosen.code):
+        return later.role == "fails" or _does_work(later.reproducer.code)
+    return later.role == "fails" and _does_work(later.reproducer.code)
+
+
+def _in_forms(text: IssueText, blocks: Sequence[Block], unwanted: set[str]) -> Iterator[Reproducer | Lacking]:
+    said = "\n".join([text.title, *(block.text for block in blocks)])
+    is_attached = any(block.attachment for block in blocks)
+    forms = [form for form in FORMS if any(hint in said for hint in form.HINTS) or (is_attached and not form.HINTS)]
+    if not forms:
+        return
+    # What works is often shown beside what fails, so it counts only where the post has nothing else.
+    roles = [(block, role_of(blocks, at)) for at, block in enumerate(blocks[:_MAX_BLOCKS]) if not _is_pictured(block)]
+    kept = [block for block, role in sorted(roles, key=lambda each: each[1] == "way-out") if role not in unwanted]
+    programs = [
+        (block, code)
+        for block in kept
+        if _is_readable(block) and (code := python_program(textwrap.dedent(block.text), with_arguments=True))
+    ]
+    post = Post(text.title, kept, text.whole, programs)
+    yield from filter(None, (form.find(post) for form in forms))
+
+
+def _is_pictured(block: Block) -> bool:
+    return block.attachment is not None and block.attachment.kind == "screenshot"
+
+
+def _is_readable(block: Block) -> bool:
+    return len(block.text) <= _MAX_CHARACTERS and (not block.attachment or block.attachment.is_whole)
 
 
 def _snippets(blocks: Sequence[Block], title: str) -> Iterator[_Snippet]:
     for at, block in enumerate(blocks[:_MAX_BLOCKS]):
-        if block.attachment and not block.attachment.is_whole:
-            continue
-        if len(block.text) > _MAX_CHARACTERS or block.language in {"diff", "patch", "dockerfile", "yaml", "cmake"}:
+        if not _is_readable(block) or block.language in {"diff", "patch", "dockerfile", "yaml", "cmake"}:
             continue
         text = textwrap.dedent(block.text).strip("\n")
-        unfenced = _unfenced_python(text) if block.kind == "prose" else None
-        if code := _python(text) or _python(unwrap_python(text) or "") or unfenced:
+        unfenced = unfenced_python(text) if block.kind == "prose" else None
+        if code := python_program(text) or python_program(unwrap_python(text) or "") or unfenced:
             if not _NOT_A_REPRODUCER.search(block.heading) or _does_work(code):
-                yield _Snippet("python", code, role_of(blocks, at))
+                yield _Snippet(Reproducer("python", code), role_of(blocks, at))
         elif not _NOT_A_REPRODUCER.search(block.heading) and (code := shell_script(block, title)):
-            yield _Snippet("shell", code, role_of(blocks, at))  # before HIP, since a script may write its own source
+            # Before HIP, since a script may write its own source.
+            yield _Snippet(Reproducer("shell", code), role_of(blocks, at))
         elif code := _hip(text):
-            yield _Snippet("hip", code, role_of(blocks, at))
+            yield _Snippet(Reproducer("hip", code), role_of(blocks, at))
 
 
 def _does_work(code: str) -> bool:
@@ -102,72 +131,18 @@ def _does_work(code: str) -> bool:
     return any(not re.match(r"print|is_|get_|device|current_|list_|version|range|len|format", call) for call in calls)
 
 
-def _python(text: str) -> str | None:
-    if not _IMPORT.search(text):
-        return None
-    lines = text.split("\n")
-    if any(map(_SESSION_START.match, lines)):
-        lines = [typed[1] for line in lines if (typed := _SESSION_LINE.match(line)) and typed[1] != "exit()"]
-    elif _PROMPT.match(text):  # `$ cat repro.py`, the file, then the command that runs it
-        lines = _PROMPT.split(text)[1].split("\n")[1:]
-    code = "\n".join(lines).split("\nTraceback (most recent call last)")[0].strip("\n").rstrip() + "\n"
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    return code if _is_complete(tree) and not _NEEDS_DATA.search(code) and not _ELISION.search(code) else None
-
-
-def _unfenced_python(text: str) -> str | None:
-    """A program among sentences: from its first import to the first paragraph that is plainly prose."""
-    text = _EDGE_TICKS.sub("", text)
-    if not (start := _IMPORT.search(text)):
-        return None
-    code = _python(_PROSE.split(text[start.start() :], maxsplit=1)[0])
-    return code if code and "(" in code else None
-
-
-def _is_complete(tree: ast.Module) -> bool:
-    """It uses the GPU, imports nothing of the reporter's own, defines every name, and runs something."""
-    packages: set[str] = set()
-    used: set[str] = set()
-    defined = set(_PREDEFINED)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            packages |= {alias.name.split(".")[0] for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            packages.add("." if node.level else (node.module or "").split(".")[0])
-        if isinstance(node, ast.alias):
-            defined.add(node.asname or node.name.split(".")[0])
-        elif isinstance(node, ast.Name):
-            (used if isinstance(node.ctx, ast.Load) else defined).add(node.id)
-        elif isinstance(node, ast.arg):
-            defined.add(node.arg)
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.ExceptHandler):
-            defined.add(node.name or "")
-    definitions = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-    runs = any(not isinstance(node, ast.Import | ast.ImportFrom) and node not in definitions for node in tree.body)
-    return (
-        bool(packages & _GPU_PACKAGES)
-        and packages <= _GPU_PACKAGES | _OTHER_PACKAGES | sys.stdlib_module_names
-        and (used <= defined or "*" in defined)
-        and (runs or not definitions)  # an import alone can be the failure
-    )
-
-
 def _hip(text: str) -> str | None:
     start = _C_START.search(text)
     if not start or not _MAIN.search(text):
         return None
-    code = _PROMPT.split(text[start.start() :])[0]
+    code = PROMPT.split(text[start.start() :])[0]
     code = code[: code.rfind("}") + 1] + "\n"
     includes = _INCLUDE.findall(code)
     bare = _C_COMMENT_OR_STRING.sub("", code)
     complete = (
         _MAIN.search(bare)
         and bare.count("{") == bare.count("}")
-        and not _ELISION.search(bare)
+        and not ELISION.search(bare)
         and (any(_ROCM_HEADER.match(name) for _, name in includes) or "__global__" in bare)
         and not any(name.startswith(("cuda", "mpi.h")) for _, name in includes)
         and all(mark == "<" or _ROCM_HEADER.match(name) or name.startswith("std") for mark, name in includes)

@@ -36,6 +36,8 @@ def role_of(blocks: Sequence[Block], at: int) -> Role:
     before = blocks[at - 1].text if at and _is_prose(blocks[at - 1], block) else ""
     first_line = block.text.lstrip().split("\n")[0]
     remark = first_line if block.kind == "prose" or first_line.startswith(("# ", "//")) else ""
+    if block.attachment and _WAY_OUT.search(re.sub(r"[\W_]", " ", block.attachment.name.lower())):
+        return "way-out"
     lead_in = _plain(_SENTENCE_END.split(before[-600:].strip())[-1])
     # Words before another snippet are about that one.
     is_last = len(following) == 1 or (len(following) == 2 and _is_log(following[1]))

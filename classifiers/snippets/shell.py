@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from rocm_triage.classifiers.text.blocks import Block
@@ -26,28 +27,38 @@ _MAX_COMMANDS = 40
 
 
 def shell_script(block: Block, title: str) -> str | None:
-    in_steps = "repro" in block.heading or "steps" in block.heading
+    return script_of(commands_in(block), subject=title.lower() if is_in_steps(block) else "")
+
+
+def commands_in(block: Block) -> list[str]:
     if block.kind == "code":
-        commands = _commands(block.text)
-    elif in_steps:
-        lines = [_LIST_ITEM.sub("", line, count=1) for line in block.text.split("\n")[:_MAX_COMMANDS]]
-        commands = _commands("\n".join(_CODE_SPAN.findall(block.text) or lines))
-    else:
-        return None
+        return _commands(block.text)
+    if not is_in_steps(block):
+        return []
+    lines = [_LIST_ITEM.sub("", line, count=1) for line in block.text.split("\n")[:_MAX_COMMANDS]]
+    return _commands("\n".join(_CODE_SPAN.findall(block.text) or lines))
+
+
+def is_in_steps(block: Block) -> bool:
+    return "repro" in block.heading or "steps" in block.heading
+
+
+def script_of(commands: Sequence[str], *, made: Collection[str] = (), subject: str = "") -> str | None:
+    """If they need no file but those `made`. A tool that only looks at the machine counts if `subject` names it."""
     if not 0 < len(commands) <= _MAX_COMMANDS:
         return None
-    made: set[str] = set()
+    files = set(made)
     shows_something = False
     for command in commands:
         first_line = command.split("\n")[0] if _HEREDOC.search(command) else command
         if _PLACEHOLDER.search(first_line) or not (pipeline := _pipeline(first_line)):
             return None
         for words in pipeline:
-            if not _stands_alone(words, made):
+            if not _stands_alone(words, files):
                 return None
             program = words[0].rsplit("/", 1)[-1]
             if _PROBE.fullmatch(program):
-                shows_something |= in_steps and program in title.lower()
+                shows_something |= program in subject
             elif program not in _HARMLESS and words[1:] and not {"--version", "--help"} & set(words):
                 shows_something = True
     return "\n".join(commands) + "\n" if shows_something else None

@@ -16,3 +16,5 @@ class Evidence:
     left_work: bool = False  # part of its work never ran
     unfinished: bool = False  # a thread or a process never came back from the reporter's code
     stalled: bool = False  # when its time ran out it had long stood still
+    failed_tests: int = 0  # of those that the reproducer names
+    lacking: str | None = None  # the form's word for what kept it from its work, such as a test that was skipped

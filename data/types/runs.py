@@ -8,6 +8,7 @@ from typing import Literal
 
 from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.data.types.installs import Install
+from rocm_triage.data.types.supplies import Sources
 from rocm_triage.data.types.triage import Reproducer, Signature
 
 Outcome = Literal[
@@ -79,6 +80,8 @@ class Plan:
     last_good: str | None = None  # the reporter's word, which only chooses where a bisection starts
     needs: Needs = "gpu"  # with "cpu" there are no cases, and an install may have no `gfx` or `rocm`
     install: Install | None = None  # the checked values that the stack's set-up replays
+    sources: Sources | None = None  # of the reproducer's supplies
+    lacking: str | None = None  # why the reproducer cannot be run: one sentence of trusted Markdown
 
     @property
     def axis(self) -> Axis:

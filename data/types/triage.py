@@ -7,6 +7,7 @@ from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.issues import Attachment
+from rocm_triage.data.types.supplies import Supplies
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Reproducer:
     code: str  # untrusted
     comment_id: int | None = None  # None when it is in the opening post
     in_thread: tuple[str, ...] = field(default=(), compare=False)  # the hashes of all the reporter's snippets
+    supplies: Supplies | None = None
 
     @property
     def sha256(self) -> str:
@@ -76,6 +78,8 @@ class Triage:
     findings: tuple[Finding, ...] = ()  # most useful first
     missing: tuple[MissingFact, ...] = ()
     reproducer: Reproducer | None = None
+    lacking: str | None = None  # why what looks like a reproducer is none: one sentence of trusted Markdown
+    rerun: str | None = None  # TheRock's command for running the failed CI test again, from checked values
     install: Install | None = None  # set where an install, or the first use of what it installed, is what fails
     related: tuple[Related, ...] = ()
     answers: tuple[Answer, ...] = ()  # from earlier issues, the best first

@@ -45,26 +45,42 @@ def _progress(detail: str, state: str = "running") -> None:
 
 
 def _take_turn(spec: Spec, options: argparse.Namespace) -> Gpu | None:
-    """Wait for a free GPU, and keep it until this process ends. The lock is on its device node, so all users see it."""
+    """Wait for free GPUs, and keep them until this process ends. A lock is on the device node, so all users see it."""
     slots: dict[Path, Gpu | None] = {options.cpu_lock or BUNDLE / "out": None}
     if spec.on_gpu:
         gpus = find_gpus(options.system_root)
         if not gpus:
             raise CannotRun("this machine has no AMD GPU that this user may open")
         slots = {gpu.render_node: gpu for gpu in [gpu for gpu in gpus if gpu.gfx == spec.gfx] or gpus}
+    # On a machine with too few, the suite still runs on one, and the reproducer says what it lacks.
+    wanted = spec.gpus if spec.gpus <= len(slots) else 1
     waiting = False
     while True:
-        for path, gpu in slots.items():
-            descriptor = os.open(path, os.O_RDONLY)
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                return gpu
-            except BlockingIOError:
-                os.close(descriptor)
+        if taken := _lock(list(slots), wanted):
+            first, *others = (slots[path] for path in taken)
+            devices = {name: node for gpu in others if gpu for name, node in gpu.devices.items()}
+            return first and dataclasses.replace(first, devices={**first.devices, **devices})
         if not waiting:
             _progress(f"waiting for {'the GPU' if spec.on_gpu else 'another job to end'}", "queued")
             waiting = True
         time.sleep(0.25)
+
+
+def _lock(paths: list[Path], wanted: int) -> list[Path]:
+    """All or none, so that two jobs never hold half each and wait for the rest."""
+    held: dict[Path, int] = {}
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held[path] = descriptor
+        except BlockingIOError:
+            os.close(descriptor)
+        if len(held) == wanted:
+            return list(held)
+    for descriptor in held.values():
+        os.close(descriptor)
+    return []
 
 
 def _run_step(engine: Engine, spec: Spec, step: str, image: str, gpu: Gpu | None) -> dict[str, object]:

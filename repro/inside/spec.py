@@ -55,6 +55,7 @@ class Spec:
     language: str | None = None  # of the reproducer, if there is one
     code: str = ""  # the reproducer, which a bundle has as a file
     key: str = ""  # the job's name on its runner, which is no part of a bundle
+    gpus: int = 1  # that the reproducer needs
 
     def __post_init__(self) -> None:
         _require(_IMAGE, self.image, "the name of an image")
@@ -63,6 +64,7 @@ class Spec:
             if not command.isprintable() or command.strip()[:1] in ("", "-") or command.rstrip().endswith("\\"):
                 raise CannotRun(f"{command[:80]!r} is not a shell command on one line")
         _require(r"gfx[0-9a-f]{3,4}", self.gfx, "a GPU target")
+        _require(r"[1-8]", str(self.gpus), "a number of GPUs")
         for case in self.cases:
             _require(r"\w[\w./-]{0,99}", case, "an operation of the suite")
         for name, value in self.variables.items():

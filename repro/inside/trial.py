@@ -52,6 +52,8 @@ class Trial:
         }
         self._notes: list[tuple[str, str]] = []  # the form's own
         self.built, self.stalled, self._opened_gpu = True, False, False
+        self.lacking: str | None = None  # a key of rocm_triage.repro.runs.obstacles.LACKING
+        self.failed_tests = 0
 
     def build(self, command: Sequence[str]) -> Finished:
         """What this does with the GPU is no evidence: a compiler may ask for the machine's targets."""
@@ -67,7 +69,7 @@ class Trial:
             with contextlib.suppress(OSError):
                 self._opened_gpu = bool(os.read(events, 4096))
         # Silence alone is no hang: a witness must have seen it move, and then stand for half of its time.
-        moved_at, waits = _PULSE.unpack_from(self._read("pulse").ljust(_PULSE.size, b"\0"))
+        moved_at, waits = _PULSE.unpack_from(self.read("pulse").ljust(_PULSE.size, b"\0"))
         still_for = finished.ended_at - max(moved_at, finished.last_output_at)
         self.stalled = finished.code is None and moved_at > 0 and not waits and still_for > self.seconds / 2
         return finished
@@ -76,7 +78,7 @@ class Trial:
         self._notes.append((kind, text))
 
     def rows(self, name: str) -> list[tuple[str, str]]:
-        rows = (line.partition("\t") for line in self._read(name).decode("utf-8", "replace").split("\n"))
+        rows = (line.partition("\t") for line in self.read(name).decode("utf-8", "replace").split("\n"))
         return [(first, text) for first, tab, text in rows if tab]
 
     def is_unfinished(self) -> bool:
@@ -95,6 +97,8 @@ class Trial:
             "left_work": not set(self._count("planned")) <= set(reached),
             "unfinished": self.is_unfinished(),
             "stalled": self.stalled,
+            "failed_tests": self.failed_tests,
+            "lacking": self.lacking,
         }
 
     def _count(self, kind: str) -> Counter[str]:
@@ -103,7 +107,7 @@ class Trial:
             counts[text[:600]] += int(times) if re.fullmatch(r"[0-9]{1,12}", times) else 0
         return counts
 
-    def _read(self, name: str) -> bytes:
+    def read(self, name: str) -> bytes:
         """The reporter's code can reach these files, so none is waited for or read without a limit."""
         try:
             with open(os.open(self.folder / name, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:

@@ -13,6 +13,7 @@ from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, li
 from rocm_triage.repro.planning.own_image import own_image
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.planning.stacks import closest_stack, is_exact
+from rocm_triage.repro.planning.supplies import ONE_GPU, with_sources
 from rocm_triage.repro.planning.wanted import (
     carried_variables,
     choose_gfx,
@@ -52,6 +53,7 @@ def plan_json(ref: str, plan: Plan | NoPlan) -> dict[str, Any]:
         "differences": list(ready.differences if ready else ()),
         "containerfile": ready and spec_for(ready).containerfile,
         "cases": list(ready.cases if ready else ()),
+        "lacking": ready and ready.lacking,
         "variables": dict(ready.variables if ready else {}),
     }
 
@@ -94,10 +96,10 @@ def make_plan(
     differences = [f"the report is older than ROCm {release}, so it probably means a nightly"] if unreleased else []
     differences += list_differences(environment, wanted, stack, own_image=own is not None)
     differences += [unusable] if unusable else []
-    differences += ["a job has one GPU, and the report may need several"] if "all-reduce" in cases else []
+    differences += [ONE_GPU] if "all-reduce" in cases else []
     differences += [f"not set: {', '.join(left_out[:10])}{', …' if left_out[10:] else ''}"] if left_out else []
     same_software = (own is not None or is_exact(stack, wanted)) and not any(missing_software(wanted, stack))
-    return Plan(
+    plan = Plan(
         gfx,
         release,
         stack,
@@ -110,6 +112,7 @@ def make_plan(
         symptom=triage.symptom.label,
         last_good=None if stack.triton else safe_version(environment.rocm_working),
     )
+    return with_sources(plan, triage, settings)
 
 
 def _predates(issue: Issue, rocm: str) -> bool:

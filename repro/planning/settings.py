@@ -38,12 +38,17 @@ VARIABLES = (
     "SGLANG_USE_AITER",
     "NCCL_P2P_DISABLE",
 )
+_ADDRESS = r"^https?://[A-Za-z0-9._:/-]+$"
 
 
 class PlanSettings(Settings):
     #: Shell-style patterns. A reporter's own image is used only when its repository matches one.
     allowed_images: tuple[str, ...] = ("rocm/*", "lmsysorg/sglang", "lmsysorg/sglang-rocm", "vllm/vllm-openai-rocm")
     allowed_variables: tuple[str, ...] = VARIABLES  #: Patterns for the reporter's variables that a run gets.
+    model_hub: str = Field(default="https://huggingface.co", pattern=_ADDRESS)  #: Where set-up fetches models.
+    allowed_models: tuple[str, ...] = ("*",)  #: Patterns for the models that it may fetch, such as `Qwen/*`.
+    max_model_mb: int = Field(default=5000, gt=0)  #: The most that it fetches of one model.
+    github: str = Field(default="https://github.com", pattern=_ADDRESS)  #: Where it fetches tests and llama.cpp.
     queue_minutes: float = Field(default=240, gt=0)  #: How long a job may wait to start.
     run_minutes: float | None = Field(default=None, gt=0)  #: A job's time limit, in place of its runner's.
     silence_minutes: float = Field(default=10, ge=0)  #: How long a job's runner may be unreachable.

@@ -152,7 +152,7 @@ def _system(environment: Environment) -> str | None:
 
 
 def _framework(triage: Triage) -> str:
-    if triage.reproducer and triage.reproducer.language == "hip":
+    if triage.reproducer and triage.reproducer.language in {"hip", "library_test", "llama_bench"}:
         return "hip"
     named = value_of(triage.environment.framework)
     used = _used(triage)
@@ -171,7 +171,8 @@ def _used(triage: Triage) -> set[str]:
     """The packages that the reproducer imports or starts."""
     code = triage.reproducer.code.replace("\\\n", " ") if triage.reproducer else ""
     named = (name for groups in _USES.findall(code) for name in re.findall(r"(?:^|,)\s*(\w+)", "".join(groups)))
-    return {_BUILT_ON.get(name, name) for name in named}
+    supplies = triage.reproducer and triage.reproducer.supplies
+    return {_BUILT_ON.get(name, name) for name in named} | ({"jax"} if supplies and supplies.tests == "jax" else set())
 
 
 def _triton(triage: Triage) -> str | None:

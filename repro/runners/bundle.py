@@ -6,13 +6,16 @@ from pathlib import Path
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.types.runs import Plan
 from rocm_triage.repro.inside.spec import CannotRun, Spec, write_folder
+from rocm_triage.repro.planning.supplies import supply_commands
 
 
 def spec_for(plan: Plan, key: str = "", *, on_gpu: bool = True) -> Spec:
     stack = plan.stack
     language, code = (plan.reproducer.language, plan.reproducer.code) if plan.reproducer else (None, "")
+    supplies = plan.reproducer and plan.reproducer.supplies
+    setup, gpus = (*stack.setup, *(supply_commands(plan) if on_gpu else ())), supplies.gpus if supplies else 1
     try:
-        return Spec(stack.image, stack.setup, plan.gfx, on_gpu, plan.cases, plan.variables, language, code, key)
+        return Spec(stack.image, setup, plan.gfx, on_gpu, plan.cases, plan.variables, language, code, key, gpus)
     except CannotRun as error:
         raise InputError(str(error)) from error
 

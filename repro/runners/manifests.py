@@ -61,7 +61,8 @@ def _container(spec: Spec, step: str, settings: KubernetesSettings) -> Manifest:
     arguments = limits.step_arguments(step, spec.on_gpu)
     if step == "reproducer":
         arguments += [f"--processes={limits.processes}", f"--probe-cluster={_POLICY_DELAY_SECONDS}"]
-    gpu = {settings.gpu_resource: "1"} if spec.on_gpu else {}
+    count = spec.gpus if step == "reproducer" and spec.gpus <= settings.gpus_per_job else 1
+    gpu = {settings.gpu_resource: str(count)} if spec.on_gpu else {}
     return {
         "name": step,
         "image": qualified(_image(spec, settings)),

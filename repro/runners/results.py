@@ -65,6 +65,8 @@ class _Evidence(BaseModel):
     left_work: bool
     unfinished: bool
     stalled: bool
+    failed_tests: int = 0
+    lacking: Name | None = None
 
 
 class _Reproducer(BaseModel):

@@ -82,6 +82,7 @@ class KubernetesSettings(_Named):
     no_gpu_checks: bool = False  #: Also take jobs for GPUs that no runner has, and check them on the CPU.
     kubeconfig: Folder | None = None  #: By default the pod's service account, or else the user's own file.
     context: str | None = None  #: The context to use from that file.
+    gpus_per_job: int = Field(default=1, gt=0)  #: The most GPUs that a reproducer may ask for.
     gpu_resource: str = "amd.com/gpu"  #: The GPU's resource, such as `amd.com/cpx_nps4` for partitions.
     device_groups: tuple[int, ...] = ()  #: The numbers of the nodes' video and render groups.
     enforces_network_policy: bool = False  #: Set it if the cluster does. Until then, no reproducer runs.

@@ -139,6 +139,8 @@ def _judge_reproducer(ran: ReproducerResult, plan: Plan, reported: list[Signatur
     met = [*ran.evidence.errors, *ran.evidence.failed_children] if ran.evidence else []
     unprinted = [error for error in met if error.rstrip(": ") not in " ".join(ran.log.split())]
     shown = "\n".join([ran.log, *(f"[not printed] {error}" for error in unprinted)])
+    if ran.evidence and ran.evidence.lacking:
+        return _Seen(shown, obstacle=obstacles.LACKING.get(ran.evidence.lacking, obstacles.NO_EVIDENCE))
     if not on_gpu and ran.status != "build-failed" and obstacles.found_no_gpu("\n".join([printed, *met]), ran.evidence):
         return _Seen(shown, obstacle=obstacles.NEEDS_GPU)
     matched = own_error.shown_by_reproducer(ran, printed, unprinted, reported, plan)

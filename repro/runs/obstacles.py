@@ -12,6 +12,18 @@ NO_SANDBOX = "this runner has no sandbox to run it in"
 NO_EVIDENCE = "the runner did not record what it did"
 NEEDS_GPU = "it needs a GPU, and this run had none"
 FAILED_WITHOUT_GPU = "it failed without the issue's error, and this run had no GPU"
+# By the word that a form or set-up's fetcher gives.
+LACKING = {
+    "gpu": NEEDS_GPU,
+    "gpus": "it needs more GPUs than this runner gave it",
+    "sources": "the tests or the sources of this version could not be found",
+    "test": "this version has no such test",
+    "skipped": "a test that it names was skipped",
+    "model": "the hub lacks the model's files, or gives them only after a login",
+    "model-size": "the model's files are larger than set-up may fetch",
+    "request": "the server does not take a request to complete a text",
+    "answer": "it ended without a result from the model",
+}
 _FOUND_NO_GPU = "it did not find the GPU"
 _MET_AN_ERROR = "it met an error and went on"
 
@@ -59,7 +71,7 @@ _OF_THE_STACK = re.compile(
 )
 _WRONG_VALUES = re.compile(r"allclose|assert_close|not close|not equal|\.equal\(|mismatch|\bnan\b|isnan", re.IGNORECASE)
 _SAYS_IT_FAILED = re.compile(
-    r"\bFAIL(?:ED|URE)?\b|(?<!\b0 )\b[Ff]ailed\b(?!: 0)|^Traceback \(most recent"
+    r"\bFAIL(?:ED|URE)?\b|(?<!\b0 )(?<!\b0 tests )\b[Ff]ailed\b(?!: 0)|^Traceback \(most recent"
     r"|(?i:(?:close|equal|\bmatch|correct)\w{0,4}\W{1,4}false|[\s=(\[,]nan(?:[,)\]]|$))"
 )
 _SAYS_IT_SKIPPED = re.compile(
@@ -130,7 +142,7 @@ def why_not_the_stack(log: str, ending: str, ran: ReproducerResult, plan: Plan) 
         return obstacle
     if found_no_gpu(ending, ran.evidence):
         return _FOUND_NO_GPU
-    if is_of_the_stack(log):
+    if is_of_the_stack(log) or (ran.evidence and ran.evidence.failed_tests and ran.evidence.gpu == "opened"):
         return None
     checked_values = plan.symptom == "wrong-result" and _WRONG_VALUES.search("\n".join(ran.log.split("\n")[-8:]))
     if checked_values and ran.evidence and ran.evidence.gpu == "opened":

@@ -17,6 +17,7 @@ from rocm_triage.data.types.runs import Plan, Run, RunRequest
 from rocm_triage.data.types.triage import Reproducer, Triage
 from rocm_triage.repro.planning.plan import NoPlan, make_plan
 from rocm_triage.repro.planning.settings import PlanSettings
+from rocm_triage.repro.planning.supplies import with_reproducer
 from rocm_triage.repro.planning.wanted import Refusal
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,9 @@ def _plan(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSetti
     plan = make_plan(issue, triage, settings, gpu=request.gpu, rocm=request.rocm, insist=not request.automatic)
     if isinstance(plan, NoPlan):
         raise Refusal(plan.reason)
-    return replace(plan, reproducer=approved)
+    if approved and plan.lacking:
+        raise Refusal(plan.lacking[0].lower() + plan.lacking[1:].rstrip("."))
+    return with_reproducer(plan, approved)
 
 
 def _refuse_twin(run: Run, earlier: list[Run]) -> None:

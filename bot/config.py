@@ -1,7 +1,6 @@
 """`rocm-triage.toml`. Secrets come from the environment, never from this file."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,7 +10,7 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import refusal
 from rocm_triage.data.files.toml import mistakes_in, read_toml
 from rocm_triage.data.settings import Settings
-from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
+from rocm_triage.data.types.issues import make_ref, parse_ref
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.settings import FleetSettings
 
@@ -39,6 +38,8 @@ class GitHubSettings(Settings):
 class Repository(Settings):
     name: RepoName  #: The repository, as `owner/repo`. An old name still works after a rename.
     id: int | None = None  #: GitHub's number for it, which pins it across renames.
+    read_only: bool = False  #: Only keep its issues, to find answers in them. The bot never writes there.
+    rocm_only: bool = False  #: It is all about ROCm, so an issue that names no vendor counts too.
     only_labels: tuple[str, ...] = ()  #: Handle only issues with one of these labels, or one of `only_words`.
     only_words: tuple[str, ...] = ()  #: Handle only issues with one of these words, or one of `only_labels`.
     labels: dict[str, str] = Field(default_factory=dict)  #: Your names for the bot's labels. `""` turns one off.
@@ -48,16 +49,6 @@ class Repository(Settings):
     @property
     def is_filtered(self) -> bool:
         return bool(self.only_labels or self.only_words)
-
-    def concerns_rocm(self, issue: Issue) -> bool:
-        """With no filter, every issue does; otherwise one label or one word is enough."""
-        if not self.is_filtered:
-            return True
-        if {label.lower() for label in self.only_labels} & {label.lower() for label in issue.labels}:
-            return True
-        # PyTorch's collect_env names ROCm and HIP on every machine, with N/A for a value.
-        text = re.sub(r"(?m)^.*(?:N/A|None|Could not collect) ?$", "", f"{issue.title}\n{issue.body}")
-        return any(re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z])", text, re.I) for word in self.only_words)
 
 
 class Manners(Settings):
@@ -146,7 +137,7 @@ class Config(Settings):
     #: A folder that holds the sentence encoder, or `none` for words alone. Otherwise it is downloaded once.
     encoder: str = Field(default_factory=lambda: os.environ.get(ENCODER_VARIABLE, ""))
     github: GitHubSettings = Field(default_factory=GitHubSettings)  #: How the bot talks to GitHub.
-    repositories: tuple[Repository, ...] = ()  #: One for each repository whose issues the bot handles.
+    repositories: tuple[Repository, ...] = ()  #: One for each repository that the bot handles or reads.
     manners: Manners = Manners()  #: When the bot holds back, and whom it obeys.
     repro: ReproSettings = ReproSettings()  #: Who may start a run, and how.
     x: XSettings | None = None  #: Without this table, the bot never contacts X.
@@ -157,6 +148,25 @@ class Config(Settings):
     @property
     def live(self) -> bool:
         return self.mode == "live"
+
+    @property
+    def handled(self) -> tuple[Repository, ...]:
+        """The repositories that are not only read."""
+        return tuple(each for each in self.repositories if not each.read_only)
+
+    @model_validator(mode="after")
+    def _writes_to_no_read_only_repository(self) -> Self:
+        uses: dict[str, list[str | None]] = {
+            "it is listed again without that": [each.name for each in self.handled],
+            "the weekly report is posted there": [self.weekly.repository],
+            "posts from X are promoted there": [self.x.repository if self.x else None],
+            "a runner starts its jobs there": [getattr(each, "repository", None) for each in self.runners],
+        }
+        for name in (each.name for each in self.repositories if each.read_only):
+            for use, names in uses.items():
+                if name.lower() in (each.lower() for each in names if each):
+                    raise ValueError(f"{name} is read_only, but {use}")
+        return self
 
     def repository(self, name: str | None) -> Repository | None:
         return next((each for each in self.repositories if each.name.lower() == (name or "").lower()), None)

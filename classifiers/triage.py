@@ -11,6 +11,7 @@ from rocm_triage.classifiers.labelling.model import NO_LABEL, LabelModel
 from rocm_triage.classifiers.reading import IssueReader, Reading
 from rocm_triage.classifiers.related.choosing import consult
 from rocm_triage.classifiers.related.ranking import StoredIssues
+from rocm_triage.classifiers.scope import is_rocm_tracker, read_scope, without_idle_graphics
 from rocm_triage.classifiers.snippets.ci_rerun import find_rerun
 from rocm_triage.classifiers.snippets.reproducers import read_reproducer
 from rocm_triage.classifiers.text.issue_text import assemble
@@ -40,6 +41,8 @@ def triage_issues(
         text = reading.text
         kind, area, symptom = predict(model, reading)
         environment = read_environment(text) if text.replies else reading.environment
+        scope = read_scope(text, presumed=is_rocm_tracker(original.repo))
+        environment = without_idle_graphics(environment, scope)
         findings = match_failures(text, environment, failures(original) if failures else None)
         # What is approved and run is the reporter's exact text, with nothing blotted out.
         reproducer, lacking = read_reproducer(text if text.issue == original else assemble(original))
@@ -61,6 +64,7 @@ def triage_issues(
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
             attachments=text.issue.attachments,
             internal=is_internal(text.issue, reading.digest, kind, area),
+            scope=scope,
         )
 
 

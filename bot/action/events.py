@@ -21,9 +21,10 @@ from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
 from rocm_triage.bot.github.errors import Moved, NotFound, RateLimited, Unavailable
+from rocm_triage.bot.github.read_only import can_spare, read_some
 from rocm_triage.bot.github.repositories import watched_repository, with_current_names
 from rocm_triage.bot.github.sync import comments_in, sync_repository
-from rocm_triage.data.errors import InputError
+from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import Record, parse_issue
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
 from rocm_triage.data.store.issues import iter_issues, load_issue
@@ -72,10 +73,11 @@ def event_time(payload: Record) -> datetime | None:
 
 
 def config_for(config: Config, db: Database, github: GitHub, repo: str) -> Config:
-    """With no repositories in the configuration, the workflow's own is meant."""
+    """Where the configuration handles no repository, the workflow's own is meant."""
     # The quota of automatic runs is counted in the store, which no run for an issue can save.
     repro = config.repro.model_copy(update={"automatic_per_day": 0})
-    repositories = config.repositories or (Repository(name=repo),)
+    is_meant = not config.handled and not config.repository(repo)
+    repositories = (Repository(name=repo), *config.repositories) if is_meant else config.repositories
     config = config.model_copy(update={"repositories": repositories, "repro": repro})
     if not watched_repository(db, github, config, repo):
         raise InputError(f"{repo} is not one of the configured repositories")
@@ -100,11 +102,22 @@ def handle_issue(
 
 
 def refresh_store(bot: Bot, patience: Patience) -> None:
-    for repository in bot.config.repositories:
+    for repository in bot.config.handled:
         patience.retrying(partial(sync_repository, bot.db, bot.github, repository))
         patience.retrying(partial(listen, bot.db, bot.github, repository.name))
     bot.classifier.index()
     _recall(bot, patience, map(partial(load_issue, bot.db), _teaching_refs(bot.db)), (Remember, Forget))
+
+
+def refresh_read_only(bot: Bot) -> Iterator[str]:
+    """Says what it left unread. Another project's tracker never fails the job, which would lose the cache."""
+    for repository in (each for each in bot.config.repositories if each.read_only):
+        try:
+            if not (can_spare(bot.github) and read_some(bot.db, bot.github, repository)):
+                yield f"{repository.name} is read no further, to leave requests for issues; the next run goes on"
+        except TriageError as error:
+            yield f"{repository.name} was not read: {error}"
+    bot.classifier.index()
 
 
 def recall_corrections(bot: Bot, patience: Patience) -> None:
@@ -127,7 +140,8 @@ def _recall(bot: Bot, patience: Patience, issues: Iterable[Issue | None], comman
     corrected = [
         issue.ref
         for issue in filter(None, issues)
-        if any(isinstance(each, commands) for comment in issue.comments for each in parse_commands(comment.body))
+        if not ((repository := config.repository(issue.repo)) and repository.read_only)
+        and any(isinstance(each, commands) for comment in issue.comments for each in parse_commands(comment.body))
     ]
     for ref in corrected:
         with suppress(NotFound):  # moved out of sight, which must not cost the report

@@ -6,6 +6,7 @@ They are slow to import, and many commands that hold a Classifier find nothing n
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,14 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.classify import encoders
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.scope import configured_as, is_claimed
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.corrections import load_corrections
+from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.similarity import load_vector
+from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.triage import Triage
+from rocm_triage.data.types.triage import Scope, Triage
 
 if TYPE_CHECKING:
     from rocm_triage.bot.classify.stored import KeptIndex
@@ -64,9 +68,17 @@ class Classifier:
             )
         stored = self.kept_index.current() if related and self.db and self.kept_index else None
         failures = failures_in_force(self.db) if self.db else None
-        for triage in map(without_repeats, triage_issues(issues, self.reader, model, own, stored, failures)):
-            overruled = triage.internal and self.db and load_corrections(self.db, "internal", triage.ref)
-            yield replace(triage, internal=False) if overruled else triage
+        originals, to_read = tee(issues)
+        triages = map(without_repeats, triage_issues(to_read, self.reader, model, own, stored, failures))
+        for triage, issue in zip(triages, originals, strict=True):
+            yield triage if triage.scope.about_rocm and not triage.internal else self._overruled(issue, triage)
+
+    def _overruled(self, issue: Issue, triage: Triage) -> Triage:
+        """By `/triage`, or by what the configuration says of the repository."""
+        if self.db and load_corrections(self.db, "internal", triage.ref):
+            return replace(triage, internal=False, scope=Scope())
+        repository = configured_as(self.config, load_trackers(self.db) if self.db else Trackers(), issue.repo)
+        return replace(triage, scope=Scope()) if repository and is_claimed(repository, issue, triage.scope) else triage
 
     def index(self, progress: Callable[[int, int], None] | None = None) -> int:
         """Index the store's new and changed issues, calling `progress(done, total)`. Gives how many there were."""

@@ -119,7 +119,10 @@ def _refresh(bot: Bot, patience: Patience) -> None:
         events.refresh_store(bot, Patience(min(patience.deadline, now() + timedelta(minutes=5)), patience.step_seconds))
     except RateLimited as error:
         warn(f"{error}; the next run goes on from here")
-    else:
+        return
+    for problem in (problems := list(events.refresh_read_only(bot))):
+        warn(problem)
+    if not problems:
         out.print("The store is up to date.")
 
 

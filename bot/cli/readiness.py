@@ -49,6 +49,10 @@ def _github(config: Config, github: GitHub, action: str | None) -> Iterator[Chec
         yield Check("missing", "the configuration has no [[repositories]]")
     for repository in config.repositories:
         try:
+            if repository.read_only:
+                github.request("GET", f"/repos/{repository.name}/issues", params={"per_page": 1})
+                yield Check("ok", f"{repository.name}: readable, and only read")
+                continue
             yield from _repository(config, github, repository)
             yield from _labels(config, repository, github.repository_labels(repository.name))
         except Refused as error:

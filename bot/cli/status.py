@@ -14,6 +14,7 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, print_error, print_json, printable
 from rocm_triage.bot.cli.objections_view import objection_json, read_objections, show_objections
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.scope import passes_filter
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
@@ -98,10 +99,12 @@ def _why_never_queued(db: Database, config: Config, ref: str) -> str:
     repository, hours = with_current_names(config, db).repository(repo), config.manners.max_age_hours
     if not repository:
         return f"{repo} is not one of the configured repositories"
+    if repository.read_only:
+        return f"{repo} is only read"
     if not issue:
         cause = "does not pass the repository's filter, or " * repository.is_filtered
         reason = f"the bot has no record of it, so it {cause}has not changed while the bot was watching"
-    elif not repository.concerns_rocm(issue):
+    elif not passes_filter(repository, issue):
         reason = "it does not pass the repository's filter"
     elif issue.state != "open":
         reason = "the issue is closed"

@@ -41,13 +41,14 @@ def command(
     github = connect(config.github)
     exit_code = 0
     with open_store(db) as store:
-        for repository in repositories:
+        for repository in sorted(repositories, key=lambda each: each.read_only):
             try:
                 with progress(f"Reading {repository.name}") as advance:
                     count = partial(_count, advance, Counter())
                     name, changed = sync_repository(store, github, repository, since, count)
-                    look_up_staff(store, github, name)
-                    listen(store, github, name)
+                    if not repository.read_only:
+                        look_up_staff(store, github, name)
+                        listen(store, github, name)
             except Refused as error:  # the others may still be readable
                 print_error(error)
                 exit_code = max(exit_code, error.exit_code)

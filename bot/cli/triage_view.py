@@ -10,7 +10,7 @@ from rich.text import Text
 
 from rocm_triage.bot.cli.common import out, printable
 from rocm_triage.bot.comment.facts import gpu_name
-from rocm_triage.bot.core.preview import Preview
+from rocm_triage.bot.core.preview import Preview, as_shown, why_not_ours
 from rocm_triage.bot.core.triage_json import SINGLE_FACTS
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.data.types.environment import Environment
@@ -25,6 +25,7 @@ _HTML_WRAPPER = re.compile(r"^(?:<sub>(.*)</sub>|<details><summary>(.*)</summary
 
 
 def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
+    triage = as_shown(triage)
     rows = [_predicted(name, getattr(triage, name)) for name in ("kind", "area", "symptom")]
     rows += [_predicted("own label", each) for each in triage.own_labels]
     rows += _reading(triage.environment, triage.signatures, triage.findings)
@@ -45,7 +46,7 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
     if preview.comment:
         show_comment(preview.comment, "The comment that it would post")
     else:
-        out.print(f"No comment: {'a staff notice or a CI chore' if triage.internal else 'nothing specific to say'}.")
+        out.print(f"No comment: {why_not_ours(triage) or 'nothing specific to say'}.")
     out.print()
 
 

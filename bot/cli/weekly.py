@@ -72,6 +72,8 @@ def waiting(
     config, at = configure(config_path), now() + timedelta(seconds=1)
     with open_store(db, create=False) as store, progress("Reading issues") as advance:
         archive = Archive(store, config)
+        if repo and archive.is_only_read(repo):
+            raise InputError(f"{repo} is read_only, so nobody there waits on you")
         if repo and repo.lower() not in map(str.lower, archive.last_change):
             raise InputError(f"{db} holds no issue of {repo}")
         prefix = f"{repo.lower()}#" if repo else ""

@@ -126,6 +126,8 @@ def promote(
     repo = repo or repository_for_posts(settings)
     if not repo or not parse_ref(f"{repo}#1") or "://" in repo:
         raise InputError("name the repository as owner/repo, with --repo or x.repository")
+    if (named := settings.repository(repo)) and named.read_only:
+        raise InputError(f"{repo} is read_only, so no issue is opened there")
     store = _read_store(settings, db)
     found = _find(store, post)
     if not request_promotion(settings, store, found, repo, now()):

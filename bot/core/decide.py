@@ -14,6 +14,7 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.bot.core.orders import Orders
+from rocm_triage.bot.core.preview import why_not_ours
 from rocm_triage.data.store.standing import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.answers import Answer
@@ -114,8 +115,8 @@ def body_hash(body: str) -> str:
 
 def reason_to_stay_out(issue: Issue, triage: Triage, config: Config, now: datetime) -> str | None:
     """Why the bot should not start on an issue unless it is asked."""
-    if triage.internal:
-        return "a staff notice or a CI chore"
+    if reason := why_not_ours(triage):
+        return reason
     if issue.state != "open":
         return "the issue is closed"
     if issue.created_at and now - issue.created_at > timedelta(hours=config.manners.max_age_hours):

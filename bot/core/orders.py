@@ -106,7 +106,7 @@ def mutings(issue: Issue) -> list[tuple[Mute, Author]]:
 
 def _apply(order: _Order, orders: Orders, issue: Issue, *, stale: bool) -> None:
     orders.notice = None
-    if isinstance(order.command, commands.LookHere):  # whatever its age, it says that this is no chore
+    if isinstance(order.command, commands.LookHere):  # whatever its age, it says that this is ours, and no chore
         orders.corrections.append(Correction(issue.ref, "internal", "true", "false", order.login, order.at))
     match order.command:
         case commands.Mute(muted):

@@ -1,6 +1,6 @@
 """The labels and comment that an issue would get, worked out with no look at GitHub."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from rocm_triage.bot.comment.offer import Offer
@@ -23,7 +23,7 @@ class Preview:
 
 def preview(issue: Issue, triage: Triage, config: Config, fleet: "Fleet | None" = None) -> Preview:
     """As if the issue had just been opened: its age, its state and its present labels play no part."""
-    if triage.internal:
+    if why_not_ours(triage):
         return Preview([], None)
     repository = config.repository(issue.repo)
     vocabulary = Vocabulary(repository.labels if repository else {})
@@ -31,6 +31,23 @@ def preview(issue: Issue, triage: Triage, config: Config, fleet: "Fleet | None" 
     offer = offer_for(issue, triage, config, fleet) if fleet else None
     draft = render_comment(issue, triage, Extras(offer=offer, suite_url=config.repro.suite_url))
     return Preview(list(dict.fromkeys(names)), draft.body if draft.specific else None)
+
+
+def as_shown(triage: Triage) -> Triage:
+    """What is known of ROCm says nothing about an issue on another platform."""
+    if triage.scope.about_rocm:
+        return triage
+    related = tuple(replace(each, shown=False) for each in triage.related)
+    return replace(triage, findings=(), missing=(), answers=(), related=related)
+
+
+def why_not_ours(triage: Triage) -> str | None:
+    if triage.internal:
+        return "a staff notice or a CI chore"
+    if triage.scope.about_rocm:
+        return None
+    platform = triage.scope.platform
+    return f"it is about {platform}, not ROCm" if platform else "it names neither ROCm nor an AMD GPU"
 
 
 def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> Offer | None:

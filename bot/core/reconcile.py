@@ -21,6 +21,7 @@ from rocm_triage.bot.github.errors import Deleted, Unsettled
 from rocm_triage.bot.github.repositories import watched_repository
 from rocm_triage.bot.github.staff import with_staff_marked
 from rocm_triage.bot.github.transfers import follow_transfer
+from rocm_triage.bot.scope import passes_filter
 from rocm_triage.data import times
 from rocm_triage.data.store.attachments import load_attachments
 from rocm_triage.data.store.issues import delete_issue, save_issue
@@ -74,8 +75,11 @@ def _trip(
     result.ref = issue.ref
     if not repository:
         return f"{issue.repo} is not one of the configured repositories", None
+    if repository.read_only:
+        save_issue(db, issue, whole_thread=True)
+        return f"{issue.repo} is only read", None
     thread = read_thread(bot, issue, judged_at=min(due_since or now, now))
-    if not (asked or thread.own or thread.orders.asked_at or repository.concerns_rocm(issue)):
+    if not (asked or thread.own or thread.orders.asked_at or passes_filter(repository, issue)):
         return "it does not pass the repository's filter", None
 
     # Store it, and then what it links.

@@ -5,7 +5,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 from rocm_triage.bot.comment.answers import quotation, read_shown, source_url
-from rocm_triage.bot.core.preview import Preview
+from rocm_triage.bot.core.preview import Preview, as_shown
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment, Fact, value_of
 from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
@@ -18,6 +18,7 @@ SINGLE_FACTS = tuple(each.name for each in fields(Environment) if each.name not 
 
 
 def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
+    triage = as_shown(triage)
     reproducer = triage.reproducer
     return {
         "ref": triage.ref,
@@ -26,6 +27,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "symptom": _prediction(triage.symptom),
         "own_labels": [_prediction(each) for each in triage.own_labels],
         "internal": triage.internal,
+        "about_rocm": triage.scope.about_rocm,
         **_reading(triage.environment, triage.signatures, triage.findings),
         "missing": [fact.id for fact in triage.missing],
         "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,

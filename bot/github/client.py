@@ -61,6 +61,10 @@ class GitHub:
     def anonymous(self) -> bool:
         return not self.app and not self._token
 
+    @property
+    def share_left(self) -> float:
+        return self._transport.share_left
+
     @cached_property
     def login(self) -> str:
         """The author of what this client writes; empty without credentials."""

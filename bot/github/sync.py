@@ -15,6 +15,7 @@ from rocm_triage.bot.github.errors import Deleted, Gone, NotFound, Refused
 from rocm_triage.bot.github.feeds import Feed
 from rocm_triage.bot.github.repositories import look_up
 from rocm_triage.bot.github.transfers import follow_transfer, open_elsewhere
+from rocm_triage.bot.scope import passes_filter
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
 from rocm_triage.data.store import transaction
@@ -65,7 +66,9 @@ def sync_repository(
                 comments.mark_read(page)
             progress("comments", len(page.records))
         finish_threads(db, repository.id)
-        for read, stored in _sync_events(db, github, repository, issue_feed.settled_at or now()):
+        # The history is the longest list, and only the weekly report needs it.
+        events = () if repository.read_only else _sync_events(db, github, repository, issue_feed.settled_at or now())
+        for read, stored in events:
             changed["events"] += stored
             progress("events", read)
         with sweep(db, github, repository) as vanished:
@@ -85,7 +88,7 @@ def noting_attempt(db: Database, source: str) -> Iterator[None]:
 
 def is_watched(db: Database, repository: Repository, issue: Issue) -> bool:
     """An issue that once passed the filter is followed to its end."""
-    return repository.concerns_rocm(issue) or is_stored(db, issue.ref)
+    return passes_filter(repository, issue) or is_stored(db, issue.ref)
 
 
 def watched_issues(db: Database, repository: Repository, records: Iterable[Record]) -> list[Issue]:

@@ -72,6 +72,7 @@ class Transport:
         self._host = address.netloc.rpartition("@")[2]
         self._timeout = settings.timeout_seconds
         self._times_limited = 0
+        self.share_left = 1.0  # of the hour's requests, as of the last read
         self._requester = Github(
             base_url=settings.api_url.rstrip("/"),
             timeout=settings.timeout_seconds,
@@ -111,6 +112,9 @@ class Transport:
                 raise Unavailable(f"{self._host} did not answer {what} with JSON; check github.api_url") from None
             data = None
         response = Response(status, answered, data)
+        left, limit = (answered.get(f"x-ratelimit-{name}", "") for name in ("remaining", "limit"))
+        if method == "GET" and left.isdecimal() and limit.isdecimal() and int(limit):
+            self.share_left = int(left) / int(limit)
         self._raise_for_status(what, response, anonymous=not token)
         return response
 

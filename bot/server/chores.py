@@ -10,6 +10,7 @@ from rocm_triage.bot.config import Repository
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
 from rocm_triage.bot.github.errors import RateLimited, Refused
+from rocm_triage.bot.github.read_only import can_spare, read_some
 from rocm_triage.bot.github.sync import noting_attempt, sync_repository
 from rocm_triage.bot.schedule import Schedule, Task
 from rocm_triage.bot.server.logs import fields
@@ -29,6 +30,8 @@ from rocm_triage.data.times import now
 from rocm_triage.repro.runs.advance import advance_runs
 
 RUNS_EVERY = timedelta(seconds=10)
+READ_EVERY = timedelta(minutes=10)  # a tracker that is only read
+READ_PAGES = 10  # at a time, since the queue waits meanwhile
 _ANY = "any task"
 _MINUTE, _DAY = timedelta(minutes=1), timedelta(days=1)
 
@@ -45,16 +48,17 @@ class Chores:
         self._looked_up_at: dict[str, datetime] = {}
         self._schedule = Schedule(worker.clock, retry_within=10 * _MINUTE)
         poll_every = timedelta(seconds=worker.configured.github.poll_seconds)
-        polls = [
-            Task(f"poll {each.name}", poll_every, partial(self._poll, each)) for each in worker.configured.repositories
-        ]
+        polls = [Task(f"poll {each.name}", poll_every, partial(self._poll, each)) for each in worker.configured.handled]
+        read_only = (each for each in worker.configured.repositories if each.read_only)
+        reads = [Task(f"read {each.name}", READ_EVERY, partial(self._read, each)) for each in read_only]
         report = Task("weekly report", 10 * _MINUTE, self._post_weekly)
         objections = Task("objections", 10 * _MINUTE, self._listen)
-        self._reading_github = {objections, *polls, report}
+        self._reading_github = {objections, *polls, *reads, report}
         self._all = [
             Task(STORE, STORE_PAUSE, lambda: check_writable(worker.bot.db)),
             Task("mode", _DAY, self._begin_watch),
             *polls,
+            *reads,
             Task("index", 10 * _MINUTE, lambda: worker.bot.classifier.index(self._progress)),
             Task("runs", min(RUNS_EVERY, poll_every), self._advance_runs),
             Task("verification", _DAY, self._queue_verifications),
@@ -116,6 +120,11 @@ class Chores:
         save_moments(db, "polled", polled_until(db) | {configured.name: started_at})
         worker.state.metrics.polled_at.labels(configured.name).set_to_current_time()
 
+    def _read(self, repository: Repository) -> None:
+        bot = self._worker.bot
+        if not read_some(bot.db, bot.github, repository, READ_PAGES, self._progress) and can_spare(bot.github):
+            self._schedule.put_off(f"read {repository.name}", timedelta(seconds=bot.config.github.poll_seconds))
+
     @property
     def _max_age(self) -> timedelta:
         return timedelta(hours=self._worker.configured.manners.max_age_hours)
@@ -131,11 +140,11 @@ class Chores:
             if config.live and load_cursor(db, "mode").get("mode") == "draft":
                 polled = {}
                 owe_from_now(db)
-                for repository in config.repositories:
+                for repository in config.handled:
                     for ref in open_refs(db, repository.name, now() - self._max_age):
                         enqueue(db, ref, "the mode is now live")
             save_cursor(db, "mode", {"mode": config.mode})
-            watched = (each.name for each in self._worker.configured.repositories)
+            watched = (each.name for each in self._worker.configured.handled)
             save_moments(db, "polled", {name: polled.get(name, now()) for name in watched})
 
     def _progress(self, *_: object) -> None:
@@ -145,7 +154,7 @@ class Chores:
 
     def _listen(self) -> None:
         bot = self._worker.bot
-        for repository in bot.config.repositories:
+        for repository in bot.config.handled:
             for ref in listen(bot.db, bot.github, repository.name, only_due=True, progress=self._progress):
                 enqueue(bot.db, ref, "the objections to the comment changed")
 
@@ -159,7 +168,7 @@ class Chores:
         week = {"week": f"{now():%G-W%V}"}
         # Polling looks back only two days, and the report counts every open issue.
         if bot.config.weekly.repository and load_cursor(bot.db, "weekly") != week:
-            for repository in self._worker.configured.repositories:
+            for repository in self._worker.configured.handled:
                 with suppress(Refused):  # the report says what was not read
                     sync_repository(bot.db, bot.github, repository, progress=self._progress)
             save_cursor(bot.db, "weekly", week)

@@ -82,7 +82,12 @@ def accept_event(db: Database, config: Config, event: str, payload: Record) -> l
     refs = []
     for repository, issue in issues_in(payload):
         watched = _watched_repository(db, config, repository)
-        if watched and not is_pull_request(issue) and _passes_filter(db, watched, issue, payload):
+        if (
+            watched
+            and not watched.read_only
+            and not is_pull_request(issue)
+            and _passes_filter(db, watched, issue, payload)
+        ):
             refs.append(make_ref(repository["full_name"], issue["number"]))
             enqueue(db, refs[-1], f"{event}.{str(payload.get('action'))[:40]}")
     if refs and event == "issue_comment" and payload.get("action") == "edited":

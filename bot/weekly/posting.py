@@ -135,7 +135,7 @@ def _look_again(config: Config, db: Database, github: GitHub, repo: str) -> None
             identify(db, github, name)
         except Refused:
             mark_hidden(db, name)
-    for each in with_current_names(config, db).repositories:
+    for each in with_current_names(config, db).handled:
         look_up_staff(db, github, each.name)
 
 

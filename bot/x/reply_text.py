@@ -44,7 +44,7 @@ class ReplyText:
 
 
 def repository_for_posts(config: Config) -> str | None:
-    return (config.x and config.x.repository) or next((each.name for each in config.repositories), None)
+    return (config.x and config.x.repository) or next((each.name for each in config.handled), None)
 
 
 def best_reply(config: Config, db: Database, facts: PostFacts, promotion: Promotion | None) -> ReplyText | None:

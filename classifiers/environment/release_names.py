@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from rocm_triage.classifiers.environment.forms import follows_rocm_label
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
 from rocm_triage.data.tables import cached_table
 from rocm_triage.data.tables.releases import find_release, release_of_hip, releases, version_key
@@ -133,7 +134,7 @@ def _of_hip(mention: Mention, hip: str) -> Version | None:
 
 def _is_called_rocm(mention: Mention) -> bool:
     before = mention.before[-90:]
-    if _ROCM_BEFORE.search(before):
+    if _ROCM_BEFORE.search(before) or follows_rocm_label(mention):
         return True
     if (before[-1:].isalpha() and before[-2:].strip() != "v") or _OTHER_BEFORE.search(before[-50:]):
         return False

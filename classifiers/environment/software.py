@@ -1,16 +1,26 @@
 """The framework or application that an issue is about, and the ROCm components that it blames."""
 
-from rocm_triage.classifiers.environment.names import Names
+from collections import Counter
+from collections.abc import Iterator
+from enum import IntEnum
+
+from rocm_triage.classifiers.environment.forms import find_lines, has_heading
+from rocm_triage.classifiers.environment.names import Names, tokens
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
-from rocm_triage.data.files.rows import Check
 from rocm_triage.data.tables import cached_table, flag, matching, read_table
+from rocm_triage.data.tables.applications import applications
 from rocm_triage.data.tables.hardware import list_items
 from rocm_triage.data.types.environment import Fact
 
 _MOST_COMPONENTS = 3  # a longer list is an inventory, not a suspicion
-_APPLICATION_LAYER = 3
 _RUNS_FRAMEWORK = pattern(r"(?:site|dist)-packages[\\/]+$|^\W{0,6}(?:import|from) $")
+_PUBLISHES_MODEL = pattern(r"/[\w.]{1,40}-[\w.-]{0,60}?(?:\db\b|gguf|instruct)|(?:'s)? (?:gguf|quant)s?\b")
+# "I look at the result in Blender": named once, as the place where something else is done.
+_ELSEWHERE = pattern(
+    r"\b(?:open|view|look|inspect|export|compar|check)\w* (?:\w+ ){0,5}(?:in|into|to|with|against) [`*]{0,2}$"
+    r"|\b(?:like|such as|similar to) [`*]{0,2}$"
+)
 _TAG = pattern(r"\[[^\]]{0,30}$")
 # A library that speaks for itself: `MIOpen(HIP): Error`, `rocBLAS error`, `HIPBLAS_STATUS_...`, `[rccl] FAILED`.
 _OWN_ERROR = pattern(
@@ -22,43 +32,78 @@ _SAYS_IT_FAILS = pattern(
 )
 
 
-def _rows_by_spelling(table: str, **checks: Check) -> dict[str, dict[str, str]]:
-    name = matching(r"[a-z0-9][a-z0-9.+_-]{0,39}", "a lower-case name without spaces")
-    rows = read_table(table, "name", name=name, **checks)
-    return {spelling: row for row in rows for spelling in (row["name"], *list_items(row["spellings"]))}
+class _Rank(IntEnum):
+    NONE = 0
+    COMPARED = 1  # in the title, as what works
+    RUN = 2  # in a traceback or an import
+    TOLD = 3  # in prose, or by its banner
+    SUBJECT = 4  # in the title, or the issue is on its form or its tracker
 
 
 @cached_table
-def _frameworks() -> Names[tuple[str, int]]:
-    rows = _rows_by_spelling("frameworks.csv", layer=matching("[0-9]?", "a digit"))
-    return Names({spelling: (row["name"], int(row["layer"] or _APPLICATION_LAYER)) for spelling, row in rows.items()})
+def _frameworks() -> Names[str]:
+    return Names({spelling: name for name, each in applications().items() for spelling in (name, *each.spellings)})
 
 
 @cached_table
 def _components() -> Names[dict[str, str]]:
-    return Names(_rows_by_spelling("components.csv", common=flag))
+    name = matching(r"[a-z0-9][a-z0-9.+_-]{0,39}", "a lower-case name without spaces")
+    rows = read_table("components.csv", "name", name=name, common=flag)
+    return Names({spelling: row for row in rows for spelling in (row["name"], *list_items(row["spellings"]))})
 
 
 def read_framework(thread: Thread) -> Fact | None:
-    """The one in the title, else one in prose or a traceback. A list of installed packages names none."""
-    ranked = []
-    for mention, (name, layer) in _frameworks().find(thread):
-        if rank := _framework_rank(mention):
-            ranked.append(((not mention.later, rank, layer), name, mention))
-    if not ranked:
-        return None
-    _, name, mention = max(ranked, key=lambda entry: entry[0])
-    return mention.fact(name)
+    """The one in the most telling place. A list of installed packages names none."""
+
+    def weight(entry: tuple[bool, _Rank, Fact]) -> tuple[bool, _Rank, int]:
+        later, rank, fact = entry
+        return not later, rank, applications()[fact.value].layer
+
+    ranked = [entry for entry in (*_named(thread), *_recognised(thread)) if entry[1]]
+    return max(ranked, key=weight)[2] if ranked else None
 
 
-def _framework_rank(mention: Mention) -> int:
+def _named(thread: Thread) -> Iterator[tuple[bool, _Rank, Fact]]:
+    found = _frameworks().find(thread)
+    times = Counter(name for _, name in found)
+    for mention, name in found:
+        yield mention.later, _rank(mention, is_only=times[name] == 1), mention.fact(name)
+
+
+def _recognised(thread: Thread) -> Iterator[tuple[bool, _Rank, Fact]]:
+    for name, application in applications().items():
+        headings = (*application.form, application.version_field)
+        if heading := next((each for each in headings if _is_own_heading(thread, each, name)), None):
+            yield False, _Rank.SUBJECT, Fact(name, heading)
+        elif thread.repo.lower() in map(str.lower, application.trackers):
+            yield False, _Rank.SUBJECT, Fact(name, thread.repo, inferred=True)
+        banners = (each for each in find_lines(thread, application.banner) if stance_of(each).may_fail)
+        if banner := min(banners, key=lambda each: each.start, default=None):
+            yield banner.later, _Rank.TOLD, banner.fact(name)
+
+
+def _is_own_heading(thread: Thread, heading: str, name: str) -> bool:
+    """Any form may have a field such as "Name and Version"."""
+    is_distinct = heading in applications()[name].form or "".join(tokens(name)) in "".join(tokens(heading))
+    return is_distinct and has_heading(thread, heading)
+
+
+def _rank(mention: Mention, *, is_only: bool) -> _Rank:
+    if _PUBLISHES_MODEL.match(mention.after) or mention.passage.heading in {"model", "models"}:
+        return _Rank.NONE
     if mention.in_title:
-        return 4
+        return _Rank.SUBJECT if stance_of(mention).may_fail else _Rank.COMPARED
     if _RUNS_FRAMEWORK.search(mention.before[-30:]):
-        return 2
-    if mention.in_log or mention.in_url or stance_of(mention) in (Stance.WORKS, Stance.ASIDE):
-        return 0
-    return 0 if mention.later else 3
+        return _Rank.RUN
+    if mention.later or mention.in_log or mention.in_url or not stance_of(mention).may_fail:
+        return _Rank.NONE
+    is_passing = is_only and _ELSEWHERE.search(mention.before[-70:]) and stance_of(mention) is not Stance.FAILS
+    return _Rank.NONE if is_passing else _Rank.TOLD
+
+
+def find_components(thread: Thread) -> list[Mention]:
+    """Every name of a component that is not also a common word."""
+    return [mention for mention, row in _components().find(thread) if not row["common"]]
 
 
 def read_components(thread: Thread) -> tuple[Fact, ...]:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterable
 
+from rocm_triage.classifiers.environment.forms import VERSION, find_in_answer, find_lines
 from rocm_triage.classifiers.environment.stance import Stance, stance_of
 from rocm_triage.classifiers.environment.thread import Mention, Thread, pattern
+from rocm_triage.data.tables.applications import Application, applications
 from rocm_triage.data.types.environment import Fact
 
 _GAP = r"[ :：=|*`'\"(]{0,40}+"
@@ -57,9 +59,12 @@ _PYTHONS = [
     ),
     pattern(r"(?:lib(?:64)?/python|python[/\\]{1,2}|_py)(?P<version>3\.\d\d?(?:\.\d\d?)?)(?=[/\\_])"),
 ]
-_PACKAGE_VERSION = (
-    r"(?P<version>\d{1,2}\.\d{1,2}(?:\.\d{1,2}){0,2}(?:\.?(?:a|b|rc|dev|post)\d{1,8}){0,2}"
-    r"(?:(?:\+|%2b)[a-z0-9][a-z0-9.]{0,60})?)(?!\d)"
+_ANY_VERSION = pattern(rf"(?<![\w.])v?{VERSION}")
+_BUILD = r"(?P<build>\d{4,5})\b(?!\.\d)"
+_ANY_BUILD = pattern(rf"(?:\bb|^|(?<=\n)){_BUILD}")
+_COMMIT = (
+    r"[ ,(`*]{0,3}(?:(?:at|from|on|git|main|master) ){0,3}(?:commit|revision|rev|sha|hash|@)(?: id| hash)?[ :=`*]{0,4}"
+    r"(?P<commit>(?=[a-f]{0,39}\d)[0-9a-f]{7})[0-9a-f]{0,33}\b"
 )
 _NUMBER = pattern(r"\d\.\d\d?(?:\.\d\d?)?(?:-[a-z0-9][\w.+-]{0,50})?(?!\d)")
 _REQUIREMENT = pattern(
@@ -67,13 +72,6 @@ _REQUIREMENT = pattern(
     r"|from versions)[\w: ]{0,12}$"
 )
 _OPEN_ENDED = pattern(r"\+|\.x| (?:or|and) (?:later|newer|above|higher|older|earlier)")
-# The first numbers that a version can have, since people write "PyTorch 6.1" for its ROCm build.
-_MAJORS = {"pytorch": (1, 2, 3), "triton": (2, 3, 4), "tensorflow": (1, 2), "jax": (0, 1), "vllm": (0, 1)}
-_PACKAGES = {
-    "pytorch": r"torch(?:_release[_-])?",
-    "triton": r"triton(?:[-_](?:rocm|windows))?",
-    "tensorflow": r"tensorflow(?:[-_]rocm)?",
-}
 
 
 def _best(mentions: Iterable[Mention]) -> Mention | None:
@@ -92,7 +90,7 @@ def _version(
 ) -> Fact | None:
     """The best match of the patterns, which come in order of trust, in the fullest spelling that the issue has."""
     mentions = [mention for each in patterns for mention in thread.find(each, word=word)]
-    mentions = [m for m in mentions if not majors or int(m["version"].partition(".")[0]) in majors]
+    mentions = [m for m in mentions if not majors or _major(m) in majors]
     best = _best(mentions)
     if best is None:
         return None
@@ -132,10 +130,49 @@ def read_python(thread: Thread) -> Fact | None:
 
 
 def read_package_version(thread: Thread, name: str) -> Fact | None:
-    """Of a framework in the table. llama.cpp counts builds."""
-    if name == "llama.cpp":
-        return _version(thread, [pattern(rf"llama\.cpp(?: build| release)?{_SAYS_VERSION}(?P<version>b\d{{4,5}})\b")])
-    package = _PACKAGES.get(name, re.escape(name))
-    versions = pattern(rf"{package}(?<!aotriton)(?:[-_@]|{_SAYS_VERSION}){_PACKAGE_VERSION}")
-    found = _version(thread, [versions], word=False, majors=_MAJORS.get(name, ()))
-    return found or (_answer(thread, "torch") if name == "pytorch" else None)
+    """Of an application in the table: from its form or its banner, else from beside its name."""
+    application = applications()[name]
+    own = _own_version(thread, application)
+    if own and not own.later:
+        return _as_fact(own)
+    names = "|".join(re.escape(each.lower()).replace("\\-", "[-_]") for each in application.package or (name,))
+    package = f"(?:{names})(?<!aotriton)"
+    if not re.search(package, thread.lowered):
+        return _as_fact(own) or (_answer(thread, "torch") if name == "pytorch" else None)
+    said = rf"(?:[-_@]|(?: releases?| versions| build| tag)?{_SAYS_VERSION})"
+    return (
+        (_counts_builds(application) and _as_fact(_best(thread.find(pattern(rf"{package}{said}b{_BUILD}")))))
+        or _version(thread, [pattern(package + said + VERSION)], word=False, majors=application.majors)
+        or (_answer(thread, "torch") if name == "pytorch" else None)
+        or _as_fact(own or _best(thread.find(pattern(package + _COMMIT), word=False)))
+    )
+
+
+def _own_version(thread: Thread, application: Application) -> Mention | None:
+    field, majors = application.version_field, application.majors
+    printed = [m for m in find_lines(thread, application.banner) if {"version", "build"} & m.match.groupdict().keys()]
+    printed = [mention for mention in printed if stance_of(mention).may_fail]
+    found = [
+        *(mention for mention in printed if field and mention.passage.heading == field.lower()),
+        *(find_in_answer(thread, field, _ANY_BUILD) if _counts_builds(application) else ()),
+        *(m for m in find_in_answer(thread, field, _ANY_VERSION) if not majors or _major(m) in majors),
+        *printed,
+    ]
+    return min(found, key=lambda mention: mention.later, default=None)
+
+
+def _counts_builds(application: Application) -> bool:
+    return any("{build}" in line for line in application.banner)
+
+
+def _major(mention: Mention) -> int:
+    return int(mention["version"].partition(".")[0])
+
+
+def _as_fact(mention: Mention | None) -> Fact | None:
+    if not mention:
+        return None
+    groups = mention.match.groupdict()
+    if "version" in groups:
+        return mention.fact(mention.as_written("version").rstrip(".-_+"))
+    return mention.fact(f"b{groups['build']}" if "build" in groups else f"commit {groups['commit']}")

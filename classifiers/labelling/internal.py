@@ -2,6 +2,8 @@
 
 import re
 
+from rocm_triage.classifiers.environment.forms import is_chore
+from rocm_triage.classifiers.scope import is_rocm_tracker
 from rocm_triage.classifiers.text.digest import Digest
 from rocm_triage.data.types.issues import POST_MARKER, REPORT_MARKER, Issue
 from rocm_triage.data.types.triage import Prediction
@@ -33,6 +35,9 @@ def is_internal(issue: Issue, digest: Digest, kind: Prediction, area: Prediction
     if POST_MARKER in issue.body:  # a user's complaint on X, whoever opened the issue for it
         return False
     if issue.author.is_bot or issue.body.startswith(REPORT_MARKER):
+        return True
+    # On ROCm's tracker, another project's failing test is that project's complaint.
+    if is_chore(issue.title) and (issue.author.is_staff or not issue.repo or not is_rocm_tracker(issue.repo)):
         return True
     impersonal = not _FIRST_PERSON.search(digest.prose)
     marked = bool(_NOTICE_LABELS.intersection(map(str.lower, issue.labels)))

@@ -65,6 +65,15 @@ class Trackers:
         return found
 
 
+def is_listed(name: str) -> bool:
+    """Whether it is one of ROCm's own trackers, or once was the name of one."""
+    return name.lower() in _listed()
+
+
+def rocm_trackers() -> list[str]:
+    return list(dict.fromkeys(_listed().values()))
+
+
 def former_holder(name: str) -> str | None:
     """The listed tracker that gave up this name."""
     present = _listed().get(name.lower(), name)

@@ -68,6 +68,15 @@ class Related:
 
 
 @dataclass(frozen=True)
+class Scope:
+    """Whether an issue is ours to answer."""
+
+    about_rocm: bool = True
+    platform: str | None = None  # what it is about instead, such as NVIDIA or Vulkan, where it says
+    is_clear: bool = False  # nothing in it speaks against that platform
+
+
+@dataclass(frozen=True)
 class Triage:
     ref: str
     kind: Prediction
@@ -86,6 +95,7 @@ class Triage:
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
     attachments: tuple[Attachment, ...] = ()  # redacted
     internal: bool = False  # a staff notice or a CI chore: no complaint, and the bot stays out
+    scope: Scope = Scope()
 
     @property
     def answer(self) -> Answer | None:

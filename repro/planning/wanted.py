@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.tables import cached_table, read_table
+from rocm_triage.data.tables.applications import applications
 from rocm_triage.data.tables.hardware import TARGET, find_product, known_targets, nicknames
 from rocm_triage.data.tables.images import images
 from rocm_triage.data.tables.releases import find_release, newest_release, version_key
@@ -90,7 +90,7 @@ def choose_rocm(environment: Environment, override: str | None) -> tuple[str | N
 def read_wanted(issue: Issue, triage: Triage, gfx: str, rocm: str, nightly: str | None) -> Wanted:
     environment = triage.environment
     framework, used = _framework(triage), _used(triage)
-    called = sorted(used & _framework_names())
+    called = sorted(used & applications().keys())
     torch = safe_version(environment.torch)
     own_version = safe_version(environment.framework_version) if value_of(environment.framework) == framework else None
     text = "\n".join([issue.body, *(comment.body for comment in issue.reporter_comments)])
@@ -160,11 +160,6 @@ def _framework(triage: Triage) -> str:
         return named if named in called else called[0]
     # Whatever else the issue is about, the suite needs torch.
     return named if named in OWN_IMAGES else "pytorch"
-
-
-@cached_table
-def _framework_names() -> set[str]:
-    return {row["name"] for row in read_table("frameworks.csv", "name")}
 
 
 def _used(triage: Triage) -> set[str]:

@@ -89,5 +89,5 @@ def _sources(archive: Archive, week: Week) -> tuple[Source, ...]:
             name in archive.with_events,
         )
         for key, name in sorted(spelled.items())
-        if name.startswith("x:") or archive.may_name_repository(name)
+        if name.startswith("x:") or (archive.may_name_repository(name) and not archive.is_only_read(name))
     )

@@ -10,6 +10,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.scope import configured_as
 from rocm_triage.bot.weekly.read.history import History, read_history
 from rocm_triage.bot.weekly.read.memory import Memory
 from rocm_triage.classifiers.endings import VERIFIED, Ending, read_ending
@@ -17,7 +18,7 @@ from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.store.corrections import Correction, load_corrections
 from rocm_triage.data.store.cursors import days_reached, threads_since
 from rocm_triage.data.store.issues import load_issue
-from rocm_triage.data.store.repositories import find_repository, load_staff
+from rocm_triage.data.store.repositories import find_repository, load_staff, load_trackers
 from rocm_triage.data.store.runs import verified_fixes
 from rocm_triage.data.store.weekly import Outline, outlines
 from rocm_triage.data.tables.trackers import Trackers
@@ -47,7 +48,7 @@ class Archive:
 
     def __init__(self, db: Database, config: Config, audience: Audience | None = None) -> None:
         self.db, self.config, self.audience = db, config, audience
-        self.classifier, self.memory = Classifier(config, db), Memory(db, config.model)
+        self.classifier, self.memory = Classifier(config, db), Memory(db, config)
         self.histories: dict[str, History] = {}
         self.undated: list[str] = []  # with no opening date, they belong to no week
         self.without_thread: set[str] = set()
@@ -55,9 +56,12 @@ class Archive:
         self.with_events: set[str] = set()  # repositories whose closings and reopenings were read
         self.is_partial = False  # the audience may not see some repository
         first_reached, self.last_reached = days_reached(db)
+        self._trackers = load_trackers(db)
         self._staff = load_staff(db)
         self._named_staff = {login.lower() for login in config.weekly.staff}
         for repo, issues in groupby(outlines(db), lambda issue: (issue.repo or "").lower()):
+            if self.is_only_read(repo):
+                continue
             if not self.may_name_repository(repo):
                 self.is_partial = True
                 continue
@@ -65,6 +69,11 @@ class Archive:
             synced_since = threads_since(db, known[0]) if known else None
             self._add_repository(list(issues), min(filter(None, (first_reached.get(repo), synced_since)), default=None))
         self._refs = {issue_key(ref): ref for ref in self.histories}
+
+    def is_only_read(self, repo: str) -> bool:
+        """Such a tracker's issues are somebody else's to answer."""
+        repository = configured_as(self.config, self._trackers, repo)
+        return bool(repository and repository.read_only)
 
     def may_name(self, ref: str) -> bool:
         """For a ref from anywhere else. One that is not in the store may have been deleted."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.config import Config
 from rocm_triage.data import tables
 from rocm_triage.data.store.rows import adapter
 from rocm_triage.data.store.weekly import load_reading, save_readings
@@ -17,8 +18,9 @@ T = TypeVar("T")
 
 
 class Memory:
-    def __init__(self, db: Database, model: Path | None) -> None:
-        self._db, self._fingerprint = db, _fingerprint(model)
+    def __init__(self, db: Database, config: Config) -> None:
+        scopes = [(each.name, each.rocm_only, each.only_labels, each.only_words) for each in config.repositories]
+        self._db, self._fingerprint = db, (_fingerprint(config.model), [each for each in scopes if any(each[1:])])
 
     def recall(self, kind: type[T], threads: Sequence[Issue], read: Callable[[list[Issue]], Iterable[T]]) -> list[T]:
         """One for each thread, in order. `read` is given only those that are new or changed."""

@@ -26,6 +26,7 @@ class IssueFacts:
     """What the report needs of an issue's triage."""
 
     internal: bool
+    about_rocm: bool
     kind: str
     symptom: str
     sure: bool  # of the kind
@@ -84,7 +85,7 @@ def read_rows(archive: Archive, refs: Sequence[str], before: datetime, progress:
 
     def row(issue: Issue, facts: IssueFacts, turns: Turns) -> Row:
         history, has_thread = archive.histories[issue.ref], issue.ref not in archive.without_thread
-        complaint = overruled.get(issue.ref.lower(), is_from_x(issue) or not facts.internal)
+        complaint = overruled.get(issue.ref.lower(), is_from_x(issue) or (facts.about_rocm and not facts.internal))
         expects_reply = complaint and (not issue.author.is_staff or issue.ref.lower() in overruled)
         wait = turns.wait if expects_reply and has_thread and issue.state == "open" else None
         return Row(
@@ -129,6 +130,7 @@ def _facts_of(triage: Triage) -> IssueFacts:
     environment = triage.environment
     return IssueFacts(
         internal=triage.internal,
+        about_rocm=triage.scope.about_rocm,
         kind=triage.kind.label,
         symptom=triage.symptom.label,
         sure=triage.kind.applied,

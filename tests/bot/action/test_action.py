@@ -227,3 +227,13 @@ def test_a_scheduled_run_repeats_failed_jobs_and_deletes_only_its_own_old_stores
     hub.fail("POST", "/rerun", 403)
     code, out, err = action(event="schedule")
     assert code == 0 and "actions: write" in err and "up to date" in out
+
+
+def test_a_scheduled_run_reads_other_trackers_and_one_that_fails_costs_nothing(hub, action, tmp_path):
+    entries = (f'[[repositories]]\nname = "{name}"\nread_only = true\n' for name in ("ROCm/gone", "ROCm/TheRock"))
+    (tmp_path / "rocm-triage.toml").write_text('mode = "live"\n' + "".join(entries))
+    refs = [hub.open_issue(repo, *crash_issue()) for repo in (REPO, "ROCm/TheRock")]
+    code, _, err = action(event="schedule")
+    assert code == 0 and "ROCm/gone was not read" in err and not hub.writes
+    with open_store(tmp_path / "0.db") as store:
+        assert set(stored_refs(store)) == set(refs)

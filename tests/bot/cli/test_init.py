@@ -35,9 +35,21 @@ def test_the_examples_in_the_configuration_are_valid(cli, tmp_path):
     path = tmp_path / "rocm-triage.toml"
     path.write_text(re.sub(r"(?m)^# (?=\[|\w+ = )", "", path.read_text()))
     config = load_config(path)
-    assert [each.name for each in config.repositories] == [REPO, "pytorch/pytorch"]
+    assert [each.name for each in config.handled] == [REPO, "pytorch/pytorch"]
+    assert config.repository("ROCm/TheRock").read_only
     assert config.github.app_id == 7 and config.runners and config.weekly.repository
     assert not (tmp_path / ".github").exists()
+
+
+def test_init_offers_to_read_rocms_trackers(hub, cli, tmp_path):
+    path = tmp_path / "rocm-triage.toml"
+    assert "uncomment their entries" in cli("init", REPO, "--no-check")[1] and len(load_config(path).repositories) == 1
+    path.unlink()
+    hub.add_repo("ROCm/TheRock", roles={BOT: "read"})
+    out = cli("init", "ROCm/rocm-systems", "--read-rocm")[1]
+    read = [each.name for each in load_config(path).repositories if each.read_only]
+    assert read == ["ROCm/legacy-rocm-build", "ROCm/TheRock", "ROCm/rocm-libraries"]
+    assert "ROCm/TheRock: readable, and only read" in out and "uncomment" not in out
 
 
 @pytest.mark.parametrize("arguments", [['a"/b'], ["--action", "x\nrun: y"]])

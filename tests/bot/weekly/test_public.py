@@ -29,7 +29,7 @@ MONDAY = WEEK.start + timedelta(hours=1)
 
 
 def configured(mode="live", repository=ISSUES, **weekly):
-    repositories = [{"name": REPO}, {"name": SECRET}]
+    repositories = [{"name": REPO}, {"name": SECRET, "rocm_only": True}]
     return Config(mode=mode, repositories=repositories, weekly={"repository": repository, **weekly})
 
 

@@ -25,6 +25,7 @@ _PARTS = {
 }
 _PART = re.compile("(" + "|".join(map(re.escape, _PARTS)) + ")")
 _LONGEST_ANSWER = 500
+_MOST_PASSAGES = 4  # of one answer
 
 
 @functools.cache
@@ -50,7 +51,7 @@ def has_heading(thread: Thread, heading: str) -> bool:
 
 
 def find_in_answer(thread: Thread, heading: str, wanted: re.Pattern[str]) -> Iterator[Mention]:
-    for start, end in _answer_spans(thread, heading):
+    for start, end in islice(_answer_spans(thread, heading), _MOST_PASSAGES):
         for match in wanted.finditer(thread.lowered, start, min(end, start + _LONGEST_ANSWER)):
             yield Mention(thread, match)
 

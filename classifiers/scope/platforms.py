@@ -60,7 +60,7 @@ ROCM = Platform(
         miopen=r"\(hip\)",
         rocblas=r"(?: error|_status_)",
         hipblas="_status_",
-        **dict.fromkeys(("libamdhip", "amdhip", "hipcc", "amdgcn", "rocminfo", "tensilelibrary", "miopenstatus"), ""),
+        **dict.fromkeys(("libamdhip", "amdhip", "hipcc", "amdgcn", "rocminfo", "tensilelibrary"), ""),
     ),
 )
 AMD = Platform(
@@ -71,6 +71,7 @@ AMD = Platform(
         **dict.fromkeys(("radeon", "amdgpu", "rdna", "cdna", "adrenalin"), ""),
         instinct=r"(?:(?<=amd instinct)| (?:mi|gpu|card|acc))",
         amd=r"(?! ?64|[ ®]{1,3}(?:ryzen|epyc|threadripper|athlon|zen|cpu|processor|npu|xdna|fx\b|eng"
+        r"|x86|modules?|loader"
         r"|r[357] ?\d|\d{4}(?:x|x3d|wx|[ghu]s?)\b))(?<!cpu is amd)\b",
         rx=r" ?\d{3,4}\b",
         gfx=r"\d{2,4}[a-z]?\b",
@@ -104,21 +105,25 @@ NVIDIA = Platform(
 )
 APPLE = Platform(
     "Apple",
-    Kind.VENDOR,
-    _words("metal mps coreml mlx apple"),
+    Kind.BACKEND,  # older Macs have Radeons, and no ROCm
+    _words("metal mps coreml mlx"),
     said=Spellings(
-        **dict.fromkeys(("mps", "mlx", "macos", "macbook", "osx", "ios", "coreml"), r"\b"),
+        **dict.fromkeys(("mps", "mlx", "coreml", "imac"), r"\b"),
         metal=r"(?<!bare metal)(?<!bare-metal)\b",
+    ),
+    shown=Spellings(mps=r"(?<=[\"']mps)[\"':]| backend", macos=r"(?<=: macos) \d", ggml="_metal_"),
+)
+MAC = Platform(
+    "Apple",
+    Kind.VENDOR,  # it may only be the laptop from which a server is used
+    _words("apple"),
+    said=Spellings(
+        **dict.fromkeys(("macos", "macbook", "osx", "ios"), r"\b"),
         mac=r"\b(?! address)",
         apple=r" (?:silicon|gpu)",
         m=r"[1-5] (?:pro|max|ultra|mac|air|chip)",
     ),
-    shown=Spellings(
-        apple=r" m\d",
-        mps=r"(?:(?<=[\"']mps)[\"':]| backend)",
-        macos=r"(?<=: macos) \d",
-        ggml="_metal_",
-    ),
+    shown=Spellings(apple=r" m\d"),
 )
 INTEL = Platform(
     "Intel",
@@ -166,4 +171,4 @@ NPU = Platform(
     said=Spellings(**dict.fromkeys(("npu", "npus", "xdna", "amdxdna", "vitis", "vitisai", "fastflowlm"), "")),
     shown=Spellings(vitisaiexecutionprovider="", xrt="-smi"),
 )
-OTHERS = (VULKAN, DIRECTML, NPU, NVIDIA, APPLE, INTEL, OTHER_VENDOR, CPU)
+OTHERS = (VULKAN, DIRECTML, NPU, NVIDIA, APPLE, MAC, INTEL, OTHER_VENDOR, CPU)

@@ -44,7 +44,12 @@ _MACHINE_LINE = pattern(r"\blevel=\w|^\W{0,6}(?:cc:? @|\[(?:pip3?|conda)\] )")
 _PROCESSOR = pattern(r"(?:ryzen|athlon)[\w +-]{0,30}(?:(?:w/|with) (?:amd )?(?:radeon )?)?$")
 _SPEAKS_OF_GRAPHICS = pattern(r"\b(?:i?gpu|apu|vram|offload)")
 _LISTED_ANYWAY = pattern(r"radeon +(?:\d{3}m )?graphics|radeon \d{3}m|amdgpu")
-_HIP_NAME = re.compile(r"\bhip(?:Error|Malloc|Mem|Stream|Device|Launch|Get|Graph|Event|Module|Host|Free)")
+_HIP_NAME = re.compile(r"\bhip(?:Error|Malloc|Mem|Stream|Device|Launch|Get|Graph|Event|Module|Host)|miopenStatus")
+# Another platform as a yardstick, as what a program misses, or as the way out.
+_NOT_IN_USE = pattern(
+    r"\b(?:than|from|unlike|versus|vs\.?|compared (?:to|with)|no|(?:switch|mov|chang)\w* (?:\w+ ){0,2}to"
+    r"|f[ae]ll\w* ?back (?:to|on)|workaround\W+(?:\w+ ){0,4}?\w*) (?:(?:an?|the|my|on|nvidia|geforce|[rg]tx) )*$"
+)
 _ROCM_LABEL = re.compile(r"\b(?:rocm|hip)\b(?! \d)", re.I)  # with a number, it is the bot's own
 _AMD_LABEL = re.compile(r"\bamd\b", re.I)
 _ASKS_FOR_ROCM = pattern(r"^rocm (?:version|component)")
@@ -88,11 +93,19 @@ def is_said(mention: Mention) -> bool:
 def _signs(thread: Thread, platform: Platform) -> Iterator[Sign]:
     said = [m for m in platform.said.find(thread) if not _is_printed(m) and _is_meant(m) and is_said(m)]
     shown = [mention for mention in platform.shown.find(thread) if not _is_in_processor(mention)]
-    for mention, least in (*zip(said, repeat(Weight.NONE)), *zip(shown, repeat(Weight.IN_USE))):
+    is_ours = platform in (ROCM, AMD)
+    least_shown = Weight.NONE if platform is ROCM else Weight.IN_USE  # a release in prose may be merely installed
+    for mention, least in (*zip(said, repeat(Weight.NONE)), *zip(shown, repeat(least_shown))):
         # A reply can add the GPU that the post left out, but a move to another platform changes nothing.
-        if (platform in (ROCM, AMD) or not mention.later) and (weight := _weight(mention)):
+        if not is_ours and (mention.later or _NOT_IN_USE.search(mention.before[-60:])):
+            continue
+        if platform is ROCM and mention.in_url and stance_of(mention).may_fail:
+            yield Sign(platform.kind, platform.name, Weight.MENTIONED)
+        elif weight := _weight(mention):
             is_idle = platform is AMD and _is_printed(mention) and _LISTED_ANYWAY.search(mention.context)
-            yield Sign(platform.kind, platform.name, Weight.IMPLIED if is_idle else max(weight, least))
+            weight = Weight.IMPLIED if is_idle else max(weight, least)
+            # "It uses the CPU only" is the commonest complaint about a GPU.
+            yield Sign(platform.kind, platform.name, min(weight, Weight.IN_USE) if platform is CPU else weight)
     if platform is not CPU and platform.kind is Kind.VENDOR:
         choices = (word for word in find_in_answer(thread, "gpu", _WORD) if len(word.context) < 30)
         if any(word[0] in platform.backends for word in choices):
@@ -121,7 +134,8 @@ def _weight_of_gpu(named: Named) -> Weight:
         return Weight.NONE
     weight = _weight(mention)
     if not is_integrated or (named.is_target and not _is_printed(mention)):
-        return max(weight, Weight.IN_USE) if weight else weight
+        # Whoever tells of their AMD card, and not that it works, has most likely met the fault on it.
+        return max(weight, Weight.IN_USE if _is_printed(mention) else Weight.BLAMED) if weight else weight
     # Nearly every Ryzen has graphics, and logs list them beside the card that is in use.
     is_processor = _is_processors(mention) or (mention[1].startswith("ryzen") and named.gfx != "gfx1151")
     if is_processor and not _SPEAKS_OF_GRAPHICS.search(mention.context):

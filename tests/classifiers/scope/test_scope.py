@@ -73,10 +73,20 @@ OURS = [
     ("Only the CPU is used", ollama("AMD", "Intel", OLLAMA_START + ON_CPU)),
     ("The Radeon is ignored", ollama("Nvidia, AMD", "AMD", OLLAMA_START + ON_NVIDIA)),
     ("Only the CPU is used", IDLE_IGPU),
+    ("Crash with RX 9070", "It crashes at load. As a workaround I switched to Vulkan."),
+    ("Ollama uses CPU only", "I have an RX 6700 XT."),
+    ("No NVIDIA GPU found", "I have a Radeon RX 7800 XT."),
+    ("Output differs from H100", "On MI300X the logits are NaN."),
+    ("Much slower than NVIDIA RTX 4090", "My 7900 XTX gets 3 it/s."),
+    ("Server crash", "I connect with macOS to a box with an MI100."),
+    ("Crash", fenced("RuntimeError: miopenStatusUnknownError")),
+    ("Crash", fenced("pip install torch --index-url https://download.pytorch.org/whl/rocm6.4")),
     ("显卡报错", "我的7900XTX在训练时崩溃"),
 ]
 THEIRS = [
     ("Wrong last element", fenced('x = torch.ones(3, device="mps")') + NO_ROCM, "Apple"),
+    ("Crash on Radeon Pro 5700 XT", fenced('x.to("mps")'), "Apple"),
+    ("CPU-only build crashes", "", "the CPU alone"),
     ("Crash on my MacBook", "", "Apple"),
     ("Crash", f"OS: macOS 15.3 (arm64)\n{NO_ROCM}\nCPU:\nApple M3 Pro", "Apple"),
     ("Crash in backward", NVIDIA_DUMP, "NVIDIA"),
@@ -137,6 +147,11 @@ def test_with_no_vendor_it_is_ours_only_on_rocms_trackers_and_in_a_plain_text(ti
 
 def test_on_rocms_tracker_another_vendor_beside_rocm_is_still_ours():
     assert scope("hipcc fails for an NVIDIA GPU", "With ROCm 7.1 and an RTX 4090.", "ROCm/rocm-systems").about_rocm
+
+
+def test_the_backend_in_use_outweighs_one_that_is_installed():
+    log = fenced("ggml_vulkan: 0 = AMD Radeon Graphics (RADV GFX1151)")
+    assert scope("Slow on Strix Halo", f"ROCm 6.4 is installed.\n{log}").platform == "Vulkan"
 
 
 def test_a_reply_can_bring_an_issue_in_but_not_take_it_out():

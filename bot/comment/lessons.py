@@ -10,6 +10,7 @@ from rocm_triage.data.tables.catalogue import Case, KnownFailure
 from rocm_triage.data.types.answers import Resolution
 
 MOST_LINKS = 5
+_CHOOSING = "To choose the comment that is quoted, put its link after `/triage remember`."
 
 
 def word_failure(case: Case, cure: Resolution, today: date) -> KnownFailure:
@@ -47,7 +48,7 @@ def draft_notice(draft: Lesson, matches: Sequence[str], *, has_changed: bool) ->
         f"It fires on {code(case.match[0], 400)}, {plain(conditions_in_words(case))}.",
         f"Of the stored issues, it would match {links}." if matches else "It matches no other stored issue.",
         f"{failure.remedy}\n\n{failure.quotation}",
-        f"To switch it on, comment `/triage remember {draft.code}`.",
+        f"To switch it on, comment `/triage remember {draft.code}`. {_CHOOSING}",
     ]
     return "\n\n".join(paragraphs)
 
@@ -59,4 +60,4 @@ def state_notice(lesson: Lesson | None) -> str:
 
 
 def refusal_notice(reason: str) -> str:
-    return f"This issue cannot be remembered: {reason}."
+    return f"This issue cannot be remembered: {reason}. {_CHOOSING}"

@@ -9,7 +9,7 @@ from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
 from rocm_triage.bot.comment.run_section import refusal, render_runs
-from rocm_triage.bot.comment.subjects import WITHDRAWN, subjects_line
+from rocm_triage.bot.comment.subjects import WITHDRAWN, marked_if_taught, subjects_line
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
 from rocm_triage.bot.markdown import code, issue_link, plain
 from rocm_triage.classifiers.text.citations import issue_key
@@ -141,7 +141,7 @@ def _finding(finding: Finding, ref: str, *, first: bool) -> str:
     seen = f"Also seen in {', '.join(others)}." if others else ""
     explanation = f"{finding.explanation} {seen}" if finding.remedy else finding.explanation
     quoted = f"> {code(finding.line)}" if finding.line else ""
-    return "\n\n".join(filter(None, [opening, quoted, explanation.strip(), finding.remedy]))
+    return marked_if_taught(finding, "\n\n".join(filter(None, [opening, quoted, explanation.strip(), finding.remedy])))
 
 
 def _requests(triage: Triage) -> list[str]:

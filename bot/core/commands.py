@@ -54,6 +54,7 @@ class SetEnding:
 @dataclass(frozen=True)
 class Remember:
     code: str | None = None  # of the draft to switch on; without one, a draft is shown
+    comment_id: int | None = None  # the one that the draft is to quote
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ def _parse_triage(words: list[str]) -> Command:
             return Remember()
         case ["remember", draft] if re.fullmatch(r"[0-9a-f]{12}", draft):
             return Remember(draft)
+        case ["remember", link] if chosen := re.fullmatch(r"\S*#issuecomment-([0-9]{1,15})", link):
+            return Remember(comment_id=int(chosen[1]))
         case ["forget"]:
             return Forget()
         case ["outcome", ending]:

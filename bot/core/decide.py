@@ -10,6 +10,7 @@ from typing import Literal
 from rocm_triage.bot.comment.edits import around_edits, without_fallen_answer
 from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of, stamped
 from rocm_triage.bot.comment.render import Draft, Extras, render_comment
+from rocm_triage.bot.comment.subjects import without_lessons
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
@@ -56,6 +57,7 @@ class Situation:
     titles: Mapping[str, str | None] = field(default_factory=dict)  # of other issues; None if one may not be named
     sources: Mapping[str, bool | None] = field(default_factory=dict)  # whether each quoted comment still stands
     unanswered: bool = False  # GitHub failed to give one of those titles
+    lapsed: frozenset[str] = frozenset()  # the ids of lessons whose source may no longer be quoted
     deleted_at: datetime | None = None  # when the bot's comment was deleted
     comments_today: int = 0
 
@@ -128,7 +130,9 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     comment, triage_at = own.comment, situation.orders.triage_at
     handed_back = triage_at and comment.updated_at and triage_at > comment.updated_at and not own.pasted
     if own.edited and not handed_back:
-        body = without_fallen_answer(comment.body, situation.titles, situation.sources)
+        body = without_fallen_answer(
+            without_lessons(comment.body, situation.lapsed), situation.titles, situation.sources
+        )
         body = around_edits(body, draft, situation.extras.round, situation.ticks, situation.titles)
     # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
     elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):

@@ -83,10 +83,10 @@ def withdrawn_by(objections: Sequence[Objection]) -> frozenset[str]:
     return frozenset(subject for each in objections if each.role != "bystander" for subject in each.against.split())
 
 
-def without(triage: Triage, withdrawn: frozenset[str]) -> Triage:
+def without(triage: Triage, withdrawn: frozenset[str], lapsed: frozenset[str]) -> Triage:
     """A rejected answer is not followed by the next best guess, nor by links to the same threads."""
-    findings = tuple(each for each in triage.findings if FAILURE + each.id not in withdrawn)
-    return replace(triage.without_guesses(), findings=findings) if withdrawn else triage
+    findings = tuple(each for each in triage.findings if FAILURE + each.id not in withdrawn and each.id not in lapsed)
+    return replace(triage.without_guesses() if withdrawn else triage, findings=findings)
 
 
 def _people(reactions: Sequence[Reaction], content: str) -> list[Reaction]:

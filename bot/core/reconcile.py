@@ -12,7 +12,7 @@ from rocm_triage.bot.core.decide import Write, decide
 from rocm_triage.bot.core.delivery import deliver
 from rocm_triage.bot.core.objections import hear, withdrawn_by, without
 from rocm_triage.bot.core.preview import offer_for
-from rocm_triage.bot.core.remembering import obey_lesson_orders, only_teaching, with_lessons_checked
+from rocm_triage.bot.core.remembering import lapsed_lessons, obey_lesson_orders, only_teaching
 from rocm_triage.bot.core.runs import drive_runs, stop_runs
 from rocm_triage.bot.core.situation import read_situation
 from rocm_triage.bot.core.thread import read_thread, store_thread
@@ -100,14 +100,15 @@ def _trip(
     # Hear what people have objected to, or want taught.
     objections = hear(db, github, issue, thread.own.comment, thread.role_of) if thread.own else []
     withdrawn, taught = withdrawn_by(objections), obey_lesson_orders(bot, issue, thread.orders.lessons, triage)
-    triage = with_lessons_checked(bot, thread, without(triage, withdrawn))
+    lapsed = lapsed_lessons(bot, thread, triage)
+    triage = without(triage, withdrawn, lapsed)
     if only_teaching(thread):
         triage, offer = replace(triage.without_guesses(), findings=(), missing=()), None
 
     # Decide.
     situation = read_situation(bot, repository, thread, triage, offer, asked=asked, now=now)
     extras = replace(situation.extras, withdrawn=withdrawn, notice=situation.extras.notice or taught)
-    situation = replace(situation, extras=extras)
+    situation = replace(situation, extras=extras, lapsed=lapsed)
     decision = decide(issue, triage, situation, bot.config)
 
     # Write.

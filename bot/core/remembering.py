@@ -1,12 +1,14 @@
 """Lessons in a pass over an issue: `/triage remember` and `forget`, and the last look at one before it is quoted."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify.failures import lessons_in_force
 from rocm_triage.bot.comment import lessons as words
-from rocm_triage.bot.comment.subjects import read_subjects
+from rocm_triage.bot.comment.subjects import lessons_in
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.commands import Forget, Remember
 from rocm_triage.bot.core.lessons import draft_lesson, switched, would_match
@@ -29,6 +31,7 @@ from rocm_triage.data.store.lessons import (
 )
 from rocm_triage.data.store.pending import enqueue
 from rocm_triage.data.store.repositories import load_trackers
+from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.objections import FAILURE
 from rocm_triage.data.types.triage import Triage
@@ -38,14 +41,21 @@ def obey_lesson_orders(bot: Bot, issue: Issue, orders: list[LessonOrder], triage
     """Gives what the comment says of it. The issue has its staff marked."""
     if not orders:
         return None
-    decisive = [each for each in orders if each.command != Remember()]
+
+    def draft_for(order: LessonOrder) -> Lesson:
+        """With the comment that the last request for a draft chose."""
+        asked = [each.command for each in orders[: orders.index(order) + 1] if _asks_for_draft(each)]
+        chosen = asked[-1].comment_id if asked and isinstance(asked[-1], Remember) else None
+        return draft_lesson(bot.db, issue, triage, order.login, order.at, comment_id=chosen)
+
+    decisive = [each for each in orders if not _asks_for_draft(each)]
     try:
-        is_obeyed = not decisive or _switch(bot.db, issue, decisive[-1], triage)
-        wants_draft = orders[-1].command == Remember()
+        is_obeyed = not decisive or _switch(bot.db, issue, decisive[-1], partial(draft_for, decisive[-1]))
+        wants_draft = _asks_for_draft(orders[-1])
         present = load_lesson(bot.db, issue.ref)
         if is_obeyed and not wants_draft:
             return words.state_notice(present if present and source_stands(bot.db, present) else None)
-        draft = draft_lesson(bot.db, issue, triage, orders[-1].login, orders[-1].at)
+        draft = draft_for(orders[-1])
     except Unteachable as reason:
         return words.refusal_notice(str(reason))
     if present and present.state == "on" and (present.code, present.source) == (draft.code, draft.source):
@@ -60,18 +70,19 @@ def only_teaching(thread: Thread) -> bool:
     return bool(came_for_it and not orders.triage_at and not orders.requests)
 
 
-def with_lessons_checked(bot: Bot, thread: Thread, triage: Triage) -> Triage:
-    """Without those whose source was edited, deleted or hidden since it was stored."""
-    matched = {each.id for each in triage.findings if each.id.startswith(ID_PREFIX)}
-    shown = read_subjects(thread.own.comment.body).shown if thread.own else ()
-    for lesson in (each for each in taught_lessons(bot.db) if each.id in matched) if matched else ():
+def lapsed_lessons(bot: Bot, thread: Thread, triage: Triage) -> frozenset[str]:
+    """Of those that match or are in the comment, the ones whose source was edited, deleted or hidden."""
+    shown = lessons_in(thread.own.comment.body) if thread.own else set()
+    wanted = shown | {each.id for each in triage.findings if each.id.startswith(ID_PREFIX)}
+    lapsed = wanted - load_catalogue().failures.keys()  # an exported one is its owner's to keep true
+    for lesson in [each for each in taught_lessons(bot.db) if each.id in lapsed] if lapsed else ():
         try:
             stands = _stands_on_github(bot, lesson, thread.issue.repo)
         except Unavailable:  # another repository's outage changes nothing
-            stands = FAILURE + lesson.id in shown
-        if not stands:
-            triage = replace(triage, findings=tuple(each for each in triage.findings if each.id != lesson.id))
-    return triage
+            stands = lesson.id in shown
+        if stands:
+            lapsed.remove(lesson.id)
+    return frozenset(lapsed)
 
 
 def queue_lapsed_lessons(db: Database) -> None:
@@ -85,14 +96,18 @@ def queue_lapsed_lessons(db: Database) -> None:
         save_cursor(db, "lessons", present)
 
 
-def _switch(db: Database, issue: Issue, order: LessonOrder, triage: Triage) -> bool:
+def _asks_for_draft(order: LessonOrder) -> bool:
+    return isinstance(order.command, Remember) and not order.command.code
+
+
+def _switch(db: Database, issue: Issue, order: LessonOrder, make_draft: Callable[[], Lesson]) -> bool:
     """False if the order names another draft than the thread gives now."""
     present = load_lesson(db, issue.ref)
     if present and (order.comment_id <= present.command_id or order.at < present.at):
         return True
     lesson = present
     if isinstance(order.command, Remember):
-        lesson = draft_lesson(db, issue, triage, order.login, order.at)
+        lesson = make_draft()
         if lesson.code != order.command.code:
             return False
     if lesson:

@@ -43,7 +43,7 @@ def find_cure(issue: Issue, comment_id: int | None = None) -> Resolution:
         later = (each for each in issue.comments if each.author.is_staff and (each.created_at or said_at) >= said_at)
         found = find_resolution(replace(issue, comments=tuple(later)))
     if not found or not found.may_quote:
-        raise Unteachable("no maintainer's comment gives the cure; write it in a comment, and try again")
+        raise Unteachable("no maintainer's comment gives the cure; write it in a comment, or choose one")
     return found
 
 

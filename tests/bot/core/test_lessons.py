@@ -190,3 +190,24 @@ def test_remember_says_why_it_cannot(hub, bot):
     hub.comment(ref, "/triage remember", by="triager")
     reconcile(bot, ref)
     assert "cannot be remembered: no maintainer's comment gives the cure" in bots_comment(hub, ref)
+
+
+def test_remember_quotes_the_comment_whose_link_it_is_given(hub, bot):
+    ref = solved_issue(hub)
+    chosen = hub.comment(ref, "Moving the folder aside does as well.", by="maintainer")
+    hub.comment(ref, f"/triage remember https://github.com/{REPO}/issues/1#issuecomment-{chosen}", by="triager")
+    reconcile(bot, ref)
+    hub.comment(ref, re.findall(r"/triage remember \w+", bots_comment(hub, ref))[0], by="triager")
+    reconcile(bot, ref)
+    assert load_lesson(bot.db, ref).failure.quotation == "> Moving the folder aside does as well."
+
+
+def test_a_deleted_source_is_also_taken_out_of_an_edited_comment(hub, bot, teach):
+    ref = taught(hub, teach)
+    reconcile(bot, new := hub.open_issue(REPO, *FAILING))
+    [comment] = hub.comments(new)
+    hub.edit_comment(comment.id, f"{comment.body}\n\nI agree.".replace("\n", "\r\n"))
+    assert reconcile(bot, new).writes == []
+    hub.delete_issue(ref)
+    reconcile(bot, new)
+    assert ("rm -r" in comment.body, ref in comment.body, "I agree." in comment.body) == (False, False, True)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from rocm_triage.classifiers.answers.features import piece_documents, remark_documents
-from rocm_triage.classifiers.answers.passages import choose_passage
+from rocm_triage.classifiers.answers.passages import choose_passage, says_something
 from rocm_triage.classifiers.answers.remarks import Remark, read_remarks
 from rocm_triage.classifiers.endings.cues import statements
 from rocm_triage.classifiers.models.features import Row, Space
@@ -60,16 +60,17 @@ def find_resolution(issue: Issue, model: ExtractionModel | None = None) -> Resol
     model = model or bundled_model()
     rows = [model.space.row(document) for document in remark_documents(issue, remarks)]
     strengths = [_chance(model.answers, row) for row in rows]
-    at = max(range(len(rows)), key=lambda at: strengths[at] * (_QUOTABLE if remarks[at].role == "staff" else 1))
-    if strengths[at] < _LEAST_STRENGTH:
+    ranked = sorted(range(len(rows)), key=lambda at: -strengths[at] * (_QUOTABLE if remarks[at].role == "staff" else 1))
+    for at in (each for each in ranked if strengths[each] >= _LEAST_STRENGTH):
+        remark, kinds = remarks[at], model.kind.probabilities(rows[at])
+        kind = max(kinds, key=kinds.__getitem__)
+        openings = [_chance(model.opens, model.space.row(document)) for document in piece_documents(remark)]
+        passage, is_partial = choose_passage(remark.pieces, openings)
+        if says_something(passage) and (kind in {"unsupported", "known"} or not _is_refuted(remarks[at:])):
+            break
+    else:
         return None
-    remark, author = remarks[at], remarks[at].comment.author
-    openings = [_chance(model.opens, model.space.row(document)) for document in piece_documents(remark)]
-    passage, is_partial = choose_passage(remark.pieces, openings)
-    if not passage:
-        return None
-    kinds = model.kind.probabilities(rows[at])
-    kind = max(kinds, key=kinds.__getitem__)
+    author = remark.comment.author
     pull = _PULL_REQUEST.search(" ".join(piece.text for piece in passage)) if kind == "fix" else None
     return Resolution(
         issue.ref,
@@ -99,6 +100,14 @@ def _is_confirmed(remarks: Sequence[Remark], chances: Sequence[float]) -> bool:
         if "works" in reply.cues and (chance >= _SURE_CONFIRMATION or reply is remarks[0]):
             return not any("still" in each.cues for each, _ in replies[: at + 1] + replies[-1:])
     return False
+
+
+def _is_refuted(remarks: Sequence[Remark]) -> bool:
+    """From the answer on. The reporter's next words, and their last, are that the problem remains."""
+    replies = [each for each in remarks[1:] if each.role == "reporter"]
+    return bool(replies) and all(
+        "still" in each.cues and "works" not in each.cues for each in (replies[0], replies[-1])
+    )
 
 
 def _fixed_in(remarks: Sequence[Remark]) -> str | None:

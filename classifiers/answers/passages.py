@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from rocm_triage.classifiers.text.replies import read_reply
 from rocm_triage.data.types.answers import Piece
 
 MOST_CHARACTERS = 650
@@ -15,6 +16,11 @@ _HOUSEKEEPING = re.compile(
     r"(?:questions|issues|concerns))|let (?:me|us) know|\bclos(?:e|ing) (?:out |off )?(?:this|the (?:issue|ticket))",
     re.I,
 )
+_WANTS_FACTS = re.compile(
+    r"\b(?:you|please|kindly) (?:\w++ ){0,2}(?:provide|share|attach|post|send|paste|upload)\b|\boutputs? (?:of|from)\b",
+    re.I,
+)
+_ADVISES = re.compile(r"\b(?:try|tried|set|add|use|install|upgrade|update|disable|remove)", re.I)
 _STEP = re.compile(r"[-*] |\d++\. ")
 _LONGEST_HOUSEKEEPING = 130
 
@@ -42,6 +48,19 @@ def choose_passage(pieces: Sequence[Piece], openings: Sequence[float]) -> tuple[
         prose += 0 if piece.is_code else len(piece.text)
     has_more = any(each.is_code or _STEP.match(each.text) for each in pieces[end:])
     return tuple(passage), has_more or any(each.text.endswith(":") for each in passage[-1:])
+
+
+def says_something(passage: Sequence[Piece]) -> bool:
+    """More than a request for facts, a promise to look, or "try the latest"."""
+    said = []
+    is_request = False
+    for piece in passage:
+        if not piece.is_code:  # code goes with the sentence before it
+            asks = piece.text.endswith("?") and not _ADVISES.search(piece.text)
+            is_request = asks or bool(_WANTS_FACTS.search(piece.text))
+        if not is_request:
+            said.append(f"```\n{piece.text}\n```" if piece.is_code else piece.text)
+    return read_reply("\n".join(said)).kind == "substantive"
 
 
 def _says_nothing(piece: Piece) -> bool:

@@ -36,7 +36,6 @@ def test_a_thread_without_an_answer_gives_none(said):
         [],
         [(STRANGER, THANKS)],
         [(ASKER, "Thanks, I will try it tomorrow.")],
-        [(ASKER, "I set it, and it still crashes.")],
         [(ASKER, THANKS), (ASKER, "I spoke too soon. It still crashes.")],
     ],
 )
@@ -58,6 +57,18 @@ def test_only_the_reporters_standing_word_confirms(replies):
 )
 def test_a_release_is_named_only_on_a_maintainers_plain_word(author, words, release):
     assert find_resolution(answered((STAFF, CURE), (author, words))).fixed_in == release
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        [(STAFF, CURE), (ASKER, "I set it, and it still crashes.")],
+        [(STAFF, "Could you share the output of this?\n```\nsudo dmesg | grep amdgpu\n```\nWhich kernel do you run?")],
+        [(STAFF, "Please check the latest ROCm 6.4.1 to see if this is resolved. If so, please close the ticket.")],
+    ],
+)
+def test_advice_that_failed_and_a_request_are_no_answers(said):
+    assert find_resolution(answered(*said)) is None
 
 
 def test_the_pull_request_of_a_fix_is_named():

@@ -16,7 +16,7 @@ from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import StoredIssues
 from rocm_triage.data.store import similarity
 from rocm_triage.data.store.answers import load_found_answer
-from rocm_triage.data.store.issues import load_issue
+from rocm_triage.data.store.issues import load_issue, load_title
 from rocm_triage.data.store.objections import load_weights
 from rocm_triage.data.store.repositories import load_check, load_trackers
 from rocm_triage.data.types.issues import Issue
@@ -48,6 +48,7 @@ class KeptIndex:
         return StoredIssues(
             self._index,
             partial(load_with_staff, db),
+            partial(load_title, db),
             partial(similarity.load_comment_words, db),
             partial(stated_ending, db),
             found=partial(load_found_answer, db),

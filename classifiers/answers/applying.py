@@ -1,17 +1,18 @@
 """Why an answer to the same problem may still be of no use to this reporter."""
 
 import re
+from dataclasses import replace
 from itertools import takewhile
 
+from rocm_triage.classifiers.failures.tried import has_tried
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.sameness import Profile
+from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 
 _CHARACTERS = 60_000
-_SETTING = re.compile(r"\b([A-Z][A-Z0-9]*+_[A-Z0-9_]++|(?:amdgpu|ttm|amdttm)\.\w++|iommu|pci)=[\"']?([\w.,:-]*\w)")
-_COMMAND = re.compile(r"\b(?:usermod|pip3? install|(?:apt|apt-get|dnf) install|amdgpu-install|modprobe|ln -s)[^`\n]++")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++|\n++")
 _ATTEMPT = re.compile(
     r"\b(?:tried|already|even (?:after|with)|no (?:luck|avail|effect|difference))\b"
@@ -45,7 +46,7 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
     generations = [{gfx[:-1] for gfx in each.gfx} for each in (one, other)]
     if "HSA_OVERRIDE_GFX_VERSION" in resolution.text and not generations[0] & generations[1]:
         return "its override is for another GPU"
-    if resolution.kind not in {"unsupported", "known"} and _was_tried(resolution, source, _said_first(reading)):
+    if resolution.kind not in {"unsupported", "known"} and _was_tried(resolution, source, _said_first(reading.text)):
         return "the reporter has tried it"
     return ""
 
@@ -59,24 +60,19 @@ def _has_release(stated: str, fixed_in: str) -> bool:
     return version_key(stated) >= version_key(fixed_in)
 
 
-def _said_first(reading: Reading) -> str:
+def _said_first(text: IssueText) -> IssueText:
     """Up to the bot's comment. After it, the same words mean that its advice was taken."""
-    before = set(takewhile(lambda each: not each.body.startswith(COMMENT_MARKER), reading.issue.comments))
-    posts = (blocks for comment, blocks in reading.text.posts if comment is None or comment in before)
-    return "\n".join([reading.text.title, *(block.text for blocks in posts for block in blocks)])[:_CHARACTERS]
+    before = set(takewhile(lambda each: not each.body.startswith(COMMENT_MARKER), text.issue.comments))
+    return replace(text, posts=tuple(post for post in text.posts if post[0] is None or post[0] in before))
 
 
-def _was_tried(resolution: Resolution, source: Issue, said: str) -> bool:
+def _was_tried(resolution: Resolution, source: Issue, text: IssueText) -> bool:
+    """By the advice's own steps, or by the reporter's account of an attempt in much the same words."""
     # What the answered issue itself held is the problem's description, not the cure.
-    problem = f"{source.title}\n{source.body[:_CHARACTERS]}"
-    if (set(_SETTING.findall(resolution.text)) - set(_SETTING.findall(problem))) & set(_SETTING.findall(said)):
-        return True
-    commands = [" ".join(each.split()) for each in _COMMAND.findall(resolution.text)]
-    if commands and all(each in " ".join(said.split()) for each in commands):
-        return True
-    cure = _stems(resolution.text) - _stems(problem)
-    attempts = (each for each in _SENTENCE_END.split(said.lower().replace("’", "'")) if _ATTEMPT.search(each))
-    return any(len(cure & _stems(each)) >= 2 for each in attempts)
+    cure = _stems(resolution.text) - _stems(f"{source.title}\n{source.body[:_CHARACTERS]}")
+    sentences = _SENTENCE_END.split(text.whole[:_CHARACTERS].lower().replace("’", "'"))
+    attempts = (each for each in sentences if _ATTEMPT.search(each))
+    return has_tried(resolution.text, text) or any(len(cure & _stems(each)) >= 2 for each in attempts)
 
 
 def _stems(text: str) -> set[str]:

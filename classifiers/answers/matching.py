@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 
 from rocm_triage.classifiers.answers.applying import reason_to_withhold
 from rocm_triage.classifiers.answers.extraction import find_resolution
@@ -23,6 +23,7 @@ from rocm_triage.data.types.objections import LONE_STRANGER
 LEAST_SHOWN = 0.5
 LEAST_SAMENESS = 0.6  # from this an issue is named, even without an answer
 _LEAST_BESIDE_LINK = 0.35  # the confidence that is enough where its issue would be named anyway
+_WORTH_ASKING = 0.25  # the sameness below which no answer is ever sure enough
 _OBJECTION = 1.0  # in log odds: one outweighs a doubtful answer, and three a sure one
 _SAME_WORDS = 0.35  # two answers this alike say the same
 _LIKE_ENOUGH_TO_AGREE = 0.35
@@ -32,6 +33,8 @@ _POINTS_ON = re.compile(
     r"duplicate of|in favou?r of|consolidat|centrali[sz]|(?:tracked|tracking \w+) (?:in|at)|exists to track", re.I
 )
 _DENIAL = re.compile(r"(?:\bnot|n't) (?:\w+ ){0,2}duplicate|\?", re.I)
+
+_find_resolution = lru_cache(maxsize=64)(find_resolution)  # a wave asks the same few threads
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,8 @@ def find_answers(
 ) -> tuple[Answer, ...]:
     """The best first. At most one is shown. `why_hidden` gives the reason why an issue must not be named, if any."""
     public = partial(stored.index.trackers.may_show, in_repo=reading.issue.repo)
-    candidates = [each for each in gather(stored, reading, neighbours) if public(each.source.ref)]
+    likely = [each for each in neighbours if each.sameness >= _WORTH_ASKING]
+    candidates = [each for each in gather(stored, reading, likely) if public(each.source.ref)]
     ours = profile_of(reading)
     answers = []
     for each in candidates:
@@ -129,7 +133,7 @@ def _agreements(stored: StoredIssues, one: Candidate, all_: Sequence[Candidate])
 
 def _resolution(stored: StoredIssues, issue: Issue, moment: datetime | None) -> Resolution | None:
     """A cure from the thread, else one that a run found, else the thread's last word."""
-    said, found = find_resolution(issue), stored.found(issue.ref)
+    said, found = _find_resolution(issue), stored.found(issue.ref)
     if not found or (moment and found.said_at and found.said_at >= moment):
         return said
     return said if said and said.may_quote and said.kind in {"fix", "setup", "workaround"} else found

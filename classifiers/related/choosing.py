@@ -38,9 +38,9 @@ def consult(stored: StoredIssues, reading: Reading) -> tuple[tuple[Related, ...]
     ranked = np.argsort(-sums, kind="stable").tolist()
     kept = sorted(ranked, key=lambda at: refs[at] not in endings)[:NEAREST]
     related = tuple(
-        Related(other.ref, other.title, _score(sums[at]), other.ref in endings, endings.get(other.ref))
+        Related(refs[at], title, _score(sums[at]), refs[at] in endings, endings.get(refs[at]))
         for at in ranked
-        if at in kept and (other := stored.issue(refs[at]))
+        if at in kept and (title := stored.title(refs[at])) is not None
     )
     return related, answers
 

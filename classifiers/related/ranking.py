@@ -41,6 +41,7 @@ class StoredIssues:
 
     index: Index
     issue: Callable[[str], Issue | None]
+    title: Callable[[str], str | None]
     comment_words: Callable[[str], CommentWords]
     ending: Callable[[Issue], str]
     objections: Callable[[], Mapping[str, float]] = dict  # their weight, by an answer's id

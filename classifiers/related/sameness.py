@@ -25,8 +25,9 @@ from rocm_triage.data.tables.support import support_status
 from rocm_triage.data.types.environment import Environment, value_of
 from rocm_triage.data.types.issues import Author, Issue
 
-_MOST_READ = 5
-_WORTH_READING = 0.1
+_MOST_READ = 4
+_WORTH_A_LOOK = 0.3  # by a glance, for the likeliest. Most issues have none so like them, and cost nothing more
+_WORTH_READING = 0.2
 _LEAST_BESIDE_COMMON_ERROR = 0.08
 _MOST_DAYS = 730  # ROCm changes fast: what held before then misleads
 _CROWD = slice(3, 15)  # of the likest issues, those that show how alike any issue on this subject is
@@ -86,6 +87,8 @@ def find_neighbours(
     scored = [(chance(log_odds("glance", each)), ref, each) for ref, each in zip(refs, glances(signals), strict=True)]
     scored.sort(key=lambda each: -each[0])
     recent = [each for each in scored if each[0] >= _WORTH_READING and math.exp(each[2]["age"]) <= _MOST_DAYS]
+    if not recent or recent[0][0] < _WORTH_A_LOOK:
+        return []
     read = (read_neighbour(stored, reading, ref, glance) for _, ref, glance in recent[:_MOST_READ])
     kept = (each for each in read if each and not _share_only_a_common_error(stored.index, profile_of(reading), each))
     return sorted(kept, key=lambda each: -each.sameness)

@@ -75,6 +75,11 @@ def load_issue(db: Database, ref: str) -> Issue | None:
     return _issue(db, rows[0]) if rows else None
 
 
+def load_title(db: Database, ref: str) -> str | None:
+    row = db.execute("SELECT title FROM reports WHERE ref = ?", [ref]).fetchone()
+    return row[0] if row else None
+
+
 def iter_issues(db: Database, repo: str | None = None) -> Iterator[Issue]:
     """Oldest first, one thread in memory at a time."""
     for ref in stored_refs(db, repo):

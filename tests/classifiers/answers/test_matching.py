@@ -74,7 +74,7 @@ def test_that_one_gpu_is_unsupported_is_not_said_of_a_supported_one(db):
 def test_taking_the_bots_advice_does_not_withdraw_it(db):
     save_issue(db, answered(*SOLVED))
     ours = Comment(f"{COMMENT_MARKER}\n…", Author("bot", is_bot=True), day(20))
-    reply = Comment("I tried ROCFFT_PLAN_CACHE=0 and it works.", Author("next"), day(21))
+    reply = Comment("I am running with ROCFFT_PLAN_CACHE=0 since this morning.", Author("next"), day(21))
     assert triage(db, new_issue(comments=(ours, reply))).answer
     assert triage(db, new_issue(comments=(reply,))).answer is None
 

@@ -109,7 +109,9 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     ]
     body = f"{header(settled)}\n{answers.hidden_line(answer)}{_fitted(parts, cuts)}"
     body += subjects_line(answer, findings, extras.withdrawn)
-    return Draft(body, specific=any(content.values()) or bool(offer and offer.on_gpu), section=runs)
+    is_sure = any(each.shown and not each.doubtful for each in triage.related)
+    has_news = any(text for name, text in content.items() if name != "related" or is_sure)
+    return Draft(body, specific=has_news or bool(offer and offer.on_gpu), section=runs)
 
 
 def visible_length(markdown: str) -> int:

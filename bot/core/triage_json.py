@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from rocm_triage.bot.comment.answers import quotation, read_shown, source_url
 from rocm_triage.bot.core.preview import Preview, as_shown
+from rocm_triage.bot.markdown import issue_link
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment, Fact, value_of
-from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
+from rocm_triage.data.types.triage import Finding, Prediction, Related, Signature, Triage
 
 if TYPE_CHECKING:
     from rocm_triage.classifiers.intent import PostTriage
@@ -33,7 +34,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "reproducer": {"language": reproducer.language, "sha256": reproducer.sha256} if reproducer else None,
         "lacking": triage.lacking,
         "rerun": triage.rerun,
-        "related": [{"ref": each.ref, "score": round(each.score, 3), "shown": each.shown} for each in triage.related],
+        "related": [_related(each, preview) for each in triage.related],
         "answers": [_answer(each, preview) for each in triage.answers],
         "attachments": [{"name": each.name, "kind": each.kind, "problem": each.problem} for each in triage.attachments],
         "labels": preview.labels,
@@ -44,6 +45,11 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
 def post_json(triage: "PostTriage") -> dict[str, Any]:
     reading = _reading(triage.environment, triage.signatures, triage.findings)
     return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading}
+
+
+def _related(related: Related, preview: Preview) -> dict[str, Any]:
+    is_named = related.shown and issue_link(related.ref) in (preview.comment or "")
+    return {"ref": related.ref, "score": round(related.score, 3), "shown": is_named}
 
 
 def _answer(answer: Answer, preview: Preview) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 
 _CHARACTERS = 60_000
+_RELEASE = re.compile(r"\brocm v?(\d{1,2}\.\d{1,2}(?:\.\d)?)\b", re.I)
+_STILL_TO_COME = re.compile(r"\b(?:will|next|future|upcoming|later|after|regression|meantime|workaround)\b", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++|\n++")
 _ATTEMPT = re.compile(
     r"\b(?:tried|already|even (?:after|with)|no (?:luck|avail|effect|difference))\b"
@@ -34,7 +36,7 @@ _COMMON = frozenset(
 def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, ours: Profile, reading: Reading) -> str:
     """Empty if there is none. `source` is the answered issue, and `theirs` its profile."""
     one, other = ours.environment, theirs.environment
-    if resolution.fixed_in and one.rocm and _has_release(one.rocm.value, resolution.fixed_in):
+    if one.rocm and _has_fix(one.rocm.value, resolution):
         return "the reporter's release already has that fix"
     if ours.platform and theirs.platform and ours.platform != theirs.platform:
         return "it is for another platform"
@@ -55,9 +57,11 @@ def _names_gpu(text: str) -> bool:
     return bool(re.search(r"gfx\w|\b(?:[ai]?gpu|apu|card)s?\b|\b(?:rx ?|mi|w)?\d{3,4}(?: ?xtx?|m|s)?\b", text, re.I))
 
 
-def _has_release(stated: str, fixed_in: str) -> bool:
-    """Someone who says 6.2 may well have 6.2.0."""
-    return version_key(stated) >= version_key(fixed_in)
+def _has_fix(stated: str, resolution: Resolution) -> bool:
+    """Without a word on where it is fixed, by the releases that the news of a fix names. 6.2 may well be 6.2.0."""
+    named = _RELEASE.findall(resolution.text) if resolution.kind == "fix" else []
+    needed = [resolution.fixed_in] if resolution.fixed_in else [] if _STILL_TO_COME.search(resolution.text) else named
+    return bool(needed) and all(version_key(stated) >= version_key(each) for each in needed)
 
 
 def _said_first(text: IssueText) -> IssueText:

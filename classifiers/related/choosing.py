@@ -17,6 +17,7 @@ from rocm_triage.data.types.objections import LONE_STRANGER
 from rocm_triage.data.types.triage import Related
 
 MAX_SHOWN = 2
+_LEAST_IN_PASSING = 0.45  # the sameness from which an issue is named in a comment that is posted anyway
 _EVEN_SCORE = 7.0  # the ranking's sum that is reported as 0.5
 
 
@@ -31,14 +32,15 @@ def consult(stored: StoredIssues, reading: Reading) -> tuple[tuple[Related, ...]
     disputed = {
         each.resolution.ref for each in answers if stored.objections().get(each.resolution.id, 0) > LONE_STRANGER
     }
-    same = [each.issue for each in neighbours if each.sameness >= LEAST_SAMENESS]
+    same = [each.issue for each in neighbours if each.sameness >= _LEAST_IN_PASSING]
+    doubtful = {each.issue.ref for each in neighbours if each.sameness < LEAST_SAMENESS}
     shown = [each for each in same if not why_hidden(each.ref) and each.ref not in disputed][:MAX_SHOWN]
     endings = {each.ref: "open" if each.state == "open" else stored.ending(each) for each in shown}
     sums = weigh(signals)
     ranked = np.argsort(-sums, kind="stable").tolist()
     kept = sorted(ranked, key=lambda at: refs[at] not in endings)[:NEAREST]
     related = tuple(
-        Related(refs[at], title, _score(sums[at]), refs[at] in endings, endings.get(refs[at]))
+        Related(refs[at], title, _score(sums[at]), refs[at] in endings, endings.get(refs[at]), refs[at] in doubtful)
         for at in ranked
         if at in kept and (title := stored.title(refs[at])) is not None
     )

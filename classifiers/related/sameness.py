@@ -20,7 +20,7 @@ from rocm_triage.classifiers.related.weights import Features, chance, log_odds
 from rocm_triage.classifiers.text.digest import make_digest
 from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.signatures import find_signatures
-from rocm_triage.data.tables.releases import newest_release
+from rocm_triage.data.tables.releases import releases
 from rocm_triage.data.tables.support import support_status
 from rocm_triage.data.types.environment import Environment, value_of
 from rocm_triage.data.types.issues import Author, Issue
@@ -55,11 +55,11 @@ class Profile:
 
     @cached_property
     def is_outside_support(self) -> bool:
-        """By AMD's table for its release, or else for the newest."""
-        newest, platform = newest_release(), self.platform or "linux"
-        releases = [each for each in (value_of(self.environment.rocm), newest.version if newest else None) if each]
+        """By AMD's table for its release, or else for the newest that says."""
+        platform, stated = self.platform or "linux", self.environment.rocm
+        versions = [*([stated.value] if stated else []), *(each.version for each in reversed(releases()))]
         entries = [
-            next(filter(None, (support_status(gpu, release, platform) for release in releases)), None)
+            next(filter(None, (support_status(gpu, release, platform) for release in versions)), None)
             for gpu in self.environment.gpus
             if gpu.failing
         ]

@@ -65,6 +65,7 @@ class Related:
     score: float
     shown: bool
     ending: str | None = None  # "open", or how it ended; worked out only for those that are shown
+    doubtful: bool = False  # worth a line in a comment, but not a comment of its own
 
 
 @dataclass(frozen=True)

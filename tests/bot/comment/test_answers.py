@@ -12,7 +12,7 @@ from rocm_triage.data.store import store_path
 from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.types.answers import Answer, Piece, Resolution
 from rocm_triage.data.types.environment import Environment, Fact
-from rocm_triage.data.types.triage import Finding, MissingFact, Prediction, Triage
+from rocm_triage.data.types.triage import Finding, MissingFact, Prediction, Related, Triage
 from support.answered import ASKER, CURE, SECOND, STAFF, THANKS, answered, day, new_issue
 from support.rendering import inline_tokens, live_text, to_html
 
@@ -88,6 +88,12 @@ def test_a_long_comment_loses_its_least_useful_parts_first():
     body = comment(answer(Piece("Turn it off. " * 30)), findings=findings).body
     assert visible_length(body) < MOST_VISIBLE
     assert ("Cure one" in body, "Turn it off" in body, "Cure two" in body) == (True, True, False)
+
+
+@pytest.mark.parametrize("doubtful", [False, True])
+def test_a_doubtful_likeness_is_no_reason_to_post(doubtful):
+    draft = comment(replace(answer(), shown=False), related=(Related("a/b#9", "Alike", 0.6, True, "open", doubtful),))
+    assert "Alike" in draft.body and draft.specific != doubtful
 
 
 def test_triage_gives_the_answers_as_json(db, cli, tmp_path):

@@ -64,6 +64,12 @@ def test_an_answer_that_cannot_help_this_reporter_is_withheld(db, cure, issue, r
     assert not answer.shown and reason in answer.withheld
 
 
+def test_news_of_a_release_is_for_those_who_lack_it(db):
+    save_issue(db, answered((STAFF, "ROCm 6.4.1 has been released, and contains the fix for prime lengths.")))
+    assert triage(db).answer
+    assert triage(db, new_issue(rocm="6.4.2")).answer is None
+
+
 def test_that_one_gpu_is_unsupported_is_not_said_of_a_supported_one(db):
     verdict = "Unfortunately the RX 6700 XT is not supported by ROCm. Please see the list of supported GPUs."
     save_issue(db, answered((STAFF, verdict), body=form("Creating a plan crashes.", gpu="Radeon RX 6700 XT")))

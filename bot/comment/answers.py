@@ -14,7 +14,6 @@ from rocm_triage.data.types.answers import Answer, Piece, Resolution
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import parse_ref
 
-SURE = 0.7  # from this confidence the comment says "looks like", and below it "may be"
 _TITLE_CHARACTERS = 100
 _LINE_CHARACTERS = 1_000
 _NOTE = re.compile(r"<!-- answer ([0-9a-f]{12}) ([0-9a-f]{16}) ([\w./# -]+) -->\n")
@@ -63,7 +62,7 @@ def without_answer(body: str, shown: Shown) -> str:
 
 def headline(answer: Answer) -> str:
     cures = answer.resolution.kind not in {"known", "advice"}
-    if answer.confidence >= SURE:
+    if answer.is_sure:
         return "this looks like a problem that was answered before." if cures else "this looks like a known problem."
     return "an earlier issue may have the answer." if cures else "this may be a known problem."
 
@@ -103,7 +102,7 @@ def _edge(fingerprint: str) -> str:
 def _why(answer: Answer) -> str:
     title = plain(re.sub(r"^\[\w+\]:? *", "", answer.title), _TITLE_CHARACTERS)
     named = issue_link(answer.resolution.ref) + (f" “{title}”" if title else "")
-    verb = "looks like" if answer.confidence >= SURE else "may be"
+    verb = "looks like" if answer.is_sure else "may be"
     reasons = [] if "error" in answer.shared else ["a similar description"]
     reasons += [_SHARED[name] for name in answer.shared] + ["but on another GPU"] * answer.other_gpu
     return f"{named} {verb} the same problem: {', '.join(reasons)}."

@@ -64,13 +64,13 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     is_welcome = is_bug or not (issue.author.is_staff or triage.internal)  # staff know their own backlog
     findings = triage.findings[:MOST_FINDINGS] if is_bug else ()
     answer = triage.answer if is_welcome else None
-    if answer and any(each.remedy for each in findings) and answer.confidence < answers.SURE:
+    if answer and any(each.remedy for each in findings) and not answer.is_sure:
         answer = answer if "error" in answer.shared else None  # a guess must not blur a known remedy
     conflicts = facts.target_conflicts(triage.environment) if is_bug else []
     # Which GPUs are supported has nothing to do with a broken repository or build script.
     on_gpu = is_bug and triage.symptom.label in _GPU_SYMPTOMS and triage.area.label not in {"install", "build-infra"}
     support = facts.support_notes(triage.environment) if on_gpu else []
-    may_ask = is_bug and extras.may_ask and not (answer and answer.confidence >= answers.SURE)
+    may_ask = is_bug and extras.may_ask and not (answer and answer.is_sure)
     requests = _requests(triage) if may_ask else []
     # A signature with several causes is worth showing only while it leads to a question.
     findings = tuple(each for each in findings if each.remedy or (requests and each.questions and not answer))
@@ -178,10 +178,11 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
 
 
 def _related(triage: Triage) -> str:
+    has_remedy = any(each.remedy for each in triage.findings)
     lines = [
         f"- {issue_link(each.ref)} {plain(each.title, TITLE_CHARACTERS)} ({_ENDINGS.get(each.ending or '', 'closed')})"
         for each in triage.related
-        if each.shown
+        if each.shown and not (each.doubtful and has_remedy)
     ]
     return "\n".join([RELATED_HEADING, "", *lines]) if lines else ""
 

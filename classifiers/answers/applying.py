@@ -40,11 +40,11 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
         return "the reporter's release already has that fix"
     if ours.platform and theirs.platform and ours.platform != theirs.platform:
         return "it is for another platform"
-    other_gpu = one.gfx and other.gfx and not set(one.gfx) & set(other.gfx)
-    if resolution.kind == "unsupported" and not ours.is_outside_support and (other_gpu or theirs.is_outside_support):
-        return "the reporter's GPU is not known to be unsupported"
-    if resolution.kind == "unsupported" and other.gfx and not one.gfx and _names_gpu(resolution.text):
-        return "it is about one GPU, and the reporter names none"
+    if resolution.kind == "unsupported" and other.gfx and _names_gpu(resolution.text):
+        if not set(one.gfx) & set(other.gfx):
+            return "it is about another GPU"
+        if theirs.is_outside_support and not ours.is_outside_support:
+            return "the reporter's release supports that GPU"
     generations = [{gfx[:-1] for gfx in each.gfx} for each in (one, other)]
     if "HSA_OVERRIDE_GFX_VERSION" in resolution.text and not generations[0] & generations[1]:
         return "its override is for another GPU"

@@ -21,8 +21,6 @@ from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.objections import LONE_STRANGER
 
 LEAST_SHOWN = 0.5
-LEAST_SAMENESS = 0.6  # from this an issue is named, even without an answer
-_LEAST_BESIDE_LINK = 0.35  # the confidence that is enough where its issue would be named anyway
 _WORTH_ASKING = 0.25  # the sameness below which no answer is ever sure enough
 _OBJECTION = 1.0  # in log odds: one outweighs a doubtful answer, and three a sure one
 _SAME_WORDS = 0.35  # two answers this alike say the same
@@ -74,11 +72,8 @@ def find_answers(
             "gpu": bool(set(ours.environment.gfx) & set(theirs.environment.gfx)),
             ours.platform or "": ours.platform == theirs.platform and ours.platform in {"wsl", "windows"},
         }
-        least = (
-            _LEAST_BESIDE_LINK if each.neighbour.sameness >= LEAST_SAMENESS and resolution.may_quote else LEAST_SHOWN
-        )
         # Of an outsider's words, only a cure that the reporter confirmed is worth a link.
-        is_fit = deciding >= least and not withheld and (resolution.may_quote or resolution.confirmed)
+        is_fit = deciding >= LEAST_SHOWN and not withheld and (resolution.may_quote or resolution.confirmed)
         answers.append(
             Answer(
                 resolution,

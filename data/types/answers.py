@@ -65,6 +65,11 @@ class Answer:
     agreeing: tuple[str, ...] = ()  # refs of other like issues that were answered in the same way
     withheld: str | None = None  # why it is not shown, where that is not for lack of confidence
 
+    @property
+    def is_sure(self) -> bool:
+        """Enough to say "looks like" rather than "may be", and to ask nothing more."""
+        return self.confidence >= 0.7 and not self.other_gpu
+
 
 def fingerprint(title: str, comment: str = "") -> str:
     return hashlib.sha256(f"{title}\n{comment}".encode(errors="replace")).hexdigest()[:16]

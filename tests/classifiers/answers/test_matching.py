@@ -70,7 +70,7 @@ def test_news_of_a_release_is_for_those_who_lack_it(db):
     assert triage(db, new_issue(rocm="6.4.2")).answer is None
 
 
-def test_that_one_gpu_is_unsupported_is_not_said_of_a_supported_one(db):
+def test_that_one_gpu_is_unsupported_is_not_said_of_another(db):
     verdict = "Unfortunately the RX 6700 XT is not supported by ROCm. Please see the list of supported GPUs."
     save_issue(db, answered((STAFF, verdict), body=form("Creating a plan crashes.", gpu="Radeon RX 6700 XT")))
     assert triage(db, new_issue(gpu="Radeon RX 6700 XT")).answer

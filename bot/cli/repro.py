@@ -23,9 +23,11 @@ from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runs.advance import advance_runs
+from rocm_triage.repro.runs.changes import Change, changes_of
 from rocm_triage.repro.runs.follow import follow_runs
-from rocm_triage.repro.runs.requests import cancel_run, request_run
-from rocm_triage.repro.runs.words import COMPARISONS, explain, follow_ups, headline, tally
+from rocm_triage.repro.runs.requests import cancel_run, continuing, request_run
+from rocm_triage.repro.runs.words import COMPARISONS, explain, follow_ups, headline, job_name, tally
+from rocm_triage.repro.runs.workarounds import found as found_switches
 
 _REQUESTER = "the command line"
 _PASSED = ("not-reproduced", "stack-ok", "no-gpu-checks")
@@ -35,7 +37,12 @@ def command(
     name: Annotated[str, typer.Argument(metavar="ISSUE", help="An issue URL, owner/repo#123, a file, or -.")],
     gpu: options.Gpu = None,
     rocm: options.Rocm = None,
-    bisect: Annotated[bool, typer.Option("--bisect", help="After a failure, find the first bad release.")] = False,
+    bisect: Annotated[
+        bool, typer.Option("--bisect", help="After a failure, find the first bad release or nightly.")
+    ] = False,
+    workarounds: Annotated[
+        bool, typer.Option("--workarounds", help="After a failure, try the known switches that fit it.")
+    ] = False,
     approve: Annotated[
         str | None, typer.Option("--approve", metavar="SHA256", help="Also run the reproducer that has this hash.")
     ] = None,
@@ -55,6 +62,7 @@ def command(
     item = only_issue(read_inputs([name], config, store, repo), "repro")
     [(issue, triage)] = read_triage([item], config, store)
     request = RunRequest(f"terminal:{uuid.uuid4()}", _REQUESTER, gpu, rocm, bisect, approve and approve.lower())
+    request = continuing(store, issue.ref, triage, replace(request, workarounds=workarounds))
     if triage.reproducer and triage.reproducer.sha256 != request.approved_sha256:
         _offer(triage.reproducer)
     run = _unfinished(store, issue.ref, request) or request_run(store, issue, triage, request, config.plan)
@@ -122,14 +130,24 @@ def _progress(run: Run, job: Job) -> str:
         state = COMPARISONS[job.comparison] if job.comparison else job.result.outcome
     else:
         state = "stopped" if job.state == "ended" else job.progress or job.state
-    what = run.release_name(job.release) if job.sandboxed else "The suite alone"
-    return f"{what} on {job.runner}{'' if job.on_gpu else ' (no GPU)'}: {state}"
+    what = job_name(run, job) if job.sandboxed else "The suite alone"
+    device = " (emulated)" if job.emulated else "" if job.on_gpu else " (no GPU)"
+    return f"{what} on {job.runner}{device}: {state}"
+
+
+def _change(change: Change) -> str:
+    what = change.url or (
+        "added" if not change.before else f"{change.before}...{change.after}" if change.after else "removed"
+    )
+    return f"{change.submodule}: {what}" + (f" (suspected, since {change.suspected})" if change.suspected else "")
 
 
 def _show(run: Run) -> None:
     style = "bold green" if run.outcome in _PASSED else "bold" if run.outcome == "inconclusive" else "bold red"
     out.print(Text.assemble((f"{headline(run)}. ", style), explain(run)), soft_wrap=True)
     show_field("then", follow_ups(run))
+    show_field("workaround", [switch.assignments for switch in found_switches(run)])
+    show_field("changed", map(_change, changes_of(run) or ()))
     show_field("note", [run.detail] if run.detail else [])
     show_field("why", run.error.splitlines())
     job = run.jobs[0] if run.jobs else None
@@ -141,7 +159,7 @@ def _show(run: Run) -> None:
         show_field("image", filter(None, [job.stack.image, result.image_digest]))
     found = ", ".join(f"{name} {version}" for name, version in result.versions.items())
     show_field("found there", [found] if found else [])
-    show_field("suite", [tally(result, run.plan)] if result.modes else [])
+    show_field("suite", [tally(job, result, run.plan)] if result.modes else [])
     show_field("reproducer", [f"gave no answer, because {result.obstacle}"] if result.obstacle else [])
     show_field("failed", [f"{each.check}: {each.status}: {each.reason}" for each in result.failures])
     show_field("marginal", result.marginal)
@@ -166,6 +184,9 @@ def _as_json(run: Run, reproducer: Reproducer | None) -> dict[str, Any]:
         and {"language": reproducer.language, "sha256": reproducer.sha256, "approved": approved},
         "jobs": [_job_json(job) for job in run.jobs],
         "bisection": run.bisection and asdict(run.bisection),
+        "changes": [asdict(change) for change in changes_of(run) or ()],
+        "flaky": run.flaky_on is not None,
+        "workarounds": [asdict(switch) for switch in found_switches(run)],
     }
 
 
@@ -178,6 +199,8 @@ def _job_json(job: Job) -> dict[str, Any]:
         "image": job.stack.image,
         "runner": job.runner,
         "on_gpu": job.on_gpu,
+        "emulated": job.emulated,
+        "switch": job.switch and asdict(job.switch),
         "url": job.url,
         "comparison": job.comparison,
         "result": result

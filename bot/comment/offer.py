@@ -26,6 +26,7 @@ class Offer:
     on_gpu: bool
     exact: bool = True  # native Linux, with the reported release and framework
     lacking: str | None = None  # why the reproducer cannot be run
+    emulated: bool = False
 
 
 def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> str:
@@ -35,6 +36,8 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
         if offer.on_gpu
         else f"No runner has this GPU: only compile the reference suite for {gfx} with ROCm {rocm}"
     )
+    if offer.emulated:
+        run = f"No runner has this GPU: run the reference suite on an emulated {gfx} with ROCm {rocm}"
     run += "" if offer.exact else ", on Linux, in the nearest known environment"
     lines = ["For maintainers (tick a box, or comment `/repro`):", "", box_line(Box(round_, SUITE), run)]
     supplies = reproducer and reproducer.supplies

@@ -5,9 +5,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
+from rocm_triage.bot.comment.run_search import search_blocks
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
 from rocm_triage.data.types.runs import REPRODUCER, FailedCheck, Job, Plan, Result, Run
-from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, tally
+from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, job_name, tally
 
 MAX_CHARACTERS = 20_000
 _OTHER_RUNS = 8
@@ -27,7 +28,7 @@ def render_runs(runs: Sequence[Run]) -> str:
     if started and started[-1].plan:
         blocks += _in_full(started[-1], started[-1].plan)
     if others := started[-2::-1][:_OTHER_RUNS]:
-        lines = [f"- **{headline(run)}.** {plain(' '.join([explain(run), *follow_ups(run)]), 400)}" for run in others]
+        lines = [f"- **{headline(run)}.** {plain(' '.join([explain(run), *follow_ups(run)]), 800)}" for run in others]
         blocks.append(_folded("Earlier runs", "\n".join(lines)))
     return _fitted(blocks)
 
@@ -43,7 +44,8 @@ def _repeat_command(run: Run) -> str:
     rocm = run.verification.release if run.verification else request.rocm
     options = {"--gpu": request.gpu, "--rocm": rocm, "--approve": request.approved_sha256}
     words = [word for option, value in options.items() if value for word in (option, value)]
-    return shlex.join(["rocm-triage", "repro", run.ref, *words, *(["--bisect"] if request.bisect else [])])
+    searches = ["--bisect"] * request.bisect + ["--workarounds"] * request.workarounds
+    return shlex.join(["rocm-triage", "repro", run.ref, *words, *searches])
 
 
 def _in_full(run: Run, plan: Plan) -> Iterator[str]:
@@ -52,6 +54,7 @@ def _in_full(run: Run, plan: Plan) -> Iterator[str]:
     yield f"**{headline(run)}.** {explain(run)}"
     if later := follow_ups(run):
         yield " ".join(later)
+    yield from search_blocks(run)
     if run.detail:
         yield f"{'Stopped' if run.stop_reason else 'Note'}: {plain(run.detail, 400)}."
     if run.outcome == "runner-error" or run.error:
@@ -67,7 +70,7 @@ def _in_full(run: Run, plan: Plan) -> Iterator[str]:
         log = fenced(_shortened(result.excerpt))
         yield log if result.failed else _folded("The reproducer's output", log)
     if len(run.jobs) > 2:
-        yield _folded("Releases tried", _releases(run))
+        yield _folded("All that was tried", _releases(run))
     # They describe the planned environment, so they mean nothing where it was not built.
     if plan.differences and result and result.built:
         listed = "\n".join(f"- {plain(difference, 300)}" for difference in plan.differences)
@@ -83,7 +86,8 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
     result = job.result if job else None
     if job:
         link = f" ([job]({job.url}))" if job.url and may_link(job.url, run.ref) else ""
-        yield "Runner", f"{code(job.runner)}, {plan.gfx if job.on_gpu else 'no GPU'}{link}"
+        device = f"an emulated {plan.gfx}" if job.emulated else plan.gfx if job.on_gpu else "no GPU"
+        yield "Runner", f"{code(job.runner)}, {device}{link}"
     stack = plan.stack
     image = code(stack.image, 300) + (" with wheels installed on top" if stack.setup else "")
     digest = _DIGEST.search(result.image_digest or "") if result else None
@@ -99,10 +103,11 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
         yield "Found there", ", ".join(found)
     if not result:
         yield "Suite", ", ".join(plan.cases)
-    elif result.modes:
-        yield "Suite", tally(result, plan)
+    elif job and result.modes:
+        yield "Suite", tally(job, result, plan)
     if plan.reproducer:
-        approval = f"{code(plan.reproducer.sha256[:12])}, approved by {code(run.request.requested_by)}"
+        approver = run.request.approved_by or run.request.requested_by
+        approval = f"{code(plan.reproducer.sha256[:12])}, approved by {code(approver)}"
         obstacle = result.obstacle if result and not run.fixed_in else None
         yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
     elif not run.verification:
@@ -133,7 +138,7 @@ def _releases(run: Run) -> str:
         pending = "stopped" if job.state == "ended" else "not done yet"
         comparison = comparison_of(job) or ("fails" if job.result and job.result.failed else "untested")
         result = COMPARISONS[comparison] if job.result else pending
-        rows.append(f"| {run.release_name(job.release)} | {result} | {code(job.stack.image, 120, in_table=True)} |")
+        rows.append(f"| {job_name(run, job)} | {result} | {code(job.stack.image, 120, in_table=True)} |")
     return "\n".join(rows)
 
 

@@ -16,7 +16,7 @@ _RUN_OPTIONS = {
     "rocm": re.compile(r"[A-Za-z0-9.]{1,40}"),
     "approve": re.compile(r"[0-9a-fA-F]{64}"),
 }
-_RUN_USAGE = "`/repro [gpu=gfx942] [rocm=7.2] [bisect] [approve=SHA256]` or `/repro cancel`"
+_RUN_USAGE = "`/repro [gpu=gfx942] [rocm=7.2] [bisect] [workarounds] [approve=SHA256]` or `/repro cancel`"
 _TRIAGE_USAGE = (
     "`/triage`, `/triage mute`, `/triage unmute`, `/triage remember`, `/triage forget` or `/triage outcome OUTCOME`"
 )
@@ -28,6 +28,7 @@ class StartRun:
     rocm: str | None = None
     bisect: bool = False
     approve: str | None = None
+    workarounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,15 @@ def _parse_repro(words: list[str]) -> Command:
     for word in words:
         key, _, value = word.partition("=")
         key = key.lower()
-        valid = word.lower() == "bisect" or (key in _RUN_OPTIONS and _RUN_OPTIONS[key].fullmatch(value))
+        valid = word.lower() in {"bisect", "workarounds"} or (
+            key in _RUN_OPTIONS and _RUN_OPTIONS[key].fullmatch(value)
+        )
         if not valid or key in options:
             hint = "Give all 64 digits of the hash." if key == "approve" else f"Use {_RUN_USAGE}."
             return NotUnderstood(f"{code(word, 80)} was not understood. {hint}")
         options[key] = value
-    return StartRun(
-        options.get("gpu"), options.get("rocm"), "bisect" in options, options.get("approve", "").lower() or None
-    )
+    approve = options.get("approve", "").lower() or None
+    return StartRun(options.get("gpu"), options.get("rocm"), "bisect" in options, approve, "workarounds" in options)
 
 
 def _parse_triage(words: list[str]) -> Command:

@@ -131,9 +131,10 @@ def _apply(order: _Order, orders: Orders, issue: Issue, *, stale: bool) -> None:
             orders.notice = message
         case commands.LookHere():
             orders.asked_at = orders.triage_at = order.at
-        case commands.StartRun(gpu, rocm, bisect, approve):
+        case commands.StartRun(gpu, rocm, bisect, approve, workarounds):
             orders.asked_at = order.at
-            orders.requests.append((RunRequest(order.source, order.login, gpu, rocm, bisect, approve), order.at))
+            request = RunRequest(order.source, order.login, gpu, rocm, bisect, approve, workarounds=workarounds)
+            orders.requests.append((request, order.at))
 
 
 def _by_comment(issue: Issue) -> Iterator[_Order]:

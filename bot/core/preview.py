@@ -54,9 +54,13 @@ def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> O
     """A run is offered only where someone has set up runners, and one of them can take it."""
     if not config.runners:
         return None
+    from rocm_triage.repro.runs.emulation import emulating_runner
+
     plan = make_plan(issue, triage, config.plan)
     if isinstance(plan, NoPlan):
         return None
+    if emulating_runner(fleet, plan):
+        return Offer(plan.gfx, plan.stack.rocm, on_gpu=False, exact=plan.exact, emulated=True)
     placement = fleet.choose(plan.gfx)
     rocm = plan.stack.rocm or plan.rocm
     return Offer(plan.gfx, rocm, placement.on_gpu, plan.exact, lacking=plan.lacking) if placement else None

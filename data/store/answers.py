@@ -52,6 +52,10 @@ def save_found_answer(db: Database, ref: str, text: str, at: datetime) -> None:
     db.execute("REPLACE INTO found_answers VALUES (?, ?, ?)", [ref, text, to_text(at)])
 
 
+def forget_found_answer(db: Database, ref: str) -> None:
+    db.execute("DELETE FROM found_answers WHERE ref = ?", [ref])
+
+
 def load_found_answer(db: Database, ref: str) -> Resolution | None:
     sql = "SELECT ref, title, text, at FROM found_answers JOIN reports USING (ref) WHERE ref = ?"
     for stored_ref, title, text, at in db.execute(sql, [ref]).fetchall():

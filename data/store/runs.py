@@ -124,7 +124,7 @@ def _awaits(runs: list[Run], closed_at: str) -> bool:
         if run.is_baseline:
             return True
         failed = run.verification and run.verification.final and run.jobs and run.jobs[0].comparison == "fails"
-        if run.fixed_in or (failed and to_text(run.requested_at) >= closed_at):
+        if run.fixed_in or run.flaky_on or (failed and to_text(run.requested_at) >= closed_at):
             return False
     return False
 

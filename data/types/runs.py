@@ -8,6 +8,7 @@ from typing import Literal
 
 from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.data.types.installs import Install
+from rocm_triage.data.types.searches import Nightly, Pin, Switch
 from rocm_triage.data.types.supplies import Sources
 from rocm_triage.data.types.triage import Reproducer, Signature
 
@@ -25,6 +26,8 @@ Outcome = Literal[
 Comparison = Literal["fails", "passes", "differs", "untested"]
 Needs = Literal["gpu", "cpu"]  # cpu: a failure to install, configure or compile
 Axis = Literal["rocm", "triton"]
+# repeat: the first job again. confirm: an end of a bisection's range again.
+Purpose = Literal["reported", "newest", "repeat", "workaround", "bisect", "confirm", "verify"]
 
 REPRODUCER = "reproducer"  # its name among the suite's case ids
 SILENT_SYMPTOMS = {"wrong-result", "performance"}  # a program can show these, and still exit with 0
@@ -39,6 +42,8 @@ class RunRequest:
     bisect: bool = False
     approved_sha256: str | None = None
     automatic: bool = False
+    workarounds: bool = False
+    approved_by: str | None = None  # where the approval is that of an earlier run
 
     @property
     def key(self) -> str:
@@ -82,6 +87,7 @@ class Plan:
     install: Install | None = None  # the checked values that the stack's set-up replays
     sources: Sources | None = None  # of the reproducer's supplies
     lacking: str | None = None  # why the issue's reproducer cannot be run: one sentence of trusted Markdown
+    components: tuple[str, ...] = ()  # of ROCm, that the issue is about
 
     @property
     def axis(self) -> Axis:
@@ -121,6 +127,7 @@ class Result:
     passed_in: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # the suite's passes, by mode
     clean: bool = False  # the reproducer exited with 0, and nothing went wrong but for errors that it caught
     evidence: Evidence | None = None  # None without a reproducer, and where it was not watched
+    pins: tuple[Pin, ...] = ()  # from the manifest, in a build of TheRock's
 
     @property
     def failed(self) -> bool:
@@ -153,7 +160,7 @@ class Job:
     """A plan on one stack and one runner. It is stored before it is submitted, and its result before it is removed."""
 
     key: str
-    purpose: Literal["reported", "newest", "bisect", "verify"]
+    purpose: Purpose
     release: str  # on the plan's axis
     stack: Stack
     runner: str
@@ -169,6 +176,8 @@ class Job:
     result: Result | None = None  # None for one that was cancelled
     comparison: Comparison | None = None
     removed: bool = False
+    switch: Switch | None = None  # set on top of the plan's variables
+    emulated: bool = False  # then it is not `on_gpu`
 
 
 @dataclass(frozen=True)
@@ -204,6 +213,8 @@ class Run:
     stop_reason: str | None = None  # set to ask for it to be stopped
     revision: int = 0
     error: str = ""  # what went wrong outside any job, for the operator
+    nightlies: tuple[Nightly, ...] | None = None  # that a bisection may try; None until it has asked
+    index_failed: bool = False  # their index did not answer
 
     @property
     def active(self) -> bool:
@@ -214,9 +225,21 @@ class Run:
         return self.active or not all(job.removed for job in self.jobs)
 
     @property
+    def flaky_on(self) -> str | None:
+        """The release on which two jobs that ran the same thing disagreed."""
+        first = {self.jobs[0].release: "fails"} if self.jobs else {}
+        first |= {job.release: job.comparison or "untested" for job in self.jobs if job.purpose == "bisect"}
+        again = (job for job in self.jobs if job.purpose in {"repeat", "confirm"})
+        return next(
+            (job.release for job in again if job.comparison not in {None, "untested", first[job.release]}), None
+        )
+
+    @property
     def is_baseline(self) -> bool:
         """A fix can be verified against it, if need be after it is repeated under watch."""
         result = self.jobs[0].result if self.jobs and not self.verification else None
+        if result and (self.jobs[0].emulated or self.flaky_on):
+            return False
         return result is not None and (
             result.shows_the_fault or (result.outcome == "reproduced" and result.built and result.unwatched)
         )

@@ -56,6 +56,7 @@ class Spec:
     code: str = ""  # the reproducer, which a bundle has as a file
     key: str = ""  # the job's name on its runner, which is no part of a bundle
     gpus: int = 1  # that the reproducer needs
+    emulated: bool = False  # with no GPU, run as on one, in AMD's emulator
 
     def __post_init__(self) -> None:
         _require(_IMAGE, self.image, "the name of an image")

@@ -19,7 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from .capture import capture, exit_on_sigterm
+from .emulator import on_the_device
 from .kfd import find_gpus, has_usable_devices
+from .manifest import read_manifest
 from .reproducer import run_reproducer
 from .spec import REPRODUCER_FILES, CannotRun, Spec, read_spec
 from .toolchain import toolchain_variables
@@ -41,7 +43,7 @@ _GPU_ADVICE = "rootless podman needs crun, SELinux needs container_use_devices, 
 
 def run_suite(spec: Spec, scratch: Path, env: dict[str, str], seconds: float) -> dict[str, object]:
     modes = {"gpu": ["--device", "gpu"]}
-    if not spec.on_gpu:
+    if not spec.on_gpu and not spec.emulated:
         modes = {"compile": ["--compile-for", spec.gfx], "cpu": ["--device", "cpu"]}
     deadline = time.monotonic() + seconds
     passes: list[dict[str, object]] = []
@@ -51,7 +53,8 @@ def run_suite(spec: Spec, scratch: Path, env: dict[str, str], seconds: float) ->
             continue
         out = scratch / f"{mode}.json"
         command = [sys.executable, str(BUNDLE / "kernels"), *options, "--only", ",".join(spec.cases)]
-        finished = capture([*command, "--json", "--out", str(out)], deadline - time.monotonic(), cwd=scratch, env=env)
+        command = on_the_device(spec, [*command, "--json", "--out", str(out)], env, scratch)
+        finished = capture(command, deadline - time.monotonic(), cwd=scratch, env=env)
         saved = None
         with contextlib.suppress(OSError, ValueError):
             saved = json.loads(out.read_bytes())
@@ -61,7 +64,8 @@ def run_suite(spec: Spec, scratch: Path, env: dict[str, str], seconds: float) ->
         problem = {} if whole else {"exit_code": finished.code, "problem": finished.last_words}
         passes.append({"mode": mode, "report": saved, **problem})
     gpus = find_gpus() if spec.on_gpu else []
-    return {"ops": spec.cases, "passes": passes, "gfx": gpus[0].gfx if gpus else None, "versions": _versions()}
+    found = {"gfx": gpus[0].gfx if gpus else None, "versions": _versions(), "manifest": read_manifest()}
+    return {"ops": spec.cases, "passes": passes, **found}
 
 
 def _ran_out_of_space(saved: dict[str, Any] | None) -> bool:

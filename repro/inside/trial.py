@@ -24,6 +24,7 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from .capture import Finished, capture
+from .emulator import on_the_device
 from .spec import Spec
 
 WITNESSES = Path(__file__).resolve().parent / "witness"
@@ -64,6 +65,7 @@ class Trial:
         return finished
 
     def run(self, command: Sequence[str]) -> Finished:
+        command = on_the_device(self.spec, command, self._env, self.source.parent)
         with _watching_the_gpu() as events:
             finished = capture(command, self.seconds, cwd=self.source.parent, env=self._env)
             with contextlib.suppress(OSError):

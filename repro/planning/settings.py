@@ -54,4 +54,4 @@ class PlanSettings(Settings):
     silence_minutes: float = Field(default=10, ge=0)  #: How long a job's runner may be unreachable.
     try_newest: bool = True  #: After a failure, run the newest release too.
     verify_fixes: bool = True  #: When a reproduced issue is closed, run it again on later releases.
-    bisect_steps: int = Field(default=12, gt=0)  #: The most jobs that one bisection may take.
+    bisect_steps: int = Field(default=24, gt=0)  #: The most builds that one bisection may try.

@@ -26,6 +26,9 @@ class Fleet:
         able = (Placement(name, bool(gpu)) for gpu in (gfx, None) for name, runner in runners if runner.can_run(gpu))
         return next(able, None)
 
+    def emulator_of(self, gfx: str) -> str | None:
+        return next((name for name, runner in self._runners.items() if gfx in runner.emulates), None)
+
     def runner(self, name: str) -> Runner:
         if name not in self._runners:
             raise RunnerError(f"the runner {name} is no longer in the configuration")

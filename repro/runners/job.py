@@ -8,6 +8,7 @@ from typing import Literal
 
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.types.evidence import Evidence
+from rocm_triage.data.types.searches import Pin
 from rocm_triage.repro.inside.spec import Spec
 
 FAILURES = ("wrong", "error", "crash", "timeout")  # among the statuses of a case
@@ -40,6 +41,7 @@ class JobResult:
     image_digest: str | None = None
     gfx: str | None = None  # the physical GPU that it ran on, if any
     versions: Mapping[str, str] = field(default_factory=dict)  # as found there: kernel, driver, hip, torch, triton
+    pins: tuple[Pin, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Runner(ABC):
     """Keeps nothing in memory: after a restart, the job's key finds it again. No method waits for the job."""
 
     sandboxed = True  # False: the suite runs in the bot's own Python, without the planned stack or the reproducer
+    emulates: Collection[str] = ()  # the targets that it may emulate
 
     def __init__(self, job_seconds: int, gpus: Collection[str] = (), no_gpu_checks: bool = True) -> None:
         self.job_seconds = job_seconds  # the longest that its limits let a job take, once it has started

@@ -129,7 +129,7 @@ class LocalRunner(_DetachedRunner):
 
     def __init__(self, settings: LocalSettings, folder: Path) -> None:
         super().__init__(settings, folder)
-        self._settings = settings
+        self._settings, self.emulates = settings, settings.emulate
 
     @functools.cached_property
     def _engine(self) -> str | None:
@@ -146,7 +146,7 @@ class LocalRunner(_DetachedRunner):
     def problems(self) -> list[str]:
         problems = [engine_problem(split(self._engine)) if self._engine else _NO_ENGINE]
         root = self._settings.system_root
-        if not find_gpus(root):
+        if not find_gpus(root) and not self.emulates:
             hint = " (is this user in the render and video groups?)" if (root / "dev/kfd").exists() else ""
             problems.append(f"this machine has no AMD GPU to use{hint}")
         problems += [

@@ -9,6 +9,7 @@ from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.repro.inside.step import SUITE_REFUSED
 from rocm_triage.repro.inside.trial import MAX_ERRORS, MAX_PLACES
 from rocm_triage.repro.runners.job import FAILURES, CaseResult, JobResult, ReproducerResult, RunnerError
+from rocm_triage.repro.runners.pins import read_pins
 
 MAX_RESULT_BYTES = 8 * 2**20
 _SUITE_FACTS = ("hip", "torch", "triton", "driver")
@@ -55,6 +56,7 @@ class _Suite(BaseModel):
     passes: list[_Pass] = Field([], max_length=2)
     gfx: Gfx | None = None
     versions: dict[Name, Name] = Field({}, max_length=30)
+    manifest: Any = None  # read apart, so that a strange one cannot spoil the rest
 
 
 class _Evidence(BaseModel):
@@ -106,6 +108,7 @@ def parse_result(data: bytes) -> JobResult:
         image_digest=result.image_digest,
         gfx=result.gfx or result.suite.gfx,
         versions=_versions(result.suite),
+        pins=read_pins(result.suite.manifest),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, StringConstraints
 
 from rocm_triage.data.settings import Settings
+from rocm_triage.repro.inside.emulator import PROFILES
 from rocm_triage.repro.inside.engines import Limits, NoEngine, engine_class
 from rocm_triage.repro.inside.spec import CannotRun
 
@@ -18,6 +19,12 @@ def _container_engine(text: str) -> str:
     except CannotRun:
         pass
     raise ValueError("must be podman, docker or apptainer, with any options")
+
+
+def _emulated(gfx: str) -> str:
+    if gfx not in PROFILES:
+        raise ValueError(f"must be a target that the emulator has: {', '.join(PROFILES)}")
+    return gfx
 
 
 Gfx = Annotated[str, StringConstraints(pattern=r"^gfx[0-9a-f]{3,4}$")]
@@ -39,6 +46,8 @@ class ContainerSettings(_Named):
     build_network: str | None = None  #: The engine's network for building an environment, such as `host`.
     image_folder: Folder | None = None  #: Where Apptainer's images are kept; by default `~/.cache/rocm-triage/images`.
     system_root: Folder = Path("/")  #: The folder that holds `sys/` and `dev/`.
+    #: Targets to run on AMD's emulator when no runner has the GPU: `gfx942`, `gfx950` or `gfx1250`.
+    emulate: tuple[Annotated[str, AfterValidator(_emulated)], ...] = ()
     limits: Limits = Limits()  #: The limits of one job, on any runner but `github-actions`.
 
     def options(self) -> list[str]:

@@ -36,7 +36,7 @@ _PASSING_TROUBLE = ("unable to contact", "timed out", "connection", "try again",
 class SlurmRunner(Runner):
     def __init__(self, settings: SlurmSettings) -> None:
         super().__init__(settings.limits.job_seconds, settings.gpus, settings.no_gpu_checks)
-        self._settings = settings
+        self._settings, self.emulates = settings, settings.emulate
 
     def problems(self) -> list[str]:
         folder = self._settings.folder

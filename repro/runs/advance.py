@@ -5,18 +5,19 @@ import sqlite3
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Literal
 
 from sqlite_utils import Database
 
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import transaction
+from rocm_triage.data.store.answers import forget_found_answer, save_found_answer
 from rocm_triage.data.store.runs import keys_with_work, load_run, update_run
 from rocm_triage.data.times import now
-from rocm_triage.data.types.runs import Comparison, Job, Plan, Result, Run, Stack
+from rocm_triage.data.types.runs import Job, Plan, Run
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.fleet import Fleet
-from rocm_triage.repro.runs import bisection, jobs
+from rocm_triage.repro.runs import jobs, search, workarounds
+from rocm_triage.repro.runs.emulation import emulating_runner
 from rocm_triage.repro.runs.judge import compare
 
 log = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ def advance_runs(
         while run and (moved := _next_state(run, fleet, settings)) != run:
             with transaction(db):
                 saved = update_run(db, moved)
+                if saved and run.active and not saved.active:
+                    _keep_answer(db, saved)
                 if saved and _shown(saved) != _shown(run):
                     on_news(run.ref)
                     changed.add(run.ref)
@@ -140,6 +143,9 @@ def _begin(run: Run, plan: Plan, fleet: Fleet, at: datetime) -> Run:
     if fleet.is_empty:
         return replace(_finish(run, at, "this bot is not set up to start runs"), state="refused", plan=None)
     placement, check = fleet.choose(plan.gfx), run.verification
+    if emulator := None if check else emulating_runner(fleet, plan):
+        job = Job(f"{run.key}-0", "reported", plan.stack.rocm, plan.stack, emulator, False, True, at, emulated=True)
+        return replace(run, jobs=(job,))
     # Passing without the GPU would prove nothing about a failure that was seen on it.
     if not placement or (check and check.baseline.on_gpu and not placement.on_gpu):
         return _finish(replace(run, outcome="no-hardware"), at)
@@ -152,38 +158,23 @@ def _begin(run: Run, plan: Plan, fleet: Fleet, at: datetime) -> Run:
 
 
 def _continue(run: Run, plan: Plan, settings: PlanSettings, at: datetime) -> Run:
-    first = run.jobs[0]
-    result = first.result or Result("runner-error")
-    if run.verification or not (result.failed and result.built):
-        why = "other releases cannot be built on this runner" if result.failed else "no failure was seen"
-        return _finish(run, at, f"there was no bisection, because {why}" if run.request.bisect else "")
-    if len(run.jobs) == 1 and settings.try_newest and (newest := bisection.newest_after(plan, first.release)):
-        return _add_job(run, "newest", *newest, at)
-    return _bisect(run, plan, settings, at) if run.request.bisect else _finish(run, at)
+    step = search.next_step(run, plan, settings)
+    if isinstance(step, search.End):
+        return _finish(replace(run, bisection=step.bisection), at, "; ".join(step.notes))
+    if isinstance(step, Run):
+        return step
+    # On the first job's runner, so that only the release or the switch changes.
+    key, first = f"{run.key}-{len(run.jobs)}", run.jobs[0]
+    job = Job(key, step.purpose, step.release, step.stack, first.runner, first.on_gpu, first.sandboxed, at)
+    return replace(run, jobs=(*run.jobs, replace(job, switch=step.switch)))
 
 
-def _bisect(run: Run, plan: Plan, settings: PlanSettings, at: datetime) -> Run:
-    first = run.jobs[0]
-    releases = [*bisection.older_releases(plan, first.release), first.release]
-    probes = [job for job in run.jobs if job.purpose == "bisect"]
-    seen: dict[str, Comparison] = {job.release: job.comparison or "untested" for job in probes}
-    while release := bisection.next_probe(releases, seen, plan.last_good):
-        stack = bisection.stack_for(plan, release)
-        if stack is None:
-            seen[release] = "untested"
-        elif len(probes) < settings.bisect_steps:
-            return _add_job(run, "bisect", release, stack, at)
-        else:
-            break
-    detail = f"the bisection stopped at its limit of {settings.bisect_steps} jobs" if release else ""
-    return _finish(replace(run, bisection=bisection.conclude(releases, seen)), at, detail)
-
-
-def _add_job(run: Run, purpose: Literal["newest", "bisect"], release: str, stack: Stack, at: datetime) -> Run:
-    """On the first job's runner, so that only the release changes."""
-    first = run.jobs[0]
-    job = Job(f"{run.key}-{len(run.jobs)}", purpose, release, stack, first.runner, first.on_gpu, first.sandboxed, at)
-    return replace(run, jobs=(*run.jobs, job))
+def _keep_answer(db: Database, run: Run) -> None:
+    """What passed with a switch may have been luck, if the failure proves to be flaky."""
+    if run.flaky_on:
+        forget_found_answer(db, run.ref)
+    elif answer := workarounds.as_answer(run):
+        save_found_answer(db, run.ref, answer, run.finished_at or now())
 
 
 def _finish(run: Run, at: datetime, detail: str = "") -> Run:

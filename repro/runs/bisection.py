@@ -50,12 +50,12 @@ def next_probe(releases: Sequence[str], seen: Mapping[str, Comparison], hint: st
         return None
     hinted = [at for at in untried if hint and version_key(releases[at]) == version_key(hint)]
     if hinted and good < 0:
-        return releases[hinted[0]]
+        return releases[min(hinted, key=lambda at: releases[at] != hint)]
     # With no good release yet, one that fails in another way may be too old for the GPU, so look above it first.
     floor = good if good >= 0 else max((at for at in range(bad) if seen.get(releases[at]) == "differs"), default=-1)
     if floor >= 0 and (between := [at for at in untried if at > floor]):
         return releases[min(between, key=lambda at: abs(2 * at - floor - bad))]
-    # Otherwise job back in growing strides, since most regressions are recent.
+    # Otherwise step back in growing strides, since most regressions are recent.
     stride = 2 ** sum(comparison != "untested" for comparison in seen.values())
     return releases[min(untried, key=lambda at: abs(bad - stride - at))]
 

@@ -7,9 +7,11 @@ from datetime import datetime, timedelta
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.types.runs import Job, Outcome, Plan, Result
 from rocm_triage.repro.inside.spec import Spec
+from rocm_triage.repro.planning.nightlies import is_nightly
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runners.bundle import spec_for
 from rocm_triage.repro.runners.job import JobResult, Runner, RunnerError
+from rocm_triage.repro.runs.emulation import emulated_spec, without_hangs
 from rocm_triage.repro.runs.judge import judge
 
 
@@ -17,7 +19,7 @@ def follow(job: Job, plan: Plan, first: Result | None, runner: Runner, settings:
     """`first` is the result that a later job is compared with."""
     try:
         if job.state == "new":
-            if not runner.can_run(plan.gfx if job.on_gpu else None):
+            if not (plan.gfx in runner.emulates if job.emulated else runner.can_run(plan.gfx if job.on_gpu else None)):
                 raise RunnerError(f"the runner {job.runner} has no {plan.gfx if job.on_gpu else 'no-GPU checks'}")
             runner.submit(_spec(job, plan, first))
             return replace(job, state="queued", lost_at=None)
@@ -58,7 +60,10 @@ def _spec(job: Job, plan: Plan, first: Result | None) -> Spec:
     ops = {failure.op for failure in first.telling} if first else {None, *plan.cases}
     cases = tuple(op for op in plan.cases if op in ops)
     reproducer = plan.reproducer if job.sandboxed and None in ops else None
-    return spec_for(replace(plan, stack=job.stack, cases=cases, reproducer=reproducer), job.key, on_gpu=job.on_gpu)
+    variables = {**plan.variables, **(job.switch.variables if job.switch else {})}
+    plan = replace(plan, stack=job.stack, cases=cases, reproducer=reproducer, variables=variables)
+    spec = spec_for(plan, job.key, on_gpu=job.on_gpu)
+    return emulated_spec(spec, plan) if job.emulated else spec
 
 
 def _judged(job: Job, ran: JobResult, plan: Plan, at: datetime) -> Job:
@@ -66,7 +71,11 @@ def _judged(job: Job, ran: JobResult, plan: Plan, at: datetime) -> Job:
     found = ran.versions.get("triton")
     if job.sandboxed and job.stack.triton and found and version_key(found) != version_key(job.stack.triton):
         return give_up(job, f"Triton {job.stack.triton} was installed, but the job found {found}", at)
-    return end(job, judge(plan, ran, on_gpu=job.on_gpu), at)
+    found = ran.versions.get("rocm", "")
+    if job.purpose == "bisect" and is_nightly(found) and is_nightly(job.stack.rocm) and found != job.stack.rocm:
+        return give_up(job, f"ROCm {job.stack.rocm} was installed, but the job found {found}", at)
+    result = judge(plan, without_hangs(ran) if job.emulated else ran, on_gpu=job.on_gpu)
+    return end(job, replace(result, pins=ran.pins), at)
 
 
 def _lost(job: Job, detail: str, settings: PlanSettings, at: datetime) -> Job:

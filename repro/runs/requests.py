@@ -37,6 +37,7 @@ def request_run(
             return known
         if load_issue(db, issue.ref) is None:
             save_issue(db, issue)
+        request = continuing(db, issue.ref, triage, request)
         run = Run(request.key, issue.ref, request, at or now())
         try:
             run = replace(run, plan=_plan(issue, triage, request, settings))
@@ -49,6 +50,21 @@ def request_run(
             run = replace(run, state="refused", detail=detail, error=str(error), finished_at=now(), plan=None)
         add_run(db, run)
         return run
+
+
+def continuing(db: Database, ref: str, triage: Triage, request: RunRequest) -> RunRequest:
+    """A search for a workaround takes up the last run that failed: its GPU, release and approval."""
+    if not request.workarounds or request.approved_sha256:
+        return request
+    failed = (run for run in reversed(load_runs(db, ref)) if run.jobs and run.jobs[0].result and not run.verification)
+    earlier = next((run.request for run in failed if run.outcome in {"reproduced", "other-failure"}), None)
+    if not earlier:
+        return request
+    request = replace(request, gpu=request.gpu or earlier.gpu, rocm=request.rocm or earlier.rocm)
+    if not triage.reproducer or triage.reproducer.sha256 != earlier.approved_sha256:
+        return request
+    approver = earlier.approved_by or earlier.requested_by
+    return replace(request, approved_sha256=earlier.approved_sha256, approved_by=approver)
 
 
 def cancel_runs(db: Database, ref: str, before: datetime, spared: Collection[str] = ()) -> None:
@@ -83,12 +99,14 @@ def _plan(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSetti
         raise Refusal(plan.reason)
     if approved and plan.lacking:
         raise Refusal(plan.lacking[0].lower() + plan.lacking[1:].rstrip("."))
-    return with_reproducer(plan, approved)
+    components = tuple(component.value for component in triage.environment.components)
+    return replace(with_reproducer(plan, approved), components=components)
 
 
 def _refuse_twin(run: Run, earlier: list[Run]) -> None:
     """An impatient second click must not take a second GPU."""
     for other in earlier:
-        same = other.plan == run.plan and other.request.bisect == run.request.bisect
+        searches = {(each.request.bisect, each.request.workarounds) for each in (run, other)}
+        same = other.plan == run.plan and len(searches) == 1
         if same and other.active and not other.stop_reason:
             raise Refusal("the same run was already under way")

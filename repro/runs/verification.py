@@ -10,7 +10,7 @@ from rocm_triage.data.store.runs import add_run, load_run, load_runs, refs_await
 from rocm_triage.data.tables.releases import find_release
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.runs import Run, Verification
+from rocm_triage.data.types.runs import Run, RunRequest, Verification
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.runs.bisection import newest_after
@@ -43,9 +43,7 @@ def request_verification(db: Database, issue: Issue, triage: Triage, settings: P
         attempts = [run for run in later if run.verification and run.verification.release == release]
         if _known_to_fail(later, release) or not _may_try_again(attempts):
             return None
-        request = replace(
-            seen.request, source=f"verify:{seen.key}:{release}:{len(attempts)}", bisect=False, automatic=False
-        )
+        request = _once_more(seen.request, f"verify:{seen.key}:{release}:{len(attempts)}")
         published = find_release(release) if seen.plan.axis == "rocm" else None
         predates = published and published.date and issue.closed_at and published.date < issue.closed_at.date()
         run = Run(
@@ -62,7 +60,7 @@ def request_verification(db: Database, issue: Issue, triage: Triage, settings: P
 
 def _repeat(db: Database, seen: Run) -> Run | None:
     """Once, for a failure that was not watched: a pass could not be shown to have done the work that failed."""
-    request = replace(seen.request, source=f"{_REPEAT}{seen.key}", bisect=False, automatic=False)
+    request = _once_more(seen.request, f"{_REPEAT}{seen.key}")
     if seen.request.source.startswith(_REPEAT) or load_run(db, request.key):
         return None
     run = Run(request.key, seen.ref, request, now(), plan=seen.plan)
@@ -70,8 +68,12 @@ def _repeat(db: Database, seen: Run) -> Run | None:
     return run
 
 
+def _once_more(request: RunRequest, source: str) -> RunRequest:
+    return replace(request, source=source, bisect=False, workarounds=False, automatic=False)
+
+
 def _known_to_fail(runs: list[Run], release: str) -> bool:
-    jobs = (job for run in runs for job in run.jobs)
+    jobs = (job for run in runs for job in run.jobs if not job.emulated)
     return any(job.release == release and job.comparison in {"fails", "differs"} for job in jobs)
 
 

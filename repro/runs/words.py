@@ -1,6 +1,7 @@
 """What a run showed, in sentences that claim no more than it did. Plain text, with none of a job's output."""
 
 from rocm_triage.data.types.runs import REPRODUCER, SILENT_SYMPTOMS, Comparison, Job, Plan, Result, Run
+from rocm_triage.repro.runs.search_words import doing, range_found, steadiness, switches_tried
 
 COMPARISONS: dict[Comparison, str] = {
     "fails": "fails",
@@ -27,6 +28,13 @@ _HEADLINES = {
 
 
 def headline(run: Run) -> str:
+    job = run.jobs[0] if run.jobs else None
+    if not job or not job.emulated or run.outcome in {None, "no-hardware", "runner-error"}:
+        return _headline(run)
+    return f"{'No failure' if run.outcome == 'no-gpu-checks' else _headline(run)} on an emulator"
+
+
+def _headline(run: Run) -> str:
     if run.outcome is None or (run.verification and run.active):
         return {"refused": "Not started"}.get(run.state, run.state.capitalize())
     if run.verification:
@@ -58,10 +66,11 @@ def explain(run: Run) -> str:
     if run.outcome == "runner-error":
         return f"The run for {gfx} could not be completed, so nothing was learned about the issue."
     if not job or not job.result:
-        doing = "under way" if run.state == "running" else "waiting to start"
-        return f"A run is {doing} {_where(plan, job)}."
+        return _pending(plan, job, is_running=run.state == "running")
     if run.verification:
         return _verification(run, run.verification.baseline, job, _where(plan, job))
+    if job.emulated:
+        return f"{_emulated_finding(plan, job.result, _where(plan, job))} This is not a result from the hardware."
     return _finding(plan, job.result, _where(plan, job))
 
 
@@ -71,35 +80,32 @@ def comparison_of(job: Job) -> Comparison | None:
 
 
 def follow_ups(run: Run) -> list[str]:
-    """A sentence for the newest release, and one for the bisection."""
+    """What the later jobs showed, and what the present one is doing."""
     first = run.jobs[0].result if run.jobs else None
     if first and _unconfirmed(first):
         return []
-    sentences = []
+    sentences = [*steadiness(run)]
     for job in run.jobs[1:]:
-        name = run.release_name(job.release)
-        if job.state != "ended":
-            sentences.append(f"{'Bisecting: now' if job.purpose == 'bisect' else 'Now'} trying {name}.")
-        elif job.purpose == "newest" and (comparison := comparison_of(job)):
-            sentences.append(f"{_NEWEST[comparison].format(name)}, the newest release that can be built.")
-    if (found := run.bisection) and not (first and first.unwatched):
-        bad = run.release_name(found.first_bad)
-        if found.last_good is None:
-            sentences.append(f"The bisection found no older release that passes; the oldest seen to fail is {bad}.")
-        elif found.undecided:
-            sentences.append(
-                f"It passes on {run.release_name(found.last_good)} and fails on {bad};"
-                f" the releases between them ({', '.join(found.undecided)}) gave no answer."
-            )
-        else:
-            sentences.append(f"The first bad release is {bad}; {found.last_good} passes.")
+        if job.purpose == "newest" and (comparison := comparison_of(job)):
+            luck = " That may be luck." if run.flaky_on and comparison == "passes" else ""
+            name = run.release_name(job.release)
+            sentences.append(f"{_NEWEST[comparison].format(name)}, the newest release that can be built.{luck}")
+    sentences += [] if run.flaky_on else switches_tried(run)
+    if run.bisection and not (first and first.unwatched):
+        sentences += range_found(run, run.bisection)
+    sentences += [doing(run, job) for job in run.jobs[1:] if job.state != "ended"]
     # Otherwise "passes on the newest" would read as a fix of what was reported.
     if sentences and first and not (first.shows_the_fault or (first.matched and first.unwatched)):
-        sentences.insert(0, "Other releases are checked for this failure, which may not be the reported one.")
+        sentences.insert(0, "What follows is about this failure, which may not be the reported one.")
     return sentences
 
 
-def tally(result: Result, plan: Plan) -> str:
+def job_name(run: Run, job: Job) -> str:
+    again = ", again" if job.purpose in {"repeat", "confirm"} else ""
+    return run.release_name(job.release) + (f" with {job.switch.name}" if job.switch else again)
+
+
+def tally(job: Job, result: Result, plan: Plan) -> str:
     counts = {
         "passed": sum(check != REPRODUCER for check in result.passed),
         "failed": sum(failure.check != REPRODUCER for failure in result.failures),
@@ -108,7 +114,19 @@ def tally(result: Result, plan: Plan) -> str:
     }
     tally = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
     modes = " or ".join(words for mode, words in _MODES.items() if mode in result.modes)
+    if job.emulated:
+        return f"{tally} (on the emulator)"
     return f"{tally} ({modes}); operations: {', '.join(plan.cases)}"
+
+
+def _pending(plan: Plan, job: Job | None, *, is_running: bool) -> str:
+    if job and not job.sandboxed:
+        tense = "is being" if is_running else "will be"
+        return (
+            f"The suite {tense} compiled for {plan.gfx} and checked on the CPU."
+            " This runner has no GPU, and cannot build the reported environment."
+        )
+    return f"A run is {'under way' if is_running else 'waiting to start'} {_where(plan, job)}."
 
 
 def _where(plan: Plan, job: Job | None) -> str:
@@ -117,6 +135,8 @@ def _where(plan: Plan, job: Job | None) -> str:
     software += f" and Triton {stack.triton}" if stack.triton else ""
     if job is None:
         return f"for {gfx} with {software}"
+    if job.emulated:
+        return f"on an emulated {gfx} with {software}"
     if job.on_gpu:
         return f"on {gfx} with {software}"
     if not job.sandboxed or (job.result and not job.result.built):
@@ -159,6 +179,15 @@ def _finding(plan: Plan, result: Result, where: str) -> str:
     *others, last = [*checks, *(["the reproducer"] if REPRODUCER in result.passed else [])]
     listed = f"{', '.join(others)} and {last}" if others else last
     return f"{listed[0].upper()}{listed[1:]} passed {where}. This is not a result from the hardware.{aside}"
+
+
+def _emulated_finding(plan: Plan, result: Result, where: str) -> str:
+    if result.outcome != "no-gpu-checks":
+        return _finding(plan, result, where)
+    ran = {"the reference kernels": set(result.passed) - {REPRODUCER}, "the reproducer": REPRODUCER in result.passed}
+    what = " and ".join(name for name, passed in ran.items() if passed)
+    aside = " The reproducer gave no answer." if result.obstacle else ""
+    return f"{what.capitalize()} met no error {where}.{aside}"
 
 
 def _failure(plan: Plan, result: Result, where: str) -> str:

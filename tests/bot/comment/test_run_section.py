@@ -82,7 +82,7 @@ def test_the_host_runner_says_that_nothing_was_built(db):
     runner = ScriptedRunner(lambda job: replace(result(job), image_digest=None), gpus=(), no_gpu_checks=True)
     runner.sandboxed, runner.state = False, "running"
     run = advance(db, runner, start(db))
-    assert "A run is under way for gfx1100 (without a GPU, and outside the reported environment)." in render_runs([run])
+    assert "**Running.** The suite is being compiled for gfx1100 and checked on the CPU." in render_runs([run])
     runner.state = "done"
     text = render_runs([advance(db, runner, run)])
     assert runner.submitted[0].language is None

@@ -19,6 +19,10 @@ def release_of(job):
     return version_key(pinned[1] if pinned else read_tag(job.image).rocm)
 
 
+def probes(run):
+    return [job.release for job in run.jobs if job.purpose == "bisect"]
+
+
 def broken(since, until="99"):
     def answer(job):
         return result(job, ERROR if version_key(since) <= release_of(job) < version_key(until) else None)
@@ -68,12 +72,12 @@ def test_rocm_bisects_to_the_first_bad_release(db, reported, since, expected):
     runner = ScriptedRunner(broken(since))
     run = advance(db, runner, start(db, triage(rocm=reported), bisect=True))
     assert (run.bisection, runner.jobs) == (expected, {})
-    assert len(run.jobs) <= 9
+    assert len(probes(run)) <= 7
 
 
 def test_the_reporters_last_good_release_is_tried_first_but_not_trusted(db):
     run = advance(db, ScriptedRunner(broken("6.4.2")), start(db, triage(rocm_working="6.4.3"), bisect=True))
-    assert (run.jobs[2].release, run.bisection) == ("6.4.3", Bisection("6.4.2", "6.4.1"))
+    assert (probes(run)[0], run.bisection) == ("6.4.3", Bisection("6.4.2", "6.4.1"))
 
 
 def test_releases_that_do_not_build_or_fail_otherwise_are_skipped(db):
@@ -88,7 +92,7 @@ def test_releases_that_do_not_build_or_fail_otherwise_are_skipped(db):
 
 def test_a_bisection_stops_at_its_limit(db):
     run = advance(db, ScriptedRunner(broken("1.0")), start(db, bisect=True), bisect_steps=2)
-    assert (len(run.jobs), run.bisection.last_good) == (4, None)
+    assert (len(probes(run)), run.bisection.last_good) == (2, None)
     assert "limit of 2" in run.detail
 
 

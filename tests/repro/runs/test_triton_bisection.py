@@ -25,5 +25,7 @@ def test_an_fp16_dot_for_gfx1010_bisects_to_triton_3_8_0(cli, tmp_path):
     assert [(job["result"]["versions"]["triton"], job["comparison"]) for job in run["jobs"]] == [
         ("3.8.0", None),
         ("3.9.0", "differs"),
-        ("3.7.1", "passes"),
+        *[("3.8.0", "fails")] * 2,
+        *[("3.7.1", "passes")] * 3,
+        ("3.8.0", "fails"),
     ]

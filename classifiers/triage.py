@@ -12,7 +12,9 @@ from rocm_triage.classifiers.reading import IssueReader, Reading
 from rocm_triage.classifiers.related.choosing import consult
 from rocm_triage.classifiers.related.ranking import StoredIssues
 from rocm_triage.classifiers.scope import is_rocm_tracker, read_scope, without_idle_graphics
+from rocm_triage.classifiers.snippets.builds import find_build
 from rocm_triage.classifiers.snippets.ci_rerun import find_rerun
+from rocm_triage.classifiers.snippets.installs import find_install
 from rocm_triage.classifiers.snippets.reproducers import read_reproducer
 from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.redaction import redact_issue
@@ -45,7 +47,10 @@ def triage_issues(
         environment = without_idle_graphics(environment, scope)
         findings = match_failures(text, environment, failures(original) if failures else None)
         # What is approved and run is the reporter's exact text, with nothing blotted out.
-        reproducer, lacking = read_reproducer(text if text.issue == original else assemble(original))
+        exact, signatures = text if text.issue == original else assemble(original), _thread_signatures(reading)
+        program, lacking = read_reproducer(exact)
+        build = find_build(exact, signatures, program)
+        reproducer = build or program
         related, answers = consult(stored, reading) if stored else ((), ())
         yield Triage(
             ref=original.ref,
@@ -53,12 +58,13 @@ def triage_issues(
             area=area,
             symptom=symptom,
             environment=environment,
-            signatures=_thread_signatures(reading),
+            signatures=signatures,
             findings=findings,
             missing=missing_facts(text, environment, kind.label, area.label, symptom.label, reproducer, findings),
             reproducer=reproducer,
-            lacking=lacking,
+            lacking=None if build else lacking,
             rerun=find_rerun(text, environment),
+            install=None if build else find_install(text, signatures),
             related=related,
             answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),

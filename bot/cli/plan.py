@@ -21,7 +21,7 @@ from rocm_triage.data.types.runs import Plan
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.inside.spec import RUN_SCRIPT
 from rocm_triage.repro.planning.plan import NoPlan, make_plan, plan_json
-from rocm_triage.repro.planning.supplies import with_reproducer
+from rocm_triage.repro.planning.replay import with_approved
 from rocm_triage.repro.runners.bundle import spec_for, write_bundle
 
 
@@ -82,7 +82,9 @@ def show_plan(ref: str, plan: Plan | NoPlan) -> None:
         show_field("match", ["the reported ROCm" if plan.exact else "not exact; see the differences"])
         show_field("Containerfile", shown["containerfile"].splitlines())
         show_field("variables", [f"{name}={value}" for name, value in plan.variables.items()])
-        show_field("cases", [", ".join(plan.cases)])
+        show_field("cases", [", ".join(plan.cases)] if plan.cases else [])
+        show_field("needs", ["no GPU"] if plan.needs == "cpu" else [])
+        show_field("then", plan.install.checks if plan.install else [])
         show_field("differences", plan.differences)
         show_field("lacking", [plan.lacking] if plan.lacking else [])
     out.print()
@@ -91,7 +93,8 @@ def show_plan(ref: str, plan: Plan | NoPlan) -> None:
 def _write(plan: Plan | NoPlan, triage: Triage, folder: Path) -> None:
     if isinstance(plan, NoPlan):
         raise InputError(f"{triage.ref}: no bundle was written: {plan.reason}; --gpu and --rocm supply either")
-    write_bundle(spec_for(with_reproducer(plan, triage.reproducer)), folder)
+    own = None if plan.install else triage.reproducer
+    write_bundle(spec_for(with_approved(plan, own)), folder)
     err.print(f"Wrote the bundle. Run {folder / RUN_SCRIPT}, with --no-gpu on a machine without one.", soft_wrap=True)
-    if triage.reproducer and not plan.lacking:
+    if own and not plan.lacking:
         warn(f"it also runs the reporter's own code, so read {folder}/reproducer.* first")

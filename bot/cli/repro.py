@@ -177,8 +177,8 @@ def _as_json(run: Run, reproducer: Reproducer | None) -> dict[str, Any]:
         "outcome": run.outcome,
         "summary": " ".join([explain(run), *follow_ups(run)]),
         "detail": run.error or run.detail or None,
-        "gfx": run.plan.gfx if run.plan else None,
-        "rocm": run.plan.rocm if run.plan else None,
+        "gfx": run.plan and (run.plan.gfx or None),
+        "rocm": run.plan and (run.plan.rocm or None),
         "differences": run.plan.differences if run.plan else [],
         "reproducer": reproducer
         and {"language": reproducer.language, "sha256": reproducer.sha256, "approved": approved},

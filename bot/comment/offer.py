@@ -27,6 +27,8 @@ class Offer:
     exact: bool = True  # native Linux, with the reported release and framework
     lacking: str | None = None  # why the reproducer cannot be run
     emulated: bool = False
+    without_gpu: str = ""  # for a failure that needs none, the words for its environment
+    is_install: bool = False
 
 
 def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> str:
@@ -39,6 +41,9 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
     if offer.emulated:
         run = f"No runner has this GPU: run the reference suite on an emulated {gfx} with ROCm {rocm}"
     run += "" if offer.exact else ", on Linux, in the nearest known environment"
+    if offer.without_gpu and not offer.is_install:
+        return _build_offer(offer, reproducer, round_)
+    run = f"Replay the install {plain(offer.without_gpu)}, which needs no GPU" if offer.is_install else run
     lines = ["For maintainers (tick a box, or comment `/repro`):", "", box_line(Box(round_, SUITE), run)]
     supplies = reproducer and reproducer.supplies
     if offer.lacking:
@@ -61,6 +66,18 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
 def render_rerun(command: str) -> str:
     where = "on a machine with the GPU and docker, in a checkout of TheRock"
     return f"To run these tests again, {where}:\n\n{fenced(command, 'sh')}"
+
+
+def _build_offer(offer: Offer, build: Reproducer | None, round_: int) -> str:
+    """The suite has no part in it, so there is one box."""
+    if not build or not (shown := _shown_faithfully(build)):
+        return ""
+    words = f"Build the source below {plain(offer.without_gpu)}, which needs no GPU: I have read it"
+    return (
+        f"For maintainers:\n\n{box_line(Box(round_, build.sha256), words)}\n\n"
+        f"<details><summary>The reporter's source and command, as they would run</summary>\n\n{shown}\n\n"
+        f"To approve it by comment: `/repro approve={build.sha256}`\n\n</details>"
+    )
 
 
 def _shown_faithfully(reproducer: Reproducer) -> str | None:

@@ -111,7 +111,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     body += subjects_line(answer, findings, extras.withdrawn)
     is_sure = any(each.shown and not each.doubtful for each in triage.related)
     has_news = any(text for name, text in content.items() if name != "related" or is_sure)
-    return Draft(body, specific=has_news or bool(offer and offer.on_gpu), section=runs)
+    return Draft(body, specific=has_news or bool(offer and (offer.on_gpu or offer.without_gpu)), section=runs)
 
 
 def visible_length(markdown: str) -> int:

@@ -89,7 +89,7 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
         device = f"an emulated {plan.gfx}" if job.emulated else plan.gfx if job.on_gpu else "no GPU"
         yield "Runner", f"{code(job.runner)}, {device}{link}"
     stack = plan.stack
-    image = code(stack.image, 300) + (" with wheels installed on top" if stack.setup else "")
+    image = code(stack.image, 300) + (" with wheels installed on top" if stack.setup and plan.needs == "gpu" else "")
     digest = _DIGEST.search(result.image_digest or "") if result else None
     unbuilt = (job and not job.sandboxed) or (result and result.modes and not result.built)
     if unbuilt:
@@ -101,14 +101,18 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
     versions = result.versions if result else {}
     if found := [f"{name} {code(versions[key], 80)}" for key, name in _VERSIONS.items() if versions.get(key)]:
         yield "Found there", ", ".join(found)
-    if not result:
+    if plan.install:
+        steps = [f"{step.tool} install {' '.join(step.packages)}" for step in plan.install.steps]
+        yield "Replayed", ", then ".join(code(each, 200) for each in [*steps, *plan.install.checks])
+    if not result and plan.cases:
         yield "Suite", ", ".join(plan.cases)
-    elif job and result.modes:
+    elif job and result and result.modes:
         yield "Suite", tally(job, result, plan)
-    if plan.reproducer:
+    if plan.reproducer and (run.request.approved_sha256 or not plan.install):
         approver = run.request.approved_by or run.request.requested_by
-        approval = f"{code(plan.reproducer.sha256[:12])}, approved by {code(approver)}"
-        obstacle = result.obstacle if result and not run.fixed_in else None
+        approved = run.request.approved_sha256 or plan.reproducer.sha256
+        approval = f"{code(approved[:12])}, approved by {code(approver)}"
+        obstacle = result.obstacle if result and not run.fixed_in and plan.needs == "gpu" else None
         yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
     elif not run.verification:
         yield "Requested", "automatically" if run.request.automatic else f"by {code(run.request.requested_by)}"

@@ -10,6 +10,7 @@ from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.plan import NoPlan, make_plan
+from rocm_triage.repro.runs.without_gpu import where
 
 if TYPE_CHECKING:
     from rocm_triage.repro.runners.fleet import Fleet
@@ -61,6 +62,9 @@ def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> O
         return None
     if emulating_runner(fleet, plan):
         return Offer(plan.gfx, plan.stack.rocm, on_gpu=False, exact=plan.exact, emulated=True)
-    placement = fleet.choose(plan.gfx)
+    placement = fleet.choose_for(plan)
+    if placement and plan.needs == "cpu":
+        words = where(plan, plan.stack)
+        return Offer(plan.gfx, plan.stack.rocm, False, plan.exact, without_gpu=words, is_install=bool(plan.install))
     rocm = plan.stack.rocm or plan.rocm
     return Offer(plan.gfx, rocm, placement.on_gpu, plan.exact, lacking=plan.lacking) if placement else None

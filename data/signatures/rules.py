@@ -126,6 +126,16 @@ RULES = (
     _rule("trying to overwrite", r"trying to overwrite '([^']+)'", "dpkg: trying to overwrite {}", CAUSE),
     _rule("key", r"\b(NO_PUBKEY|EXPKEYSIG|KEYEXPIRED)\b", "apt: {}", CAUSE),
     _rule("", r"(File has unexpected size|Hash Sum mismatch|does not have a Release file)", "apt: {}", CAUSE),
+    _rule(
+        "has no installation", r"Package '([\w.+-]+)' has no installation candidate", "apt: no candidate for {}", CAUSE
+    ),
+    _rule("no ", r"(?:No match for argument:|No provider of) '?([\w.+-]+)", "no such package: {}", CAUSE),
+    _rule(
+        "because ",
+        r"[▶>] Because (?:there is no version of )?([\w.-]+)\S* (was not found|depends on|and you)",
+        "uv: {} {}",
+        CAUSE,
+    ),
     _rule("nothing provides", r"nothing provides '?([\w.+/-]+)", "nothing provides {}", CAUSE),
     _rule(
         "",

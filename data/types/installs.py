@@ -18,3 +18,4 @@ class Install:
     guide: str | None = None  # with no steps, the one that it followed: "wheels" or "packages"
     repositories: tuple[str, ...] = ()  # of system packages: an address, and for apt its suite and components
     checks: tuple[str, ...] = ()  # what it ran afterwards, such as `import torch` or `rocm-sdk test`
+    is_whole: bool = True  # false where what fails may lie outside these, so that a pass says nothing

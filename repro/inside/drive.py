@@ -20,8 +20,9 @@ from typing import Any
 from .capture import capture, exit_on_sigterm
 from .engines import Engine, Limits, Site, engine_class, engine_problem, find_engine
 from .kfd import Gpu, find_gpus
+from .replay import FRESH
 from .spec import SCHEMA, CannotRun, Spec, read_spec
-from .step import BUNDLE, MAX_STEP_BYTES, read_step
+from .step import BUNDLE, MAX_STEP_BYTES, WITHOUT_SUITE, read_step
 
 RESULT_FILE = "out/result.json"
 STATUS_FILE = "out/status.json"
@@ -113,11 +114,16 @@ def run_job(options: argparse.Namespace) -> dict[str, Any]:
     if options.no_gpu:
         spec = dataclasses.replace(spec, on_gpu=False)
     engine = _open_engine(options, for_reproducer=spec.language is not None)
+    image = ""
     try:
         gpu = _take_turn(spec, options)
         _progress("preparing the environment")
         image, digest = engine.prepare(spec, _progress)
         result: dict[str, Any] = {"image_digest": digest, "gfx": gpu and gpu.gfx}
+        if spec.language in WITHOUT_SUITE and not spec.cases:  # a second container would take as long as the build
+            _progress("compiling" if spec.language == "compile" else "checking the install")
+            result["reproducer"] = ran = _run_step(engine, spec, "reproducer", image, gpu)
+            return {**result, "suite": {"passes": [], "versions": ran.pop("versions", {})}}
         # The suite goes first, in case the reporter's code leaves the GPU hung.
         _progress("running the suite" if spec.cases else "reading the versions")
         result["suite"] = _run_step(engine, spec, "suite", image, gpu)
@@ -127,6 +133,8 @@ def run_job(options: argparse.Namespace) -> dict[str, Any]:
         return result
     finally:
         engine.clean()
+        if image and spec.setup and spec.setup[-1].startswith(FRESH):
+            engine.discard(image)
 
 
 def summarise(result: dict[str, Any]) -> int:

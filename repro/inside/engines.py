@@ -15,6 +15,7 @@ from typing import Callable, Sequence
 
 from .capture import Finished, capture
 from .kfd import Gpu
+from .replay import FRESH
 from .spec import PAYLOAD, CannotRun, Spec
 from .step import BUNDLE
 
@@ -98,6 +99,9 @@ class Engine:
     def step_command(self, spec: Spec, step: str, image: str, gpu: Gpu | None) -> list[str]:
         raise NotImplementedError
 
+    def discard(self, image: str) -> None:
+        """Remove an image that `prepare` made for this job alone."""
+
     def clean(self) -> None:
         """Remove what this bundle's steps left behind."""
         shutil.rmtree(_SCRATCH, ignore_errors=True)
@@ -145,11 +149,15 @@ class Docker(Engine):
         for number, command in enumerate(spec.setup, 1):
             # Named by all that led to it: a base whose tag has moved gets a new build, and equal starts are shared.
             built = "localhost/rocm-triage:" + environment_tag(base[0], *spec.setup[:number])
-            if not self._inspect(built):
+            built += f"-{_OURS}" if command.startswith(FRESH) else ""
+            if command.startswith(FRESH) or not self._inspect(built):
                 progress(f"building the environment ({number} of {len(spec.setup)})")
                 self._add_layer(image, command, built)
             image = built
         return image, digest
+
+    def discard(self, image: str) -> None:
+        self._call("rmi", image)
 
     def _add_layer(self, image: str, command: str, built: str) -> None:
         """What RUN does. A `podman build` that is stopped leaves its command running, in a container with no label."""
@@ -243,6 +251,9 @@ class Apptainer(Engine):
         if not spec.setup:
             return str(base), self._digest(base)
         image = folder / (environment_tag(base.name, str(base.stat().st_mtime_ns), *spec.setup) + ".sif")
+        if spec.setup[-1].startswith(FRESH):
+            image = image.with_suffix(f".{_OURS}.sif")
+            image.unlink(missing_ok=True)
         if not image.exists():
             progress("building the environment")
             definition = self._scratch("context") / "environment.def"
@@ -253,6 +264,9 @@ class Apptainer(Engine):
             binds = [f"--bind={mount}" for mount in self._site_mounts()]
             self._build("the environment could not be built", image, str(definition), *binds)
         return str(image), self._digest(base)
+
+    def discard(self, image: str) -> None:
+        Path(image).unlink(missing_ok=True)
 
     def _build(self, what: str, image: Path, source: str, *options: str) -> None:
         """Nodes share the folder, so an image appears only when it is whole."""

@@ -64,7 +64,8 @@ class Spec:
             # A line break, a continuation or a flag of RUN would make more of it than one shell command.
             if not command.isprintable() or command.strip()[:1] in ("", "-") or command.rstrip().endswith("\\"):
                 raise CannotRun(f"{command[:80]!r} is not a shell command on one line")
-        _require(r"gfx[0-9a-f]{3,4}", self.gfx, "a GPU target")
+        if self.gfx or self.language != "install":
+            _require(r"gfx[0-9a-f]{3,4}", self.gfx, "a GPU target")
         _require(r"[1-8]", str(self.gpus), "a number of GPUs")
         for case in self.cases:
             _require(r"\w[\w./-]{0,99}", case, "an operation of the suite")

@@ -22,12 +22,14 @@ from .capture import capture, exit_on_sigterm
 from .emulator import on_the_device
 from .kfd import find_gpus, has_usable_devices
 from .manifest import read_manifest
+from .replay import VENV
 from .reproducer import run_reproducer
 from .spec import REPRODUCER_FILES, CannotRun, Spec, read_spec
 from .toolchain import toolchain_variables
 
 BUNDLE = Path(__file__).resolve().parent.parent
 MAX_STEP_BYTES = 3 * 2**20
+WITHOUT_SUITE = ("compile", "install")  # forms whose step also reads the versions
 SUITE_REFUSED = 2  # its exit code when it cannot start, as without torch
 _PACKAGES = {
     "torch": ("torch",),
@@ -79,10 +81,11 @@ def _versions() -> dict[str, str]:
     for name, path in (("driver", "/sys/module/amdgpu/version"), ("rocm", "/opt/rocm/.info/version")):
         with contextlib.suppress(OSError):
             versions[name] = Path(path).read_text().strip()
+    installed = [str(path) for path in Path(VENV).glob("lib/*/site-packages")]  # by a replayed install
     for name, packages in _PACKAGES.items():
         for package in packages:
-            with contextlib.suppress(metadata.PackageNotFoundError):
-                versions.setdefault(name, metadata.version(package))
+            for found in metadata.distributions(name=package, path=installed or sys.path):
+                versions.setdefault(name, found.version)
     return versions
 
 
@@ -126,7 +129,9 @@ def run_step(options: argparse.Namespace, scratch: Path) -> dict[str, object]:
     if options.probe_cluster is not None:
         address = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
         require_no_network(*address, options.probe_cluster)
-    return run_reproducer(spec, BUNDLE / REPRODUCER_FILES[spec.language or ""], scratch, env, options.seconds)
+    versions = {"versions": _versions()} if spec.language in WITHOUT_SUITE else {}
+    source = BUNDLE / REPRODUCER_FILES[spec.language or ""]
+    return {**run_reproducer(spec, source, scratch, env, options.seconds), **versions}
 
 
 def main() -> None:

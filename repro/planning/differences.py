@@ -40,6 +40,14 @@ def list_differences(environment: Environment, wanted: Wanted, stack: Stack, *, 
     ]
 
 
+def compiler_differences(environment: Environment, wanted: Wanted, stack: Stack) -> Iterator[str]:
+    """Neither the GPU nor the host bears on a build."""
+    yield from _rocm(environment, wanted, stack)
+    if wanted.os and not (stack.os or "").startswith(wanted.os):
+        used = system_name(stack.os or "linux")
+        yield f"{used}, with its C++ library and linker, instead of {system_name(wanted.os)}"
+
+
 def framework_name(framework: str) -> str:
     return _NAMES.get(framework, framework)
 
@@ -50,7 +58,7 @@ def _instead(what: str, held: str, reported: str) -> str:
 
 def _gpu(environment: Environment, wanted: Wanted) -> Iterator[str]:
     if wanted.os in NOT_LINUX:
-        yield f"Linux instead of {_system_name(wanted.os)}, whose driver and runtime cannot be matched"
+        yield f"Linux instead of {system_name(wanted.os)}, whose driver and runtime cannot be matched"
     others = ", ".join(gfx for gfx in environment.gfx if gfx != wanted.gfx)
     if others and wanted.gfx in environment.gfx:
         yield f"only {wanted.gfx} is tried; the report also names {others}"
@@ -98,10 +106,10 @@ def _surroundings(environment: Environment, wanted: Wanted, stack: Stack) -> Ite
     if (triton := safe_version(environment.triton)) and not stack.triton:
         yield f"Triton is the one that comes with this PyTorch; the report has {triton}"
     if wanted.os and wanted.os not in NOT_LINUX and not (stack.os or "").startswith(wanted.os):
-        yield _instead("", _system_name(stack.os) if stack.os else "the image's Linux", _system_name(wanted.os))
+        yield _instead("", system_name(stack.os) if stack.os else "the image's Linux", system_name(wanted.os))
 
 
-def _system_name(system: str) -> str:
+def system_name(system: str) -> str:
     found = _SYSTEM.fullmatch(system)
     return f"{_NAMES.get(found[1], found[1].capitalize())} {found[2]}".strip() if found else system
 

@@ -17,6 +17,8 @@ SYSTEM_PACKAGES = (
     " ca-certificates g++ libatomic1 libgomp1 libnuma1 lld python3-dev python3-pip && rm -rf /var/lib/apt/lists/*"
 )
 
+CMAKE = "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends cmake make"
+
 
 def torch_command(wheel: Wheel) -> str:
     source = "--find-links" if wheel.form == "links" else "--index-url"
@@ -44,6 +46,13 @@ def therock_commands(index: Index, build: str, gfx: str, torch: str | None, *, c
     commands = (f"{_INSTALL} numpy", f"{_INSTALL} --index-url {url} {quote(rocm)} {requirement}")
     # The compiler unpacks itself on first use, which a read-only root would not allow.
     return (*commands, "rocm-sdk init") if compiler else commands
+
+
+def compiler_commands(index: Index, build: str, gfx: str) -> tuple[str, ...]:
+    """TheRock's compiler and libraries, under the path that reporters' commands name."""
+    rocm = f"rocm[libraries,devel{'' if index.gpus else f',device-{gfx}'}]=={build}"
+    link = 'rocm-sdk init && ln -s "$(rocm-sdk path --root)" /opt/rocm'
+    return f"{_INSTALL} --index-url {quote(index.url)} {quote(rocm)}", link
 
 
 def triton_command(version: str) -> str:

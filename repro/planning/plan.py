@@ -6,15 +6,18 @@ from typing import Any
 
 from rocm_triage.data.tables.releases import find_release
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.runs import Plan
+from rocm_triage.data.types.runs import Needs, Plan
 from rocm_triage.data.types.triage import Triage
 from rocm_triage.repro.planning.cases import choose_cases
+from rocm_triage.repro.planning.compiling import plan_build
 from rocm_triage.repro.planning.differences import NOT_LINUX, framework_name, list_differences, missing_software
 from rocm_triage.repro.planning.own_image import own_image
+from rocm_triage.repro.planning.replay import NoRelease, plan_replay
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.planning.stacks import closest_stack, is_exact
 from rocm_triage.repro.planning.supplies import ONE_GPU, with_sources
 from rocm_triage.repro.planning.wanted import (
+    Refusal,
     carried_variables,
     choose_gfx,
     choose_rocm,
@@ -27,7 +30,11 @@ _ASK = {
     "gpu": "the GPU (the output of `rocminfo | grep gfx`)",
     "rocm": "the ROCm release (the output of `cat /opt/rocm/.info/version` or `pip show rocm torch`)",
 }
-_BEFORE_RUN_TIME = {"install-failure": "an installation", "build-failure": "a build"}
+_BEFORE_RUN_TIME = {
+    "install-failure": "it is an installation that fails, and the report shows no failing install of ROCm's libraries"
+    " with pip, uv, apt, dnf or zypper",
+    "build-failure": "it is a build that fails, and the report does not hold the whole of its source, with the error",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class NoPlan:
     rocm: str | None
     reason: str  # trusted Markdown
     ask: tuple[str, ...] = ()  # "gpu", "rocm"
+    needs: Needs = "gpu"
 
 
 def plan_json(ref: str, plan: Plan | NoPlan) -> dict[str, Any]:
@@ -45,8 +53,9 @@ def plan_json(ref: str, plan: Plan | NoPlan) -> dict[str, Any]:
         "status": "ready" if not lacking else "incomplete" if lacking.ask else "not-applicable",
         "reason": lacking and lacking.reason,
         "ask": list(lacking.ask if lacking else ()),
-        "gfx": plan.gfx,
-        "rocm": plan.rocm,
+        "needs": plan.needs,
+        "gfx": plan.gfx or None,
+        "rocm": plan.rocm or None,
         "planned_rocm": ready and (ready.stack.rocm or None),
         "image": ready and ready.stack.image,
         "exact": bool(ready and ready.exact),
@@ -71,8 +80,19 @@ def make_plan(
     environment = triage.environment
     gfx = choose_gfx(environment, gpu)
     release, nightly = choose_rocm(environment, rocm)
-    if not (insist or gpu or rocm) and (reason := _nothing_to_run(triage)):
-        return NoPlan(gfx, release, reason)
+    overruled = bool(insist or gpu or rocm)
+    is_early = triage.symptom.label in _BEFORE_RUN_TIME
+    if overruled or _is_a_failure(triage):
+        try:
+            if early := _without_gpu(issue, triage, settings, gfx, release, nightly, gpu=gpu, rocm=rocm):
+                return early
+        except NoRelease:
+            return NoPlan(gfx, release, f"the report does not give {_ASK['rocm']}", ("rocm",), "cpu")
+        except Refusal as refusal:
+            if is_early or not triage.install:  # otherwise the labels say that a GPU may show it
+                return NoPlan(gfx, release, str(refusal), needs="cpu")
+    if not overruled and (reason := _nothing_to_run(triage)):
+        return NoPlan(gfx, release, reason, needs="cpu" if is_early else "gpu")
     if not gfx or not release:
         ask = tuple(name for name, known in (("gpu", gfx), ("rocm", release)) if not known)
         reason = f"the report does not give {' or '.join(_ASK[name] for name in ask)}"
@@ -115,6 +135,28 @@ def make_plan(
     return with_sources(plan, triage, settings)
 
 
+def _without_gpu(
+    issue: Issue,
+    triage: Triage,
+    settings: PlanSettings,
+    gfx: str | None,
+    release: str | None,
+    nightly: str | None,
+    *,
+    gpu: str | None,
+    rocm: str | None,
+) -> Plan | None:
+    """None where the issue has neither a build nor an install that fails."""
+    if triage.reproducer and triage.reproducer.language == "compile":
+        return plan_build(issue, triage, triage.reproducer, gfx, release, nightly, chosen=bool(gpu))
+    if not triage.install:
+        return None
+    plan = plan_replay(triage, triage.install, settings, gfx, release, nightly)
+    if rocm and (plan.stack.rocm not in {release, nightly} or triage.install.repositories):
+        raise Refusal("the reporter's commands choose the release themselves")
+    return plan
+
+
 def _predates(issue: Issue, rocm: str) -> bool:
     """Nightlies carry the number of the release to come. Repositories open a few days before the announcement."""
     release = find_release(rocm)
@@ -124,12 +166,19 @@ def _predates(issue: Issue, rocm: str) -> bool:
     return bool(release.date and written and written.date() < release.date - timedelta(days=7))
 
 
-def _nothing_to_run(triage: Triage) -> str | None:
+def _has_program(triage: Triage) -> bool:
+    return triage.reproducer is not None and triage.reproducer.language != "shell"
+
+
+def _is_a_failure(triage: Triage) -> bool:
     """An unsure label gives way to an error message or a program in the issue."""
-    has_program = triage.reproducer is not None and triage.reproducer.language != "shell"
-    if triage.kind.label != "bug" and (triage.kind.applied or not (triage.signatures or has_program)):
+    if triage.reproducer and triage.reproducer.language == "compile":
+        return True  # the source and its error are both there
+    shows_one = triage.signatures or _has_program(triage) or triage.install
+    return triage.kind.label == "bug" or (not triage.kind.applied and bool(shows_one))
+
+
+def _nothing_to_run(triage: Triage) -> str | None:
+    if not _is_a_failure(triage):
         return "this is not a report of a failure"
-    stage = _BEFORE_RUN_TIME.get(triage.symptom.label)
-    if stage and triage.symptom.applied and not has_program:
-        return f"it is {stage} that fails, which running kernels cannot show"
-    return None
+    return _BEFORE_RUN_TIME.get(triage.symptom.label) if triage.symptom.applied and not _has_program(triage) else None

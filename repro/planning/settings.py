@@ -39,6 +39,22 @@ VARIABLES = (
     "NCCL_P2P_DISABLE",
 )
 _ADDRESS = r"^https?://[A-Za-z0-9._:/-]+$"
+# AMD's and PyTorch's own: nobody else can publish there.
+SOURCES = (
+    "https://repo.radeon.com/",
+    "https://repo.amd.com/",
+    "https://stable.repo.amd.com/",
+    "https://rc.repo.amd.com/",
+    "https://nightly.repo.amd.com/",
+    "https://rocm.nightlies.amd.com/",
+    "https://rocm.prereleases.amd.com/",
+    "https://rocm.devreleases.amd.com/",
+    "https://download.pytorch.org/whl/",
+)
+PACKAGES = (
+    *("torch", "torchvision", "torchaudio", "triton", "numpy", "jax", "jaxlib", "tensorflow-rocm", "amdsmi"),
+    *("transformers", "accelerate", "diffusers"),
+)
 
 
 class PlanSettings(Settings):
@@ -49,6 +65,10 @@ class PlanSettings(Settings):
     allowed_models: tuple[str, ...] = ("*",)  #: Patterns for the models that it may fetch, such as `Qwen/*`.
     max_model_mb: int = Field(default=5000, gt=0)  #: The most that it fetches of one model.
     github: str = Field(default="https://github.com", pattern=_ADDRESS)  #: Where it fetches tests and llama.cpp.
+    #: The indexes and repositories from which a reported install is replayed. Each allows all that lies under it.
+    allowed_sources: tuple[str, ...] = SOURCES
+    #: The packages that a replayed install may ask for where pip also looks in its default index.
+    allowed_packages: tuple[str, ...] = PACKAGES
     queue_minutes: float = Field(default=240, gt=0)  #: How long a job may wait to start.
     run_minutes: float | None = Field(default=None, gt=0)  #: A job's time limit, in place of its runner's.
     silence_minutes: float = Field(default=10, ge=0)  #: How long a job's runner may be unreachable.

@@ -65,7 +65,7 @@ def _nearest(wanted: Wanted) -> Stack | None:
     target = renamed if renamed and not same_release(wanted.rocm, renamed) else wanted.rocm
     held = {*rocm_releases(), *(wheel.rocm for wheel in wheels()), *(image.rocm for image in images())}
     in_major = {version_key(each): each for each in held if version_key(each)[0] == version_key(target)[0]}
-    for key in sorted(in_major, key=lambda key: _gap(in_major[key], target)):
+    for key in sorted(in_major, key=lambda key: gap(in_major[key], target)):
         found = [(stack, is_image) for stack, is_image in _candidates(wanted, key) if stack]
         found = [each for each in found if not wanted.needs_framework or has_framework(each[0], wanted)]
         if found:
@@ -97,16 +97,16 @@ def _distance(stack: Stack, is_image: bool, wanted: Wanted) -> tuple[object, ...
         not has_framework(stack, wanted),
         not is_image,
         not same_framework,
-        _gap(stack.framework_version, wanted.framework_version if same_framework else None),
-        _gap(stack.torch, wanted.torch),
+        gap(stack.framework_version, wanted.framework_version if same_framework else None),
+        gap(stack.torch, wanted.torch),
         stack.os != wanted.os,
-        _gap(stack.python, wanted.python),
+        gap(stack.python, wanted.python),
         _newest_first(stack.framework_version or ""),
         stack.python != _USUAL_PYTHON,
     )
 
 
-def _gap(held: str | None, asked: str | None) -> tuple[int, ...]:
+def gap(held: str | None, asked: str | None) -> tuple[int, ...]:
     """The older of two equally near versions wins, since the newer may have the fix."""
     if not asked:
         return (0,)
@@ -156,7 +156,7 @@ def _with_torch(stack: Stack, wanted: Wanted) -> Stack | None:
     ]
     if not fitting:
         return None
-    wheel = min(fitting, key=lambda each: (_gap(each.rocm, rocm), _gap(each.torch, wanted.torch), each.planned))
+    wheel = min(fitting, key=lambda each: (gap(each.rocm, rocm), gap(each.torch, wanted.torch), each.planned))
     note = f"PyTorch comes from a wheel that brings its own ROCm {wheel.rocm} libraries"
     notes = () if version_key(wheel.rocm) == version_key(rocm) or not wheel.brings_rocm else (note,)
     return replace(
@@ -167,7 +167,7 @@ def _with_torch(stack: Stack, wanted: Wanted) -> Stack | None:
 def _from_wheel(wheel: Wheel, wanted: Wanted) -> Stack | None:
     # Wheels with no Python on record are surest to exist for the oldest that we have a base for.
     early = ("3.10", "3.11") if version_key(wheel.torch) < (2, 5, 0) else ("3.10", "3.11", "3.12")
-    base = _base(wanted, wheel.pythons or early)
+    base = base_for(wanted, wheel.pythons or early)
     commands = (numpy_command(wheel), torch_command(wheel))
     return _on_base(base, wheel.rocm, commands, _public(wheel.torch)) if base else None
 
@@ -178,9 +178,9 @@ def _from_therock(wanted: Wanted, build: str | None) -> Stack | None:
         return None
     index = next((each for each in indexes if each.url == wanted.nightly_index), indexes[0])
     listed = [wheel for wheel in wheels() if wheel.form == "therock" and wheel.rocm == build]
-    wheel = min(listed, key=lambda each: (_gap(each.torch, wanted.torch), _newest_first(each.torch)), default=None)
+    wheel = min(listed, key=lambda each: (gap(each.torch, wanted.torch), _newest_first(each.torch)), default=None)
     torch = wheel.torch if wheel else _reported_torch(wanted, build)
-    base = _base(wanted, (wheel.pythons if wheel else ()) or therock_pythons(build))
+    base = base_for(wanted, (wheel.pythons if wheel else ()) or therock_pythons(build))
     if not base:
         return None
     compiler = wanted.framework == "hip"
@@ -220,7 +220,7 @@ def _bases() -> list[Image]:
     return [image for image in images() if image.framework == BASE]
 
 
-def _base(wanted: Wanted, pythons: tuple[str, ...]) -> Image | None:
+def base_for(wanted: Wanted, pythons: tuple[str, ...]) -> Image | None:
     fitting = [base for base in _bases() if not pythons or base.python in pythons]
     return min(
         fitting,

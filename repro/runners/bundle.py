@@ -9,8 +9,9 @@ from rocm_triage.repro.inside.spec import CannotRun, Spec, write_folder
 from rocm_triage.repro.planning.supplies import supply_commands
 
 
-def spec_for(plan: Plan, key: str = "", *, on_gpu: bool = True) -> Spec:
+def spec_for(plan: Plan, key: str = "", *, on_gpu: bool | None = None) -> Spec:
     stack = plan.stack
+    on_gpu = plan.needs == "gpu" if on_gpu is None else on_gpu
     language, code = (plan.reproducer.language, plan.reproducer.code) if plan.reproducer else (None, "")
     supplies = plan.reproducer and plan.reproducer.supplies
     setup, gpus = (*stack.setup, *(supply_commands(plan) if on_gpu else ())), supplies.gpus if supplies else 1

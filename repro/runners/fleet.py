@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from rocm_triage.data.types.runs import Plan
 from rocm_triage.repro.runners.job import Runner, RunnerError
 
 
@@ -24,6 +25,16 @@ class Fleet:
         """The first runner with that GPU; else the first that may do no-GPU checks, one with a sandbox if any has."""
         runners = sorted(self._runners.items(), key=lambda item: not item[1].sandboxed)
         able = (Placement(name, bool(gpu)) for gpu in (gfx, None) for name, runner in runners if runner.can_run(gpu))
+        return next(able, None)
+
+    def choose_for(self, plan: Plan) -> Placement | None:
+        """A build or an install needs a sandbox, and takes a GPU only where no runner will do without."""
+        if plan.needs == "gpu":
+            return self.choose(plan.gfx)
+        sandboxed = {name: runner for name, runner in self._runners.items() if runner.sandboxed}
+        able = (
+            Placement(name, bool(gpu)) for gpu in (None, plan.gfx) for name in sandboxed if sandboxed[name].can_run(gpu)
+        )
         return next(able, None)
 
     def emulator_of(self, gfx: str) -> str | None:

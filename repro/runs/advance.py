@@ -142,7 +142,7 @@ def _move(run: Run, plan: Plan, fleet: Fleet, settings: PlanSettings, at: dateti
 def _begin(run: Run, plan: Plan, fleet: Fleet, at: datetime) -> Run:
     if fleet.is_empty:
         return replace(_finish(run, at, "this bot is not set up to start runs"), state="refused", plan=None)
-    placement, check = fleet.choose(plan.gfx), run.verification
+    placement, check = fleet.choose_for(plan), run.verification
     if emulator := None if check else emulating_runner(fleet, plan):
         job = Job(f"{run.key}-0", "reported", plan.stack.rocm, plan.stack, emulator, False, True, at, emulated=True)
         return replace(run, jobs=(job,))

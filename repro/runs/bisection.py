@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.tables.wheels import triton_releases
 from rocm_triage.data.types.runs import Bisection, Comparison, Plan, Stack
+from rocm_triage.repro.planning.compiling import compiler_on
+from rocm_triage.repro.planning.replay import replay_stack
 from rocm_triage.repro.planning.stacks import closest_stack, is_exact, rocm_releases, with_triton
 from rocm_triage.repro.planning.wanted import Wanted
 
@@ -12,6 +14,8 @@ from rocm_triage.repro.planning.wanted import Wanted
 def stack_for(plan: Plan, release: str) -> Stack | None:
     """The plan's environment on another release, with as little else changed as the tables allow."""
     first = plan.stack
+    if plan.needs == "cpu":
+        return replay_stack(plan, plan.install, release) if plan.install else compiler_on(plan, release)
     if plan.axis == "triton":
         return with_triton(first, release)
     wanted = Wanted(

@@ -21,7 +21,7 @@ from rocm_triage.data.types.runs import (
 )
 from rocm_triage.data.types.triage import Signature
 from rocm_triage.repro.runners.job import FAILURES, CaseResult, JobResult, ReproducerResult
-from rocm_triage.repro.runs import obstacles, own_error
+from rocm_triage.repro.runs import obstacles, own_error, without_gpu
 
 _EXCERPT_LINES = 24
 _EXCERPT_WIDTH = 200
@@ -55,7 +55,7 @@ def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
     failed = sorted((each for each in seen if each.failure), key=lambda each: not each.matched)
     first = failed[0] if failed else program
     modes = sorted({case.mode for case in job.cases if case.status != "skipped"})
-    outcome = _outcome(first, REPRODUCER in passed, job, on_gpu)
+    outcome = _outcome(first, REPRODUCER in passed, job, on_gpu or plan.needs == "cpu")
     return Result(
         outcome,
         detail="no check could run in this environment" if outcome == "runner-error" else "",
@@ -86,7 +86,10 @@ def compare(first: Result, other: Result) -> Comparison:
     if other.built and all(_is_gone(failure, first, other) for failure in telling):
         return "passes"
     if not again:
-        failed = telling[0].check == REPRODUCER and other.obstacle == obstacles.FAILED_WITHOUT_GPU
+        failed = telling[0].check == REPRODUCER and other.obstacle in {
+            obstacles.FAILED_WITHOUT_GPU,
+            without_gpu.ANOTHER_ERROR,
+        }
         return "differs" if failed else "untested"
     if first.outcome == "reproduced" or again.status != telling[0].status:
         return "differs"
@@ -135,6 +138,8 @@ def _judge_case(case: CaseResult, reported: list[Signature]) -> _Seen:
 
 
 def _judge_reproducer(ran: ReproducerResult, plan: Plan, reported: list[Signature], on_gpu: bool) -> _Seen:
+    if plan.needs == "cpu":
+        return _Seen(ran.log, *without_gpu.judge_stage(ran, plan))
     printed = _without_code(ran.log, plan)
     met = [*ran.evidence.errors, *ran.evidence.failed_children] if ran.evidence else []
     unprinted = [error for error in met if error.rstrip(": ") not in " ".join(ran.log.split())]

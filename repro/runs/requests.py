@@ -16,8 +16,8 @@ from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan, Run, RunRequest
 from rocm_triage.data.types.triage import Reproducer, Triage
 from rocm_triage.repro.planning.plan import NoPlan, make_plan
+from rocm_triage.repro.planning.replay import with_approved
 from rocm_triage.repro.planning.settings import PlanSettings
-from rocm_triage.repro.planning.supplies import with_reproducer
 from rocm_triage.repro.planning.wanted import Refusal
 
 log = logging.getLogger(__name__)
@@ -99,8 +99,10 @@ def _plan(issue: Issue, triage: Triage, request: RunRequest, settings: PlanSetti
         raise Refusal(plan.reason)
     if approved and plan.lacking:
         raise Refusal(plan.lacking[0].lower() + plan.lacking[1:].rstrip("."))
+    if plan.needs == "cpu" and not (plan.install or approved):
+        raise Refusal("it is a build that fails, and the reporter's source is compiled only once it is approved")
     components = tuple(component.value for component in triage.environment.components)
-    return replace(with_reproducer(plan, approved), components=components)
+    return replace(with_approved(plan, approved), components=components)
 
 
 def _refuse_twin(run: Run, earlier: list[Run]) -> None:

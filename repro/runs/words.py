@@ -1,6 +1,7 @@
 """What a run showed, in sentences that claim no more than it did. Plain text, with none of a job's output."""
 
 from rocm_triage.data.types.runs import REPRODUCER, SILENT_SYMPTOMS, Comparison, Job, Plan, Result, Run
+from rocm_triage.repro.runs import without_gpu
 from rocm_triage.repro.runs.search_words import doing, range_found, steadiness, switches_tried
 
 COMPARISONS: dict[Comparison, str] = {
@@ -57,6 +58,8 @@ def explain(run: Run) -> str:
     plan, job = run.plan, run.jobs[0] if run.jobs else None
     if not plan:
         return "No run could be started for this issue."
+    if plan.needs == "cpu" and (sentence := without_gpu.explain(run, plan)):
+        return sentence
     gfx = plan.gfx
     if run.state == "cancelled":
         return f"The run for {gfx} was stopped before it had a result."
@@ -131,6 +134,8 @@ def _pending(plan: Plan, job: Job | None, *, is_running: bool) -> str:
 
 def _where(plan: Plan, job: Job | None) -> str:
     gfx, stack = plan.gfx, job.stack if job else plan.stack
+    if plan.needs == "cpu":
+        return without_gpu.where(plan, stack)
     software = f"ROCm {stack.rocm}" if stack.rocm else "the reporter's image"
     software += f" and Triton {stack.triton}" if stack.triton else ""
     if job is None:
@@ -212,4 +217,4 @@ def _unconfirmed(result: Result) -> bool:
 
 
 def _unchecked(plan: Plan | None) -> bool:
-    return plan is not None and plan.symptom in SILENT_SYMPTOMS
+    return plan is not None and plan.needs == "gpu" and plan.symptom in SILENT_SYMPTOMS

@@ -1,0 +1,25 @@
+"""An install, which the set-up has replayed and recorded, and then the first use of what it installed."""
+
+from __future__ import annotations
+
+import os
+
+from ..capture import LOG_BYTES, Finished
+from ..replay import OUTAGE, VENV, met_an_outage, read_record
+from ..spec import CannotRun
+from ..trial import Trial
+from .compile import run_script
+
+
+def run(trial: Trial) -> Finished:
+    status = read_record("status").strip()
+    if not status.isdigit():
+        raise CannotRun("the image holds no record of the install")
+    if status == "0":
+        trial.note("reached", "installed")
+        return run_script(trial, f"{VENV}/bin:{os.environ['PATH']}:/opt/rocm/bin")
+    trial.built = False
+    if met_an_outage():
+        trial.note("errors", OUTAGE)
+    silent = "".join(f"\n[no answer from {address}]" for address in read_record("silent").split())
+    return Finished(int(status), read_record("log")[-LOG_BYTES:] + silent)

@@ -55,6 +55,9 @@ ROCM = Platform(
         hip=r"(?:(?:(?<=ggml_hip)|(?<=use_hip))=(?:on|1)|/hip_runtime| (?:error|out of memory)"
         r"|(?: runtime)? version[ :]{1,40}\d|(?<=version\.hip)[ :=]{1,9}\d| gpus are)",
         hsa=r"(?:_status_error|_override_gfx_version[=:] ?[\"']?\d)",
+        amdgpu="-(?:dkms|install)",
+        amd="-smi",
+        repo=r"\.radeon\.com",
         memory=" access fault by gpu",
         pytorch=r"(?:_rocm_arch=\W?gfx|(?<=rocm used to build pytorch) {0,40}: \d)",
         miopen=r"\(hip\)",

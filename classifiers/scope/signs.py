@@ -131,7 +131,7 @@ def _weight_of_gpu(named: Named) -> Weight:
     if not (named.product or named.is_target or "amd" in mention.context) and _is_printed(mention):
         return Weight.NONE  # a code name, such as Fiji, is many other things too
     if mention.context.count("gfx") > 3 and _is_printed(mention):  # the targets that a program was built for
-        return Weight.NONE
+        return Weight.IMPLIED
     weight = _weight(mention)
     if not is_integrated or (named.is_target and not _is_printed(mention)):
         # Whoever tells of their AMD card, and not that it works, has most likely met the fault on it.

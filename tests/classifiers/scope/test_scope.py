@@ -81,6 +81,9 @@ OURS = [
     ("Server crash", "I connect with macOS to a box with an MI100."),
     ("Crash", fenced("RuntimeError: miopenStatusUnknownError")),
     ("Crash", fenced("pip install torch --index-url https://download.pytorch.org/whl/rocm6.4")),
+    ("Only the CPU is used", 'level=WARN msg="supported types:[gfx900 gfx906 gfx908 gfx90a]" gpu_type=gfx1035'),
+    ("No metadata", fenced("sudo dnf install amdgpu-dkms")),
+    ("No metadata", fenced("404 for https://repo.radeon.com/amdgpu/30.10/el/")),
     ("显卡报错", "我的7900XTX在训练时崩溃"),
 ]
 THEIRS = [

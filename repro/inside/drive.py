@@ -84,7 +84,7 @@ def _lock(paths: list[Path], wanted: int) -> list[Path]:
     return []
 
 
-def _run_step(engine: Engine, spec: Spec, step: str, image: str, gpu: Gpu | None) -> dict[str, object]:
+def _run_step(engine: Engine, spec: Spec, step: str, image: str, gpu: Gpu | None) -> dict[str, Any]:
     command = engine.step_command(spec, step, image, gpu)
     seconds, started = engine.site.limits.step_seconds(step), time.monotonic()
     finished = capture(command, seconds, cwd=BUNDLE, keep=MAX_STEP_BYTES)
@@ -123,7 +123,7 @@ def run_job(options: argparse.Namespace) -> dict[str, Any]:
         if spec.language in WITHOUT_SUITE and not spec.cases:  # a second container would take as long as the build
             _progress("compiling" if spec.language == "compile" else "checking the install")
             result["reproducer"] = ran = _run_step(engine, spec, "reproducer", image, gpu)
-            return {**result, "suite": {"passes": [], "versions": ran.pop("versions", {})}}
+            return {**result, "suite": {"passes": [], **ran.pop("found", {})}}
         # The suite goes first, in case the reporter's code leaves the GPU hung.
         _progress("running the suite" if spec.cases else "reading the versions")
         result["suite"] = _run_step(engine, spec, "suite", image, gpu)

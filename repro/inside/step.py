@@ -129,9 +129,9 @@ def run_step(options: argparse.Namespace, scratch: Path) -> dict[str, object]:
     if options.probe_cluster is not None:
         address = os.environ["KUBERNETES_SERVICE_HOST"], int(os.environ["KUBERNETES_SERVICE_PORT"])
         require_no_network(*address, options.probe_cluster)
-    versions = {"versions": _versions()} if spec.language in WITHOUT_SUITE else {}
+    found = {"found": {"versions": _versions(), "manifest": read_manifest()}} if spec.language in WITHOUT_SUITE else {}
     source = BUNDLE / REPRODUCER_FILES[spec.language or ""]
-    return {**run_reproducer(spec, source, scratch, env, options.seconds), **versions}
+    return {**run_reproducer(spec, source, scratch, env, options.seconds), **found}
 
 
 def main() -> None:

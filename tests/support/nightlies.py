@@ -37,12 +37,13 @@ def manifest(build, **addresses):
 
 
 def publish(folder, build, torch=("2.15.0",), library=""):
-    """`library` is the source of the module `_rocm_sdk_core`."""
+    """`library` is the source of the module `_rocm_sdk_core`, whose names torch takes over."""
     core = {"__init__.py": library, "share/therock/therock_manifest.json": json.dumps(manifest(build))}
     _wheel(folder, "rocm-sdk-core", build, {f"_rocm_sdk_core/{name}": text for name, text in core.items()})
     _wheel(folder, "rocm", build, {}, f"rocm-sdk-core=={build}")
     for version in torch:
-        _wheel(folder, "torch", f"{version}+rocm{build}", {"torch/__init__.py": ""}, f"rocm=={build}")
+        files = {"torch/__init__.py": "from _rocm_sdk_core import *\n"}
+        _wheel(folder, "torch", f"{version}+rocm{build}", files, f"rocm=={build}")
 
 
 def _wheel(folder, name, version, files, *requires):

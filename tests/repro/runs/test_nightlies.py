@@ -191,14 +191,13 @@ def test_without_both_manifests_the_range_stands_and_no_commit_is_named(db, stoc
 
 ISSUE = """# MIOpen fails since this week's nightly
 
-GPU: gfx1100, on Ubuntu 24.04 with ROCm {build} and torch 2.15.0+rocm{build}.
+GPU: gfx1100, on Debian 12 with Python 3.13, ROCm {build} and torch 2.15.0+rocm{build}.
 
 ```python
 import torch
-import _rocm_sdk_core
 
-_rocm_sdk_core.convolve()
-print("done")
+x = torch.convolve(device="cuda")
+print(x)
 ```
 
 ```
@@ -212,7 +211,7 @@ def test_real_pip_in_podman_bisects_an_index_to_its_commits(cli, index, tmp_path
     message = "MIOpen Error: No invoker was registered for convolution forward"
     for days in (1, 2, 3, 5, 6, 7, 8):
         body = f"raise RuntimeError({message!r})" if days <= 5 else "pass"
-        publish(index, nightly(days), library=f"def convolve():\n    {body}\n")
+        publish(index, nightly(days), library=f"def convolve(device):\n    {body}\n")
     shutil.move(next(index.glob(f"rocm-sdk-core/*{nightly(6)}*")), tmp_path)  # listed, but no longer whole
     monkeypatch.setattr("rocm_triage.repro.planning.stacks.SYSTEM_PACKAGES", "true")  # the stand-in has them
     (tmp_path / "issue.md").write_text(ISSUE.format(build=nightly(1), error=f"RuntimeError: {message}"))

@@ -8,9 +8,11 @@ from rocm_triage.bot.comment import answers, facts
 from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
+from rocm_triage.bot.comment.requests import questions_of, render_questions
 from rocm_triage.bot.comment.run_section import refusal, render_runs
 from rocm_triage.bot.comment.subjects import WITHDRAWN, marked_if_taught, subjects_line
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
+from rocm_triage.bot.comment.support import support_line
 from rocm_triage.bot.markdown import code, issue_link, plain
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.types.issues import Issue
@@ -19,7 +21,6 @@ from rocm_triage.data.types.triage import Finding, Triage
 
 MOST_VISIBLE = 2_000  # characters
 MOST_FINDINGS = 2
-MOST_REQUESTS = 4
 NOTHING_RUN = "Nothing was run on hardware."
 RELATED_HEADING = "Earlier issues that look alike:"
 TITLE_CHARACTERS = 120
@@ -67,11 +68,9 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     if answer and any(each.remedy for each in findings) and not answer.is_sure:
         answer = answer if "error" in answer.shared else None  # a guess must not blur a known remedy
     conflicts = facts.target_conflicts(triage.environment) if is_bug else []
-    # Which GPUs are supported has nothing to do with a broken repository or build script.
-    on_gpu = is_bug and triage.symptom.label in _GPU_SYMPTOMS and triage.area.label not in {"install", "build-infra"}
-    support = facts.support_notes(triage.environment) if on_gpu else []
+    support = support_line(triage) if is_bug else ""
     may_ask = is_bug and extras.may_ask and not (answer and answer.is_sure)
-    requests = _requests(triage) if may_ask else []
+    requests = questions_of(triage) if may_ask else []
     # A signature with several causes is worth showing only while it leads to a question.
     findings = tuple(each for each in findings if each.remedy or (requests and each.questions and not answer))
     settled, runs = _runs(extras)
@@ -87,8 +86,8 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "rerun": render_rerun(triage.rerun) if triage.rerun else "",
         "supplied": supplied,
         "conflicts": "\n\n".join(conflicts),
-        "support": "\n\n".join(support),
-        "requests": _request_list(requests, after_remedy=bool(answer) or any(each.remedy for each in findings)),
+        "support": support,
+        "requests": render_questions(requests, after_remedy=bool(answer) or any(each.remedy for each in findings)),
         "related": _related(triage) if is_welcome and not answer else "",
         "withdrawn": WITHDRAWN if extras.withdrawn else "",
         "notice": extras.notice or "",
@@ -133,7 +132,7 @@ def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:
     if findings:
         return ": this error has several known causes."
     if requests:
-        return f": {'one more detail' if len(requests) == 1 else 'a few more details'} would help."
+        return f": {'one more detail' if len(requests) == 1 else 'two more details'} would help."
     return ""
 
 
@@ -144,19 +143,6 @@ def _finding(finding: Finding, ref: str, *, first: bool) -> str:
     explanation = f"{finding.explanation} {seen}" if finding.remedy else finding.explanation
     quoted = f"> {code(finding.line)}" if finding.line else ""
     return marked_if_taught(finding, "\n\n".join(filter(None, [opening, quoted, explanation.strip(), finding.remedy])))
-
-
-def _requests(triage: Triage) -> list[str]:
-    questions = [question for finding in triage.findings for question in finding.questions]
-    missing = [fact.request for fact in triage.missing] if triage.kind.applied else []
-    return list(dict.fromkeys(questions + missing))[:MOST_REQUESTS]
-
-
-def _request_list(requests: Sequence[str], *, after_remedy: bool) -> str:
-    if not requests:
-        return ""
-    opening = "If the problem remains, please add:" if after_remedy else "Please add, in a reply or an edit:"
-    return "\n".join([opening, "", *("- " + request.replace("\n", "\n  ") for request in requests)])
 
 
 def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:

@@ -40,6 +40,18 @@ def _spellings_of(name: str) -> Iterator[tuple[str, ...]]:
         yield from (short, ("radeon", *model), ("amd", *model))
         if len("".join(model)) > 3:
             yield model
+        if model[1:] in {("xt",), ("xtx",), ("gre",)}:
+            yield model[::-1]
+
+
+def _series() -> dict[str, str]:
+    """`RX 6750` is no product, but every product of that number has the same chip, the GRE editions apart."""
+    chips: dict[str, set[str | None]] = {}
+    for product in hardware.products():
+        if (words := tokens(product.name))[:2] == ("radeon", "rx") and words[2].isdigit() and "gre" not in words:
+            for brand in ("rx", "radeon"):
+                chips.setdefault(f"{brand} {words[2]}", set()).add(product.gfx)
+    return {series: gfx for series, found in chips.items() if len(found) == 1 and (gfx := found.pop())}
 
 
 @cached_table
@@ -47,6 +59,7 @@ def _names() -> Names[tuple[str | None, Product | None]]:
     meanings: dict[str, tuple[str | None, Product | None]] = {
         name: (gfx, None) for name, gfx in hardware.nicknames().items()
     }
+    meanings |= {series: (gfx, None) for series, gfx in _series().items()}
     for product in hardware.products():
         meanings |= {" ".join(spelling): (product.gfx, product) for spelling in _spellings_of(product.name)}
     # `8xMI300X`: the x of a count joins the letters after it.
@@ -58,7 +71,7 @@ def _names() -> Names[tuple[str | None, Product | None]]:
 def _is_other_thing(mention: Mention) -> bool:
     """A name that starts with a digit may be a size, a duration or another maker's model."""
     name = mention[1]
-    if name.startswith("x"):
+    if name.startswith("x") and not name.startswith("xt"):
         return not mention.before[-1:].isdigit()
     if _INSIDE_A_WORD.search(mention.before[-2:]):
         return True

@@ -29,16 +29,21 @@ _AGENT = pattern(
 _BESIDE = pattern(r"[ (:=*`\[|-]{0,6}(?:\d+ ?gb|gpu|graphics|is|aka|arch|oam)?[ (:=*`\[|-]{0,6}")
 _ERROR_IS_ABOUT = pattern(
     r"(?:for gpu arch|(?:unsupported|unknown|invalid) (?:\w+ )?(?:target|arch\w*)(?: id)?"
-    r"|device architecture)[ :'\"=]+$"
+    r"|device architecture|gpu_type)[ :'\"=]+$"
 )
+_IN_SUPPORTED_LIST = pattern(
+    r"(?:support|compiled|built|available)[\w ]{0,30}[:=\[( ]{1,4}(?:gfx\w{3,4}[ ,;'\"]{1,4})*+$"
+)
+_OTHER_MAKERS_CARD = pattern(r"geforce|\b[rg]tx ?\d{3}")
+_NAMED_AS_TARGET = pattern(r"\b(?:for|as|to|like|targets?|targeting)[ :`*]{1,3}(?:the |an? )?$")
 _FAMILY = pattern(r"gfx(9\d|1\d\d)x")
 _SAYS_IGPU = pattern(r"igpu|integrated|onboard|核显")
 _COULD_NOT_PICK = pattern(
     r"ma(?:de|kes|king) me (?:pick|select|choose)|(?:can't|cannot|couldn't) (?:select|choose)|not listed in the|"
     r"(?:had|forced) to (?:pick|select|choose)"
 )
-_NEXT_MODEL = pattern(r"(?: graphics)? ?/ ?(?:radeon )?(?:mi|rx ?|pro w)?\d{3}")
-_PREVIOUS_MODEL = pattern(r"(?:\d{3}[a-z]? ?[a-z]{0,3}|graphics) ?/ ?$")
+_NEXT_MODEL = pattern(r"(?: graphics)? ?/ ?(?:radeon |(?:mi|rx ?|pro w)?\d{3})")
+_PREVIOUS_MODEL = pattern(r"(?:\d{3}[a-z]? ?[a-z]{0,3}|graphics|vii) ?/ ?(?:radeon )?$")
 _RANGE_OR_GENERIC = pattern(r"-generic|\+? (?:and|or) (?:newer|later|above|older)")
 
 
@@ -67,7 +72,7 @@ def read_gpus(thread: Thread, imitated: list[str]) -> tuple[Gpu, ...]:
     names = find_gpu_names(thread)
     sightings = [_sight(named, named.gfx) for named in _without_lists(names) if named.gfx]
     sightings = [seen for seen in sightings if seen.stance is not Stance.ASIDE]
-    sightings = _correct_targets(thread, sightings, imitated)
+    sightings = _correct_targets(thread, _without_mistaken_code_names(sightings, imitated), imitated)
     opening = [seen for seen in sightings if not seen.named.mention.later or seen.place is Place.DEVICE]
     failing = _failing_targets(thread, opening) or _failing_targets(thread, sightings)[:1]
     beside = [
@@ -95,6 +100,7 @@ def _without_lists(names: list[Named]) -> list[Named]:
         mention = named.mention
         is_long = len(on_line[mention.line_start]) > _LONGEST_LIST or mention.context.count("gfx") > 2 * _LONGEST_LIST
         is_list = is_long and not mention.answers("gpu") and (mention.in_log or stance_of(mention) is not Stance.FAILS)
+        is_list = is_list or (is_long and bool(_IN_SUPPORTED_LIST.search(mention.before)))
         is_subject = _ERROR_IS_ABOUT.search(mention.before[-40:])
         if (is_subject or not is_list) and not _RANGE_OR_GENERIC.match(mention.after):
             kept.append(named)
@@ -121,6 +127,16 @@ def _place(named: Named, gfx: str) -> Place:
     if _DEVICE_LINE.search(mention.before):
         return Place.DEVICE
     return Place.LOG if mention.in_log or mention.in_url else Place.PROSE
+
+
+def _without_mistaken_code_names(sightings: list[_Sighting], imitated: list[str]) -> list[_Sighting]:
+    """In `Strix Point (gfx1151)` the code name is the slip, unless a product or a target bears it out."""
+    targets = [seen for seen in sightings if seen.named.is_target and seen.gfx not in imitated]
+    borne_out = {seen.gfx for seen in sightings if seen.named.is_target or seen.named.product}
+    doubted = [seen for seen in sightings if seen.gfx not in borne_out and seen.named.mention[0][0].isalpha()]
+    code_names = [seen for seen in doubted if not seen.named.mention[0].startswith(("rx", "radeon", "mi"))]
+    mistaken = {seen.gfx for seen in code_names if any(_are_beside(seen, target) for target in targets)}
+    return [seen for seen in sightings if seen.gfx not in mistaken]
 
 
 def _correct_targets(thread: Thread, sightings: list[_Sighting], imitated: list[str]) -> list[_Sighting]:
@@ -168,14 +184,14 @@ def _disguised_agents(thread: Thread, physical: list[_Sighting]) -> dict[int, tu
 
 def _product_beside(target: _Sighting, physical: list[_Sighting]) -> _Sighting | None:
     """The product that a gfx name is offered as a translation of: `RX 9070 XT (gfx1200)`."""
-    here = target.named.mention
-    for seen in physical:
-        there = seen.named.mention
-        if there.line_start == here.line_start and seen.named.product:
-            between = here.thread.lowered[min(here.end, there.end) : max(here.start, there.start)]
-            if _BESIDE.fullmatch(between):
-                return seen
-    return None
+    return next((seen for seen in physical if seen.named.product and _are_beside(seen, target)), None)
+
+
+def _are_beside(one: _Sighting, other: _Sighting) -> bool:
+    here, there = one.named.mention, other.named.mention
+    if there.line_start != here.line_start:
+        return False
+    return bool(_BESIDE.fullmatch(here.thread.lowered, min(here.end, there.end), max(here.start, there.start)))
 
 
 def _failing_targets(thread: Thread, sightings: list[_Sighting]) -> list[str]:
@@ -186,7 +202,7 @@ def _failing_targets(thread: Thread, sightings: list[_Sighting]) -> list[str]:
     title = _targets([seen for seen in sightings if seen.stance is not Stance.WORKS], Place.TITLE)
     field, devices = _targets(sightings, Place.FIELD), _targets(sightings, Place.DEVICE)
     prose = _targets(suspects, Place.PROSE)
-    blamed = _targets([seen for seen in sightings if seen.stance is Stance.FAILS], Place.PROSE)
+    blamed = _targets([seen for seen in sightings if _is_blamed(seen)], Place.PROSE)
     picked = _targets(sightings, Place.DROP_DOWN)
     if picked and _is_forced(thread, picked, prose + devices + title):
         prose, blamed, picked = _without(prose, picked), _without(blamed, picked), []
@@ -208,7 +224,7 @@ def _failing_targets(thread: Thread, sightings: list[_Sighting]) -> list[str]:
         picked,
         devices,
         logged if len(logged) == 1 else [],
-        _targets(sightings, Place.PROCESSOR),
+        [] if _OTHER_MAKERS_CARD.search(thread.lowered) else _targets(sightings, Place.PROCESSOR),
         _targets(sightings, Place.TITLE, Place.PROSE) if len(works) == 1 else [],  # "works on my 7900, but"
     )
     chosen = list(dict.fromkeys(next(filter(None, choices), [])))
@@ -216,6 +232,12 @@ def _failing_targets(thread: Thread, sightings: list[_Sighting]) -> list[str]:
         return chosen
     in_use = title + blamed + (field if all(map(hardware.is_integrated, field)) else [])
     return [gfx for gfx in chosen if gfx in in_use or not _is_idle_igpu(gfx, sightings)]
+
+
+def _is_blamed(seen: _Sighting) -> bool:
+    """What fails when it is built for a chip, or passed off as one, does not fail on that chip."""
+    is_target = seen.named.is_target and _NAMED_AS_TARGET.search(seen.named.mention.before[-20:])
+    return seen.stance is Stance.FAILS and not is_target
 
 
 def _is_forced(thread: Thread, picked: list[str], named_elsewhere: list[str]) -> bool:
@@ -261,5 +283,5 @@ def _describe(gfx: str, sightings: list[_Sighting], *, failing: bool) -> Gpu:
 def _names_one_product(seen: _Sighting) -> bool:
     """lspci prints every product that shares a chip: `RX 6800/6800 XT / 6900 XT`."""
     mention = seen.named.mention
-    is_shared = _NEXT_MODEL.match(mention.after) or _PREVIOUS_MODEL.search(mention.before[-12:])
+    is_shared = _NEXT_MODEL.match(mention.after) or _PREVIOUS_MODEL.search(mention.before[-20:])
     return seen.named.product is not None and not is_shared

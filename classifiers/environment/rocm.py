@@ -28,6 +28,7 @@ _ORIGINS = {
 _LATEST = pattern(r"latest|newest")
 _LATEST_IMAGE = pattern(r"rocm/(?:pytorch|tensorflow|jax|rocm-terminal|dev-[\w.-]{1,30}):latest(?![\w-])")
 _FROM_SOURCE = pattern(r"nightl|main|master|source|therock|commit|develop|git")
+_BUILT_FOR = pattern(r"\b(?:(?:built|compiled|linked) (?:for|against)|its(?: own)?|bundled|expects) rocm[ -]?v?$")
 _MAJOR = pattern(r"rocm[ -]?v?(\d\d?)(?:\.x)?(?!\w|\.\w)")
 
 
@@ -46,6 +47,8 @@ def read_rocm(thread: Thread) -> RocmVersions:
     if all(version.form is Form.BARE for version in versions):
         versions = [version for version in versions if version.mention.in_title]
     stances = {version: stance_of(version.mention) for version in versions}
+    if not all(map(_is_of_a_library, versions)):
+        stances |= {version: Stance.ASIDE for version in versions if _is_of_a_library(version)}
     blamed = {version for version in versions if stances[version] is Stance.FAILS}
     # A release that is said both to work and to fail is a suspect.
     failing_builds = set(map(_build, blamed))
@@ -72,6 +75,11 @@ def read_rocm(thread: Thread) -> RocmVersions:
         nightly=_fact(nightly, in_full=True),
         working=_fact(last_working, in_full=True),
     )
+
+
+def _is_of_a_library(version: Version) -> bool:
+    """The release that something was built for is not the one that runs."""
+    return bool(_BUILT_FOR.search(version.mention.before[-40:]))
 
 
 def _fact(version: Version | None, *, in_full: bool = False) -> Fact | None:

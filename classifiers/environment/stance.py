@@ -86,7 +86,11 @@ _GONE_BACK = pattern(
 )
 _EXAMPLE = pattern(
     r"\b(?:e\.?g\.?,?|for example,?|not(?: really)?|exception of|if you (?:have|use)|only supports?|requires?"
-    rf"|supported \w+ (?:are|is)|deprecated (?:as of|in|since)|buy|buying|fixed in) {_FILLER}"
+    rf"|supported \w+ (?:are|is)|deprecated (?:as of|in|since)|buy|buying|fixed in|maybe|perhaps) {_FILLER}"
+)
+_OTHER_PEOPLE = pattern(
+    r"\b(?:owners|(?:other|some|many|several) (?:users|people)|others|(?:users|people) (?:of|with|on)|someone|somebody"
+    r"|(?:a|my) (?:friend|colleague))\b(?:(?!\b(?:i|my|we|our|me)\b).){0,60}$"
 )
 _NOTICE = pattern(r"\b(?:as of|since|requires?|at least|prior to|starting (?:with|from)|changelog\S* for) rocm[ -]?$")
 _OTHER_ISSUE = pattern(r"^\W{0,6}(?:related|see also|similar|possibly related|[\w/-]{0,40}#\d{2})")
@@ -110,6 +114,8 @@ def stance_of(mention: Mention) -> Stance:
         return Stance.ASIDE
     before = _CLAUSE_END.split(mention.before[-120:])[-1]
     after = _CLAUSE_END.split(mention.after[:120], maxsplit=1)[0]
+    if _OTHER_PEOPLE.search(before):
+        return Stance.ASIDE
     if _PASSED_OVER.search(mention.before[-80:]):
         return Stance.FAILS
     if _LEFT_BEHIND.search(mention.before[-60:]):

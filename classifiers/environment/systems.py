@@ -16,7 +16,7 @@ _FIRST_BUILD_OF_WINDOWS_11 = 22000
 
 _VERSION = pattern(
     r"(?:[\s\"'(:_-]|gnu/linux|linux|server|desktop|workstation|lts|release|version(?:_id)?=?|v){0,12}?"
-    r"(\d{1,2}(?:\.\d{1,2}){0,2})(?!\d|\.\d|[ -]?bit)"
+    r"(\d{1,2}(?:\.\d{1,2}){0,2})(?!\d|\.\d|[ -]?bit|h[12])"
 )
 _UBUNTU_NUMBER = pattern(r"(?:1[68]|2[0-9])\.(?:04|10)(?:\.\d)?(?!\d)")
 _WINDOWS_BUILD = pattern(r"10\.0\.([12]\d{4})(?!\d)")
@@ -26,8 +26,11 @@ _CONTAINER_BEFORE = pattern(
     r"|(?:container|image|docker)(?: is| image| os)?[:( `*]{1,5}(?:based on |with |running )?)$"
 )
 _CONTAINER_AFTER = pattern(r":\d|[ \d.-]{0,9}(?:lts )?\(?(?:based |in )?(?:docker|container|image|podman|distrobox)")
+# A compiler's banner has its own version, and the system on which the program was built.
+_COMPILER_BEFORE = pattern(r"(?:\b(?:gcc|cc|clang|[gc]\+\+)(?:-\d+)? (?:\(|version)|built with ).{0,80}$")
 _DESCRIBES_HOST = pattern(r"\W{0,4}(?:(?:pretty_)?name=|description:|distributor id:|os:|operating system:)")
 _WSL_SIGN = pattern(r"microsoft-standard|wsl environment detected|/usr/lib/wsl|/dev/dxg|librocdxg|usecase=wsl|/mnt/c/")
+_NATIVE_KERNEL = pattern(r"\d-(?:arch\d|generic|oem)|\.(?:fc|el)\d")
 _DENIED = pattern(r"\b(?:not|no|without|non|never)[ -](?:(?:using|use|a|an|the) )?$")
 # Traces that a system leaves in logs, the most specific first.
 _TRACES = {
@@ -114,6 +117,8 @@ def _is_system(mention: Mention) -> bool:
     name = mention[0]
     if mention.answers("os"):
         return True
+    if _COMPILER_BEFORE.search(mention.before[-110:]) and mention.before.endswith(("(", "-")):
+        return False
     if name == "win":
         return mention.after.lstrip().startswith(("10", "11")) and not mention.in_log
     if name == "arch":
@@ -167,7 +172,8 @@ def _wsl(thread: Thread, sightings: list[_Sighting], otherwise: _Sighting | None
         if not sign.later or otherwise is None or sign[0] == "microsoft-standard":
             return sign.fact("wsl", inferred=True)
     is_about_windows = otherwise and otherwise.os == "windows" and otherwise.mention.in_title
-    return best.fact() if best and best.place <= _Place.PROSE and not is_about_windows else None
+    is_native = otherwise and otherwise.place is _Place.ANSWER and _NATIVE_KERNEL.search(otherwise.mention.context)
+    return best.fact() if best and best.place <= _Place.PROSE and not (is_about_windows or is_native) else None
 
 
 def _from_number_alone(thread: Thread) -> tuple[Fact, Fact] | None:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from packaging.specifiers import SpecifierSet
 
+from rocm_triage.classifiers.failures.traits import GFX, TRAITS, foreign_overrides
 from rocm_triage.classifiers.text.issue_text import IssueText
+from rocm_triage.data.tables.applications import in_own_terms
 from rocm_triage.data.tables.catalogue import PLACEHOLDER, Conditions, load_catalogue
-from rocm_triage.data.tables.hardware import target_of_override
 from rocm_triage.data.types.environment import Environment, Fact, Gpu, value_of
 
 _NUMBERS = re.compile(r"[0-9]{1,5}(?:\.[0-9]{1,5}){0,3}")
-_GFX = re.compile(r"gfx[0-9]{1,2}[0-9a-f]{2}")
 _PRODUCT = re.compile(r"[A-Za-z0-9][A-Za-z0-9 +()-]{0,60}")
 
 
@@ -29,8 +29,6 @@ def checks(conditions: Conditions, text: IssueText, environment: Environment) ->
     if conditions.variable:
         values = {f"{name}={fact.value}" for name, fact in environment.variables.items()}
         yield any(wanted in environment.variables or wanted in values for wanted in conditions.variable)
-    if conditions.trait:
-        yield any(_TRAITS[trait](environment) for trait in conditions.trait)
     for name in ("rocm", "kernel", "os_version"):
         if ranges := getattr(conditions, name):
             version = _version(getattr(environment, name))
@@ -39,6 +37,8 @@ def checks(conditions: Conditions, text: IssueText, environment: Environment) ->
         yield bool(text.title_lines.find(conditions.title))
     if conditions.text:
         yield bool(text.lines.find(conditions.text))
+    if conditions.trait:
+        yield any(TRAITS[trait](text, environment) for trait in conditions.trait)
 
 
 def open_requests(ids: Iterable[str], text: IssueText, environment: Environment) -> dict[str, str]:
@@ -55,26 +55,27 @@ def open_requests(ids: Iterable[str], text: IssueText, environment: Environment)
     }
     covered = {key for request in wanted.values() for key in request.covers}
     on_windows = value_of(environment.os) == "windows"
-    return {
-        key: fill(request.windows if on_windows and request.windows else request.text, environment)
-        for key, request in wanted.items()
-        if key not in covered
-    }
+    wordings: dict[str, str] = {}
+    for key, request in wanted.items():
+        wording = in_own_terms(key, request.windows if on_windows and request.windows else request.text, environment)
+        if wording and key not in covered and (filled := fill(wording, environment)) not in wordings.values():
+            wordings[key] = filled
+    return wordings
 
 
 def fill(message: str, environment: Environment) -> str:
     """Fill placeholders. The result is posted as Markdown, so only table names and bare numbers get in."""
     if not PLACEHOLDER.search(message):
         return message
-    gpus = [gpu for gpu, _ in _foreign_overrides(environment)] or [gpu for gpu in environment.gpus if gpu.failing]
-    gpu = next((gpu for gpu in gpus if _GFX.fullmatch(gpu.gfx or "")), None)
+    gpus = [gpu for gpu, _ in foreign_overrides(environment)] or [gpu for gpu in environment.gpus if gpu.failing]
+    gpu = next((gpu for gpu in gpus if GFX.fullmatch(gpu.gfx or "")), None)
     rocm, kernel = _version(environment.rocm), _version(environment.kernel)
     values = {
         "gpu": f"your {_describe(gpu)}" if gpu else "your GPU",
         "gfx": gpu.gfx if gpu else "gfxNNNN",
         "release": f"ROCm {rocm}" if rocm else "your ROCm release",
         "kernel": f"kernel {kernel}" if kernel else "your kernel",
-        "override": next((f"`{shown}`" for _, shown in _foreign_overrides(environment)), "another GPU"),
+        "override": next((f"`{shown}`" for _, shown in foreign_overrides(environment)), "another GPU"),
     }
     return PLACEHOLDER.sub(lambda found: str(values[found[1]]), message)
 
@@ -91,23 +92,3 @@ def _version(fact: Fact | None) -> str | None:
 @functools.lru_cache(maxsize=1024)
 def _in_range(version: str, wanted: str) -> bool:
     return version in SpecifierSet(wanted)
-
-
-def _foreign_overrides(environment: Environment) -> list[tuple[Gpu, str]]:
-    """Failing GPUs that are presented as a chip of another generation, each with that chip."""
-    override = target_of_override(value_of(environment.variables.get("HSA_OVERRIDE_GFX_VERSION")) or "") or ""
-    pairs = [(gpu, gpu.reported_gfx or override) for gpu in environment.gpus if gpu.failing]
-    # The generation is the major version. gfx1010 as gfx1030, and gfx1151 as gfx1100, are common and often work.
-    return [
-        (gpu, shown)
-        for gpu, shown in pairs
-        if gpu.gfx and _GFX.fullmatch(gpu.gfx) and _GFX.fullmatch(shown) and gpu.gfx[:-2] != shown[:-2]
-    ]
-
-
-def _has_igpu_beside_card(environment: Environment) -> bool:
-    gpus = environment.gpus
-    return any(gpu.integrated for gpu in gpus) and any(gpu.failing and not gpu.integrated for gpu in gpus)
-
-
-_TRAITS = {"foreign-override": _foreign_overrides, "igpu-beside-card": _has_igpu_beside_card}

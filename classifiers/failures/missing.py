@@ -1,32 +1,23 @@
-"""The facts that this kind of issue needs and its thread lacks. The wording is in the catalogue."""
+"""Which questions are worth asking where no known failure has its own.
 
-import re
+A situation is here only if maintainers really asked that in it, or if no run can be planned without the answer.
+`benchmarks/questions.py` sets each question beside what they asked. The catalogue has the wording, and says when an
+issue gives the answer.
+"""
+
 from collections.abc import Iterator, Sequence
 
 from rocm_triage.classifiers.failures.conditions import open_requests
-from rocm_triage.classifiers.failures.matching import MAX_REQUESTS
+from rocm_triage.classifiers.failures.matching import MOST_QUESTIONS
 from rocm_triage.classifiers.text.issue_text import IssueText
-from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.triage import Finding, MissingFact, Reproducer
 
 _RUN_TIME = {"crash", "hang", "wrong-result", "performance", "out-of-memory"}
-_HAS_MESSAGE = {"crash", "install-failure", "build-failure"}
-_PICTURE = ("![ ... ](", "<img ")
-_STEP = re.compile(
-    r"^(?:[$>] |\S{1,80}[$#] )?(?:sudo |\./|(?:python3?|git|cmake|docker|podman|pip3?|hipcc|pytest) )"
-    r"|^[\w./-]++ (?:\S++ ){0,6}?--[a-z]|^[\w:]*+[./\\-]\S*+ (?:\S++ ){0,3}?-[a-zA-Z]|^\$ \S",
-    re.M,
-)
-# The reporter has found the cause in the source, or the fault is a file that is not there: no log would add to that.
-_EXPLAINED = re.compile(
-    r"github\.com/\S{1,100}/(?:blob|pull|commit)/|\bin lines? [0-9]|\bis not (?:part of|included|shipped|packaged)"
-    r"|\bno (?:\w++ ){1,3}(?:present|included)\b"
-)
-_STEPS_HEADING = re.compile(r"repro|steps")
-_SHORTEST_STEPS = 25
-_SHORTEST_LOG = 150
+# The label "hang" also goes to a stuck program and to a machine that does not boot, where the driver logs nothing.
+_STOPS_DEAD = ("{freez|froze|locks up|lockup|GPU reset|GPU hang|system hang|machine hang}",)
+_ABOVE_THE_DRIVER = {"runtime", "framework", "math-libs", "ml-libs", "comms"}
 
 
 def missing_facts(
@@ -38,87 +29,38 @@ def missing_facts(
     reproducer: Reproducer | None,
     findings: Sequence[Finding],
 ) -> tuple[MissingFact, ...]:
-    """Most needed first, and none that a finding's questions already ask."""
-    if kind != "bug":
+    """Most telling first, in the room that the findings' questions leave."""
+    # Staff know what their colleagues need, and with a remedy to try the rest can wait.
+    if kind != "bug" or text.issue.author.is_staff or any(finding.remedy for finding in findings):
         return ()
-    needed = list(_facts_to_identify(area, symptom))
-    if not any(finding.remedy for finding in findings):  # with a remedy to try, the rest can wait
-        needed = [*_facts_of_failure(text, symptom, findings), *needed]
-        needed += _facts_to_debug(text, area, symptom, reproducer)
-    if symptom in _HAS_MESSAGE and _EXPLAINED.search(text.whole):
-        needed = [key for key in needed if key not in {"error-output", "commands"}]
-    if text.issue.author.is_staff:  # they know what their colleagues need
-        needed = [key for key in needed if key == "error-as-text"]
-
-    catalogue = load_catalogue()
-    questions = {question for finding in findings for question in finding.questions}
-    asked = {
-        key
-        for finding in findings
-        if finding.id in catalogue.failures
-        for key, wording in open_requests(catalogue.failures[finding.id].ask, text, environment).items()
-        if wording in questions
-    }
-    asked |= {covered for key in asked for covered in catalogue.requests[key].covers}
-    requests = open_requests((key for key in needed if key not in asked), text, environment)
-    facts = [MissingFact(key, wording) for key, wording in requests.items()]
-    return tuple(facts[: max(0, MAX_REQUESTS - len(questions))])
+    questions = [question for finding in findings for question in finding.questions]
+    failures = load_catalogue().failures
+    theirs = [key for finding in findings if finding.id in failures for key in failures[finding.id].ask]
+    # A recognised error has the questions that tell its causes apart, which beat those for its symptom.
+    wanted = [*(() if findings else _to_narrow_down(text, area, symptom)), *_to_plan(area, symptom, reproducer)]
+    requests = open_requests([*theirs, *wanted], text, environment)
+    facts = [MissingFact(key, wording) for key, wording in requests.items() if key not in theirs]
+    return tuple(facts[: MOST_QUESTIONS - len(questions)])
 
 
-def _facts_of_failure(text: IssueText, symptom: str, findings: Sequence[Finding]) -> Iterator[str]:
-    if findings or symptom not in _HAS_MESSAGE | {"not-detected"} or _has_log(text):
-        return
-    if text.lines.find(_PICTURE):
-        yield "error-as-text"
-    elif symptom in _HAS_MESSAGE:
+def _to_narrow_down(text: IssueText, area: str, symptom: str) -> Iterator[str]:
+    if symptom in {"crash", "install-failure", "build-failure"}:
         yield "error-output"
+    if area == "driver" and (symptom == "not-detected" or (symptom == "hang" and text.lines.find(_STOPS_DEAD))):
+        yield from ("boot-log", "dmesg")
+    if symptom == "not-detected" and area != "driver":
+        yield from ("rocminfo", "groups")
+    if symptom == "crash" and area in _ABOVE_THE_DRIVER:
+        yield "without-igpu"
 
 
-def _facts_to_identify(area: str, symptom: str) -> Iterator[str]:
-    if symptom == "not-detected" or (symptom in _RUN_TIME and area not in {"install", "build-infra", "general"}):
+def _to_plan(area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:
+    if symptom == "not-detected" or (symptom in _RUN_TIME and area in {*_ABOVE_THE_DRIVER, "driver"}):
         yield "gpu"
-    if area == "build-infra":
-        if symptom == "build-failure":
-            yield "os"
-        return
-    if symptom == "none":
-        return
-    yield "rocm-version"
-    if area in {"install", "driver"} or symptom in {"not-detected", "install-failure", "hang"}:
-        yield "os"
-    if area not in {"driver", "tools", "install"}:
-        yield from ("framework-version", "application-version")
-
-
-def _facts_to_debug(text: IssueText, area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:
-    if symptom == "not-detected":
-        yield "rocminfo"
-    if symptom == "hang" and area not in {"build-infra", "install", "compiler"}:
-        yield "dmesg"
-    if area == "driver" and symptom != "none":
-        yield "kernel"
-        if symptom in {"crash", "not-detected"}:
-            yield "dmesg"
-    if reproducer or _has_steps(text):
-        return
-    if symptom in {"install-failure", "build-failure"} and area != "driver":
+    if symptom in _RUN_TIME and area in {*_ABOVE_THE_DRIVER, "compiler"}:
+        if not reproducer:
+            yield "reproducer"
+        if reproducer or area == "framework":
+            yield "rocm-version"
+    if symptom == "build-failure" and area != "driver" and not reproducer:
         yield "commands"
-    elif symptom in _RUN_TIME and area not in {"driver", "tools", "install", "build-infra", "hardware-support"}:
-        yield "reproducer"
-
-
-def _has_log(text: IssueText) -> bool:
-    """An error that no rule knows is still an error, so any sizeable pasted output counts."""
-    pasted = any(
-        block.kind == "code" and len(block.text) >= _SHORTEST_LOG and "rocminfo" not in block.heading
-        for block in text.blocks
-    )
-    return pasted or bool(
-        text.lines.find(("error: ", "failed: ", "{failed|unable} to ")) or find_signatures(text.whole)
-    )
-
-
-def _has_steps(text: IssueText) -> bool:
-    return bool(_STEP.search(text.whole)) or any(
-        _STEPS_HEADING.search(block.heading) and len(block.text) >= _SHORTEST_STEPS for block in text.blocks
-    )

@@ -58,7 +58,7 @@ class _Step:
 
 def has_tried(advice: str, text: IssueText) -> bool:
     """True when the issue shows every step of the advice's first instruction. Advice with no clear step is untried."""
-    steps = _first_steps(advice[:_LONGEST_ADVICE])
+    steps = _first_steps(advice[:_LONGEST_ADVICE].replace("\\", ""))  # Markdown's escapes
     if not steps:
         return False
     # A reply that says "that worked" is no reason to take the advice out of the comment.
@@ -92,7 +92,7 @@ def _steps(sentence: str) -> Iterator[_Step]:
     for found in _LITERAL.finditer(sentence):
         yield step(re.sub(r"\\ |=", "[ =]", re.escape(found[0].lower())), found.start())
     for found in _PACKAGE.finditer(sentence):
-        yield step(re.escape(found[1]).replace("N", r"\d+"), found.start(1))
+        yield step(re.escape(found[1]).replace("N", r"\d+") + r"(?![\w-]|\.so)", found.start(1))
 
 
 def _is_shown(step: _Step, said: str) -> bool:

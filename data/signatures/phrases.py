@@ -44,8 +44,8 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self._lines = list(dict.fromkeys(" ".join(line.split()) for line in text.split("\n")))
-        self._lower = "\n".join(self._lines).lower()
-        self._lower_lines = self._lower.split("\n")
+        self.lower = "\n".join(self._lines).lower()
+        self._lower_lines = self.lower.split("\n")
         self._found: dict[str, str | None] = {}
 
     def find(self, phrases: tuple[str, ...]) -> str | None:
@@ -60,7 +60,7 @@ class Lines:
     def _search(self, phrase: str) -> str | None:
         present: list[str] = []
         for part in sorted(spellings(phrase), key=len):
-            present = [text for text in part if text in self._lower]
+            present = [text for text in part if text in self.lower]
             if not present:
                 return None
         for line, lower in zip(self._lines, self._lower_lines, strict=True):

@@ -61,7 +61,21 @@ Names = Annotated[tuple[str, ...], _OneOrMore]
 Phrases = Annotated[tuple[Annotated[str, AfterValidator(_phrase)], ...], _OneOrMore]
 Versions = Annotated[tuple[Annotated[str, AfterValidator(_versions)], ...], _OneOrMore]
 System = Literal["ubuntu", "debian", "rhel", "fedora", "suse", "arch", "linux", "wsl", "windows"]
-Trait = Literal["foreign-override", "igpu-beside-card"]
+Trait = Literal[
+    "foreign-override",
+    "igpu-beside-card",
+    "error-names-igpu",
+    "built-for-others",
+    "service",
+    "gpu-seen",
+    "gpu-answered",
+    "rocm-answered",
+    "attachment",
+    "output",
+    "steps",
+    "kernel-log",
+    "long-kernel-log",
+]
 
 
 class Conditions(Settings):

@@ -61,3 +61,9 @@ def support_status(gpu: Gpu, rocm: str, os: str) -> Support | None:
         if of_target and any(support.status != of_target.status for support in of_products):
             return None
     return of_target
+
+
+def first_supporting_release(gpu: Gpu, os: str, after: str = "0.0") -> str | None:
+    later = {rocm for rocm, _ in _entries() if rocm != NIGHTLY and version_key(rocm) > version_key(after)}
+    entries = ((rocm, support_status(gpu, rocm, os)) for rocm in sorted(later, key=version_key))
+    return next((rocm for rocm, entry in entries if entry and entry.status == "supported"), None)

@@ -58,11 +58,6 @@ def test_a_request_for_a_feature_gets_no_diagnosis():
     assert not render(triage(kind=sure("feature"), findings=(REMEDY,)), offer=OFFER).specific
 
 
-def test_unsupported_is_said_only_where_the_table_says_so():
-    assert "as unsupported" in render(triage(environment=on("Instinct MI25", "gfx900", "6.4.1"))).body
-    assert not render(triage(environment=on("Instinct MI25", "gfx900", "99.0"))).specific
-
-
 def test_the_reporters_text_stays_text():
     hostile = triage(
         environment=Environment((Gpu("gfx942", HOSTILE),), rocm=Fact("7.1.0", HOSTILE)),

@@ -23,7 +23,7 @@ from support.github_routes import Reply
 from support.testbed import program
 
 ERROR = "ImportError: libhiprand.so.1: cannot open shared object file: No such file or directory"
-LOG = f"GPU: AMD Instinct MI210\nROCm version: 6.4.1\n{ERROR}\n".encode()
+LOG = f"GPU: AMD Instinct MI210\nROCm version: 6.4.1\n{ERROR}\nPCI rejects atomics\n".encode()
 UUID = "0a1b2c3d-0a1b-0a1b-0a1b-0a1b2c3d4e5f"
 PICTURE = Path(__file__).with_name("terminal.png").read_bytes()
 JOB_LOG = "".join(

@@ -14,6 +14,8 @@ FAULT = "Memory access fault by GPU node-1"
 DKMS = "Error! Bad return status for module build on kernel: "
 KFD = "Unable to open /dev/kfd read-write: "
 RESOURCES = "Call returned HSA_STATUS_ERROR_OUT_OF_RESOURCES"
+TENSILE = "rocBLAS error: Cannot read TensileLibrary.dat: No such file for GPU arch : "
+REFUSED = 'msg="amdgpu is not supported" gpu_type=gfx1031'
 NOBLE = {"os": "ubuntu", "os_version": "24.04.2"}
 
 # id: (text, environment, the near miss: another text, or changes to the environment)
@@ -24,6 +26,23 @@ SAMPLES = {
     "gfx906-rocblas": ("TensileLibrary.dat: absent for GPU arch : gfx906", {"rocm": "6.4.1"}, {"rocm": "6.3.3"}),
     "gfx8-dropped": (NO_KERNEL, {"gfx": "gfx803"}, {"rocm": "3.5"}),
     "built-for-other-gpu": (f"rocm/vllm:rocm6.3_mi300\n{NO_KERNEL}", {"gfx": "gfx1100"}, {"gfx": "gfx942"}),
+    "built-for-other-targets": (
+        f"cmake -DGPU_TARGETS=gfx1030;gfx1100\n{NO_KERNEL}",
+        {"gfx": "gfx1201"},
+        f"app-rocm-7.1-gfx120X.zip\n{NO_KERNEL}",
+    ),
+    "service-without-override": (
+        f"I ran export HSA_OVERRIDE_GFX_VERSION=10.3.0 and systemctl restart ollama\n{REFUSED}",
+        {},
+        f"I ran export HSA_OVERRIDE_GFX_VERSION=10.3.0 and ./ollama serve\n{REFUSED}",
+    ),
+    "tensile-on-igpu": (f"{TENSILE}gfx1036", {"gfx": "gfx1100", "igpu": True}, f"{TENSILE}gfx1100"),
+    "torch-without-rocm": ("AssertionError: Torch not compiled with CUDA enabled", {"gfx": "gfx1101"}, {"gfx": None}),
+    "render-group-not-in-effect": (
+        f"{KFD}Permission denied\nme is member of render group",
+        {},
+        {"container": "docker"},
+    ),
     "rdna2-no-kernels": (NO_KERNEL, {"gfx": "gfx1031"}, {"os": "windows"}),
     "rdna3-small-no-kernels": ("rocBLAS error: Cannot read TensileLibrary.dat", {"gfx": "gfx1102"}, {"rocm": "10.1"}),
     "igpu-selected": (NO_KERNEL, {"gfx": "gfx1100", "igpu": True}, {"variables": {"HIP_VISIBLE_DEVICES": "0"}}),
@@ -71,7 +90,11 @@ SAMPLES = {
     "wsl-unsupported-gpu": (f"ROCR: unsupported GPU\n{RESOURCES}", {"os": "wsl"}, RESOURCES),
     "wsl-second-adapter": ("QueryAdapterInfo(): Assertion `ret == STATUS_SUCCESS' failed", {}, {"rocm": "7.2"}),
     "wsl-release-missing": (f"WSL environment detected.\n{RESOURCES}", {"rocm": "7.0.2"}, {"rocm": "6.4.2"}),
-    "wsl-torch-runtime": (NO_DEVICE, {"os": "wsl"}, {"os": "ubuntu"}),
+    "wsl-torch-runtime": (
+        f"rocminfo lists my card.\n{NO_DEVICE}",
+        {"os": "wsl"},
+        f"rocminfo lists only the CPU.\n{NO_DEVICE}",
+    ),
     "wsl-no-smi": ("Can't initialize amdsmi", {"os": "wsl"}, {"rocm": "10.0"}),
     "wsl-runtime-on-native": ("libdxcore.so: cannot open shared object file", {"os": "ubuntu"}, {"os": "wsl"}),
     "visible-devices-hides-gpu": (
@@ -109,7 +132,7 @@ SAMPLES = {
     "gpu-hang": ("MES failed to response msg=3", {}, "MES firmware loaded"),
     "dkms-build-failed": (f"{DKMS}6.14.0-2", {"rocm": "7.2"}, {"rocm": "6.4.0"}),
     "driver-not-loaded": (NOT_LOADED, {}, {"os": "wsl"}),
-    "no-device": (NO_DEVICE, {}, {"os": "wsl"}),
+    "no-device": (NO_DEVICE, {}, f"{NO_DEVICE}\n{NOT_LOADED}"),
     "unmet-dependencies": ("These packages have unmet dependencies:", {}, "All dependencies are met"),
     "miopen-status": ("RuntimeError: miopenStatusUnknownError", {}, "miopenStatusSuccess"),
 }

@@ -63,19 +63,37 @@ def test_questions_shrink_as_they_are_answered():
     def questions(*comments):
         return match_failures(assemble(thread("ROCk module is NOT loaded", *comments)), machine())[0].questions
 
-    assert any("Secure Boot" in question for question in questions(("other", "SecureBoot disabled")))
-    assert not any("Secure Boot" in question for question in questions("SecureBoot disabled"))
+    assert any("dkms status" in question for question in questions(("other", "dkms status is empty")))
+    assert not any("dkms status" in question for question in questions("dkms status is empty"))
 
 
 def test_two_findings_share_their_questions():
     findings = match_failures(assemble(thread(f"{FAULT}\nMES failed to respond")), machine("gfx1100"))
     questions = [question for finding in findings for question in finding.questions]
     assert len(findings) == 2
-    assert len(questions) == len(set(questions)) == 3
+    assert len(questions) == len(set(questions)) == 2
+
+
+def test_a_remedy_that_was_tried_gives_way_to_the_errors_questions():
+    error = "unmet dependencies:\nDepends: rocminfo (= 1.0) but 5.7.1 is to be installed"
+    assert ids(thread(error)) == ["apt-pin-missing"]
+    assert ids(thread(f"I wrote /etc/apt/preferences.d/rocm-pin-600.\n{error}")) == ["unmet-dependencies"]
+
+
+def test_a_cuda_build_is_known_by_its_version_too():
+    text = "torch 2.9.1+cu128\ntorch.cuda.is_available() is False"
+    assert ids(thread(text), gfx="gfx1100") == ["torch-without-rocm"]
+    assert ids(thread(text), gfx="gfx1100", rocm_wheel="7.1") == []
+
+
+def test_a_users_entry_may_ask_any_bundled_question(user_table):
+    user_table(ENTRY.replace('remedy = "Update it."', 'ask = ["kernel", "os", "platform"]'))
+    (finding,) = match_failures(assemble(thread("The plugin is outdated")), machine(rocm="7.2"))
+    assert ["uname -r" in finding.questions[0], "native Linux" in finding.questions[1]] == [True, True]
 
 
 def test_an_expired_remedy_needs_a_named_release():
-    text = "No HIP GPUs are available"
+    text = "rocminfo works.\nNo HIP GPUs are available"
     assert ids(thread(text, year=2025), os="wsl") == ["wsl-torch-runtime"]
     assert ids(thread(text, year=2027), os="wsl") == ["no-device"]
     assert ids(thread(text, year=2027), os="wsl", rocm="6.4.2") == ["wsl-torch-runtime"]

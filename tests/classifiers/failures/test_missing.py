@@ -8,24 +8,23 @@ from rocm_triage.data.types.issues import Author
 from support.threads import machine, thread
 
 COMPLETE = {"gfx": "gfx1100", "rocm": "7.2", "os": "ubuntu"}
+PROGRAM = "```python\nimport torch\ntorch.ones(1).cuda()\n```"
+ATTACHED = "[out.txt](https://github.com/user-attachments/files/1/out.txt)"
 
 
-def asked(issue, area="runtime", symptom="crash", kind="bug", **facts):
-    environment = machine(**facts)
-    findings = match_failures(assemble(issue), environment)
-    missing = missing_facts(
-        assemble(issue), environment, kind, area, symptom, find_reproducer(assemble(issue)), findings
+def missing(issue, area="runtime", symptom="crash", kind="bug", **facts):
+    text, environment = assemble(issue), machine(**facts)
+    return missing_facts(
+        text, environment, kind, area, symptom, find_reproducer(text), match_failures(text, environment)
     )
-    return [fact.id for fact in missing]
 
 
-def test_a_bare_complaint_gets_the_four_most_needed():
-    assert asked(thread("It dies."), framework="pytorch") == [
-        "error-output",
-        "gpu",
-        "rocm-version",
-        "framework-version",
-    ]
+def asked(*arguments, **facts):
+    return [fact.id for fact in missing(*arguments, **facts)]
+
+
+def test_a_bare_complaint_gets_the_two_most_needed():
+    assert asked(thread("It dies."), framework="pytorch") == ["error-output", "gpu"]
 
 
 @pytest.mark.parametrize("kind", ["feature", "question", "docs", "other"])
@@ -33,24 +32,75 @@ def test_only_bugs_need_facts(kind):
     assert asked(thread("It dies."), kind=kind) == []
 
 
-def test_a_packaging_fault_needs_no_gpu():
-    assert asked(thread("E: Unable to locate package x"), "install", "install-failure") == [
-        "rocm-version",
-        "os",
-        "commands",
-    ]
+# An issue that gets the question, and words that settle it.
+SITUATIONS = {
+    "dmesg": (
+        ("The machine freezes.", "driver", "hang", COMPLETE),
+        ["The journal is empty.", "amdgpu: ring gfx timeout", "[12.5] GPU reset begin", ATTACHED],
+    ),
+    "boot-log": (
+        ("amdgpu: probe of 0000:03:00.0 failed with error -12", "driver", "not-detected", COMPLETE),
+        [ATTACHED, "That is the whole dmesg."],
+    ),
+    "error-output": (
+        ("It crashes in ./run", "tools", "crash", COMPLETE),
+        [
+            "It prints no message at all.",
+            "```\nboom\n```",
+            'It says "kein Speicher mehr frei".',
+            "I get a 404.",
+            ATTACHED,
+        ],
+    ),
+    "reproducer": (
+        ("My kernel gives wrong sums.", "runtime", "wrong-result", COMPLETE),
+        [PROGRAM, "Run `./sum 4`.", "sum.exe -n 4 -v", "See https://example.org/sum", "I call hipFree(p) twice."],
+    ),
+    "commands": (("The build breaks: 'error: no'", "compiler", "build-failure", COMPLETE), ["I ran cmake -B out"]),
+    "gpu": (
+        (f"Wrong sums.\n{PROGRAM}", "runtime", "wrong-result", {"rocm": "7.2"}),
+        ["### GPU\n\nIrrelevant", "It is a Radeon 12345.", "It happens on every GPU."],
+    ),
+    "rocm-version": (
+        (f"Wrong sums.\n{PROGRAM}", "runtime", "wrong-result", {"gfx": "gfx1100"}),
+        ["### ROCm Version\n\nthe one in my distribution", "I use the nightly."],
+    ),
+    "groups": (
+        ("rocminfo works, but torch.cuda.is_available() is False", "framework", "not-detected", COMPLETE),
+        ["I am in the render group.", "It fails as root too."],
+    ),
+    "rocminfo": (("No GPU is found.", "runtime", "not-detected", COMPLETE), ["clinfo is empty too", ATTACHED]),
+    "without-igpu": (
+        ("Segmentation fault in `./a.out 1`", "framework", "crash", COMPLETE | {"igpu": True, "framework": "pytorch"}),
+        ["The iGPU is off.", "HIP_VISIBLE_DEVICES=0 is no better."],
+    ),
+}
 
 
-@pytest.mark.parametrize(("system", "expected"), [("ubuntu", ["dmesg", "kernel"]), ("wsl", []), ("windows", [])])
-def test_kernel_facts_exist_only_on_linux(system, expected):
-    assert asked(thread("It freezes."), "driver", "hang", **COMPLETE | {"os": system}) == expected
+@pytest.mark.parametrize("key", SITUATIONS)
+def test_a_question_is_asked_until_the_reporter_touches_its_subject(key):
+    (body, area, symptom, facts), answers = SITUATIONS[key]
+    assert asked(thread(body), area, symptom, **facts) == [key]
+    for answer in answers:
+        assert key not in asked(thread(body, answer), area, symptom, **facts), answer
+        assert key in asked(thread(body, ("other", answer)), area, symptom, **facts)
 
 
-def test_windows_gets_windows_commands():
-    (fact,) = missing_facts(
-        assemble(thread("No GPU.")), machine(os="windows", rocm="7.2"), "bug", "runtime", "not-detected", None, ()
-    )
-    assert "hipInfo" in fact.request
+@pytest.mark.parametrize("system", ["wsl", "windows"])
+def test_a_kernel_log_exists_only_on_linux(system):
+    assert asked(thread("It freezes."), "driver", "hang", **COMPLETE | {"os": system}) == []
+
+
+def test_a_fault_of_packages_needs_no_machine():
+    assert asked(thread("E: Unable to locate package x"), "install", "install-failure") == []
+
+
+def test_a_question_is_put_in_the_terms_of_the_system_and_the_application():
+    assert "hipInfo" in missing(thread("The GPU is not detected."), "runtime", "not-detected", os="windows")[0].request
+    slow = thread("It is slow.")
+    assert asked(slow, "framework", "performance", gfx="gfx1100", framework="pytorch") == ["reproducer", "rocm-version"]
+    (fact,) = missing(slow, "framework", "performance", gfx="gfx1100", rocm="7.2", framework="llama.cpp")
+    assert "quantisation" in fact.request
 
 
 def test_nothing_is_asked_about_a_linked_ci_run_or_of_staff():
@@ -58,39 +108,7 @@ def test_nothing_is_asked_about_a_linked_ci_run_or_of_staff():
     assert asked(thread("It dies.", author=Author("developer", "MEMBER"))) == []
 
 
-def test_an_error_in_a_picture_is_asked_for_as_text():
-    picture = "![screen](https://example.org/a.png)"
-    assert asked(thread(picture), **COMPLETE)[0] == "error-as-text"
-    assert "error-as-text" not in asked(thread(f"{picture}\nKeyError: 'tile'"), **COMPLETE)
-
-
-def test_requests_shrink_as_the_reporter_answers():
-    program = "```python\nimport torch\ntorch.ones(1).cuda()\n```"
-    assert asked(thread("It dies.", ("other", program)), **COMPLETE) == ["error-output", "reproducer"]
-    assert asked(thread("It dies.", program), **COMPLETE) == ["error-output"]
-    assert asked(thread("It dies.", program, "Segmentation fault"), **COMPLETE) == []
-
-
-def test_a_findings_questions_are_not_repeated_and_count_towards_the_limit():
-    # The finding asks for every GPU and for the build, which cover the GPU and the framework's version.
-    assert asked(thread("HIP error: invalid device function"), framework="pytorch") == ["rocm-version", "reproducer"]
-
-
-def test_with_a_remedy_to_try_only_identifying_facts_are_asked():
-    assert asked(thread("PCI rejects atomics"), gfx="gfx1100") == ["rocm-version"]
-
-
-@pytest.mark.parametrize("text", ["The script is wrong in line 42.", "There are no cmake files present in the wheel."])
-def test_a_report_that_gives_the_cause_is_asked_for_no_log(text):
-    assert asked(thread("It dies."), "install", "install-failure", **COMPLETE) == ["error-output", "commands"]
-    assert asked(thread(text), "install", "install-failure", **COMPLETE) == []
-
-
-def test_any_programs_command_line_counts_as_steps():
-    assert "reproducer" not in asked(thread("server.exe -m model.gguf -ngl 99\nIt dies."), **COMPLETE)
-
-
-def test_only_a_framework_on_pytorch_is_asked_for_its_version():
-    assert {"framework-version", "application-version"} & set(asked(thread("It dies."), framework="ollama")) == {
-        "application-version"
-    }
+def test_a_findings_questions_count_towards_the_limit_and_a_remedy_needs_none():
+    assert asked(thread("HIP error: invalid device function"), framework="pytorch") == []
+    assert asked(thread("miopenStatusUnknownError")) == ["gpu"]
+    assert asked(thread("PCI rejects atomics")) == []

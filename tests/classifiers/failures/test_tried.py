@@ -36,6 +36,7 @@ CASES = [
     ("Can you disable your integrated graphics?", "The iGPU is disabled in the BIOS.", "I have an iGPU too."),
     ("Run `sudo usermod -aG render,video $USER`.", "My user is in the render group.", "It belongs to group render."),
     ("Write the pin to /etc/apt/preferences.d/amd.", "I have /etc/apt/preferences.d/amd", "See /etc/apt/sources.list"),
+    (r"> Set GPU\_MAX\_HW\_QUEUES\=1", "GPU_MAX_HW_QUEUES=1 is no help", "GPU_MAX_HW_QUEUES=4"),
     ("Reboot. Nothing else helps.", "A reboot changes nothing.", "It started today."),
 ]
 

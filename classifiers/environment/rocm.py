@@ -63,7 +63,8 @@ def read_rocm(thread: Thread) -> RocmVersions:
     failing = _choose([v for v in suspects if not v.mention.later], blamed) or _choose(suspects, blamed)
     if failing is None and len(cleared) == 1:
         # "ROCm 7.2 works, but ...": the only release that is named is the reporter's.
-        failing = next((v for v in working if v.form is not Form.BARE and not v.mention.later), None)
+        own = (v for v in working if v.form is not Form.BARE and not v.mention.later)
+        failing = next((v for v in own if _origin(v) != "image"), None)  # an image that works is another one
     alike = [v for v in suspects if failing and _same_release(v, failing)]
     nightly = next((v for v in (failing, *alike) if v and v.nightly), None)
     last_working = _newest(v for v in working if failing and _is_earlier(v, nightly or failing))

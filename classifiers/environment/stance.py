@@ -51,7 +51,7 @@ _CUES = [
         r"\b(?:works?|worked|working|fine|ok|okay|pass(?:es|ed|ing)?|succeeds|succeeded|good|flawless(?:ly)?|perfectly"
         r"|(?:runs?|ran|builds?|built|compiles?|completes?) (?:well|correctly|successfully|normally|clean(?:ly)?)"
         r"|(?:fixes|fixed|resolves|resolved|solves|solved) (?:it|this|the|that)|(?:is|are) (?:correct|clean))\b"
-        r"|正常|✅|✔",
+        r"|\b(?:only|last) (?:\w+ ){1,2}(?:that|which) (?:still )?(?:starts|runs|loads|boots)\b|正常|✅|✔",
     ),
     (
         Stance.FAILS,

@@ -38,6 +38,11 @@ def test_the_release_that_a_library_was_built_for_is_not_the_one_that_runs():
     assert read("The wheel built for ROCm 7.1 crashes.").rocm.value == "7.1"
 
 
+def test_the_one_image_that_works_says_nothing_of_the_one_that_fails():
+    environment = read("The only image that starts is rocm/vllm:rocm7.1_vllm_0.11.2", title="vLLM does not start")
+    assert (environment.rocm, environment.framework_version, environment.image) == (None, None, None)
+
+
 @pytest.mark.parametrize(
     ("body", "system"),
     [

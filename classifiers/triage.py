@@ -50,6 +50,10 @@ def triage_issues(
         exact, signatures = text if text.issue == original else assemble(original), _thread_signatures(reading)
         program, lacking = read_reproducer(exact)
         build = find_build(exact, signatures, program)
+        install = None if build else find_install(text, signatures)
+        is_failure = kind.label == "bug" or not kind.applied
+        if program and program.supplies and (install or not is_failure):
+            program = None  # a test's log may stand in a proposal, or show only that the install is broken
         reproducer = build or program
         related, answers = consult(stored, reading) if stored else ((), ())
         yield Triage(
@@ -62,9 +66,9 @@ def triage_issues(
             findings=findings,
             missing=missing_facts(text, environment, kind.label, area.label, symptom.label, reproducer, findings),
             reproducer=reproducer,
-            lacking=None if build else lacking,
-            rerun=find_rerun(text, environment),
-            install=None if build else find_install(text, signatures),
+            lacking=lacking if is_failure and not build else None,
+            rerun=find_rerun(text, environment) if is_failure else None,
+            install=install,
             related=related,
             answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),

@@ -45,7 +45,7 @@ class _Files(SimpleHTTPRequestHandler):
 
 class Bench:
     def __init__(self, folder, address):
-        self.folder, self.address = folder, address
+        self.folder, self.address, self.master_port = folder, address, free_port()
         self.env = {
             "PATH": os.pathsep.join([str(folder / "bin"), str(Path(sys.executable).parent), os.environ["PATH"]]),
             "PYTHONPATH": str(folder / "site"),
@@ -82,9 +82,8 @@ class Bench:
 
     def run(self, plan, state="well", seconds=120, on_gpu=True):
         spec, source = spec_for(plan, on_gpu=on_gpu), self.folder / "reproducer.sh"
-        port = free_port()
-        code = spec.code.replace("--port 8000", f"--port {port}")
-        source.write_text(code.replace("--master_addr", f"--master_port={port} --master_addr"))
+        code = spec.code.replace("--port 8000", f"--port {free_port()}")
+        source.write_text(code.replace("--master_addr", f"--master_port={self.master_port} --master_addr"))
         scratch = Path(tempfile.mkdtemp(dir=self.folder))
         part = run_reproducer(spec, source, scratch, {**self.env, "STACK": state}, seconds)
         parsed = parse_result(json.dumps({"schema": 1, "suite": {}, "reproducer": part}).encode())

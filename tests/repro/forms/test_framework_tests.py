@@ -1,9 +1,13 @@
 """Real pytest, on tests that set-up fetched for the installed version."""
 
+import os
+
 import pytest
 
+from rocm_triage.repro.planning.supplies import supply_commands
 from rocm_triage.repro.runs.judge import compare
 from rocm_triage.repro.runs.obstacles import LACKING, NEEDS_GPU
+from support.runner_beds import Bed, make_job, podman_settings
 
 COMMIT = "ab" * 20
 TESTS = """
@@ -77,3 +81,16 @@ def test_jax_gets_its_own_image_and_tests(bench):
     bench.publish("jax-ml/jax/archive/jax-v0.7.1.tar.gz", files)
     bench.set_up(plan := bench.plan("```\nFAILED tests/lax_test.py::testDot\n```"))
     assert (plan.stack.framework, bench.run(plan).outcome) == ("jax", "not-reproduced")
+
+
+@pytest.mark.skipif(os.environ.get("ROCM_TRIAGE_SLOW_TESTS") != "1", reason="installs packages into an image")
+def test_in_podman_with_the_real_torchs_own_version(bench, monkeypatch):
+    from torch.version import git_version
+
+    monkeypatch.undo()
+    tests = "import torch\nclass TestOps:\n    def test_add(self):\n        assert torch.ones(1) + 1 == 3\n"
+    bench.publish(f"ROCm/pytorch/archive/{git_version}.tar.gz", {"test/test_ops.py": tests, "pytest.ini": "[pytest]"})
+    setup = supply_commands(plan := bench.plan("```\nFAILED test/test_ops.py::TestOps::test_add\n```"))
+    bed = Bed(podman_settings(bench.folder, "gfx942"), bench.folder)
+    ran = bed.result(make_job(plan.reproducer.code, "test_id", setup=setup, on_gpu=True)).reproducer
+    assert (ran.status, ran.evidence.failed_tests, ran.evidence.lacking) == ("fail", 1, None), ran.log

@@ -12,22 +12,27 @@ from rocm_triage.repro.runs.obstacles import LACKING
 from support.stand_in import fake_gpus
 
 BODY = """```
-import os, torch, torch.distributed as dist
+import aiter, os, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 open(os.environ["DEVICE"]).close()
 dist.all_reduce(total := torch.ones(1))
 assert total.item() == 2
-if os.environ["STACK"] == "broken" and dist.get_rank() == 1:
-    raise RuntimeError("HIP error: invalid " + "device function")
+aiter.work(dist.get_rank())
 dist.destroy_process_group()
 ```
 Run `torchrun --nproc_per_node=2 sum.py`.
+"""
+LIBRARY = """
+import os
+def work(rank):
+    if rank == 1 and os.environ["STACK"] == "broken": raise RuntimeError("HIP error: invalid device function")
 """
 
 
 @pytest.mark.skipif(os.environ.get("ROCM_TRIAGE_SLOW_TESTS") != "1", reason="starts torch six times")
 def test_real_torchrun_shows_the_failure_of_one_rank(bench, monkeypatch):
     monkeypatch.setattr(supplied, "find_gpus", lambda: ["first", "second"])
+    bench.write("site/aiter.py", LIBRARY)
     bench.env["GLOO_SOCKET_IFNAME"] = "lo"
     plan = bench.plan(BODY)
     broken, well = bench.run(plan, "broken", seconds=400), bench.run(plan, seconds=400)

@@ -74,7 +74,8 @@ def _differences(wanted: Supplies, plan: Plan) -> list[str]:
     found = {
         "the server gets dummy weights, and one short request": wanted.model and not wanted.weights,
         "the report gives no build of llama.cpp, so its master branch is built": wanted.llama_cpp == "master",
-        f"{library and library.name}'s tests are built here, with other options than AMD's": library and not _tarballs(plan),
+        f"{library and library.name}'s tests are built here, with other options than AMD's": library
+        and not _tarballs(plan),
     }
     return [difference for difference, holds in found.items() if holds]
 

@@ -3,6 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.snippets.ci_rerun import find_rerun
 from rocm_triage.classifiers.snippets.reproducers import read_reproducer
@@ -252,3 +254,10 @@ def test_the_logs_own_rerun_command_is_repeated_only_if_it_runs_one_of_therocks_
 )
 def test_no_rerun_without_a_failed_test_a_public_run_and_a_gpu(title, body):
     assert rerun(title, body) is None
+
+
+def test_a_proposal_that_quotes_a_failed_test_has_no_reproducer():
+    log = "\n" + fenced("FAILED test/test_x.py::T::test_a")
+    wish = "Feature request: it would be nice to add an option for a table of PyTorch test results."
+    issues = [thread(wish + log, title="[Feature]: Add a summary"), thread(log, title="[Issue]: PyTorch test crashes")]
+    assert [bool(each.reproducer) for each in Classifier(Config()).triage(issues, related=False)] == [False, True]

@@ -130,9 +130,8 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     comment, triage_at = own.comment, situation.orders.triage_at
     handed_back = triage_at and comment.updated_at and triage_at > comment.updated_at and not own.pasted
     if own.edited and not handed_back:
-        body = without_fallen_answer(
-            without_lessons(comment.body, situation.lapsed), situation.titles, situation.sources
-        )
+        body = without_fallen_answer(comment.body, situation.titles, situation.sources)
+        body = without_lessons(body, situation.lapsed)
         body = around_edits(body, draft, situation.extras.round, situation.ticks, situation.titles)
     # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
     elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):

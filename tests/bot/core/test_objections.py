@@ -15,6 +15,7 @@ from rocm_triage.data.store.objections import load_objections, load_weights
 from rocm_triage.data.types.objections import FAILURE, Objection, weigh
 from support.bot_setup import LABELS, REPO, make_bot
 from support.lessons import FAILING, solved_issue
+from support.serving import Service
 
 ENTRY = """[failures.old-plugin]
 title = "a plugin that is too old"
@@ -142,3 +143,15 @@ def test_an_older_comment_is_asked_about_less_often(hub, bot, travel):
     assert listen(bot.db, bot.github, REPO, only_due=True) == []
     travel(hours=24)
     assert listen(bot.db, bot.github, REPO, only_due=True) == [ref]
+
+
+def test_the_server_notices_a_reaction_with_no_event(hub, bot, travel):
+    service = Service(bot)
+    _, comment = advised(hub, bot)
+    for _ in range(3):
+        travel(minutes=5)
+        service.step()
+    hub.react(comment.id)
+    travel(minutes=11)
+    assert service.step() == []
+    assert WITHDRAWN in comment.body

@@ -27,7 +27,19 @@ LABELS = Path(__file__).parents[1] / "data" / "training" / "answer-pairs.csv"
 FOLDS = 5
 STRENGTH = 0.1
 WAVE_SHARE = 0.5
-GLANCE = ["meaning", "words", "our title", "its title", "signatures", "hardware", "thread", "quiet", "stands out"]
+GLANCE = [
+    "meaning",
+    "words",
+    "our title",
+    "its title",
+    "signatures",
+    "hardware",
+    "thread",
+    "quiet",
+    "stands out",
+    "wave",
+]
+
 FEATURES = {
     "glance": GLANCE,
     "same": [

@@ -21,6 +21,7 @@ from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.objections import LONE_STRANGER
 
 LEAST_SHOWN = 0.5
+_SAME_ENOUGH = 0.65
 _WORTH_ASKING = 0.25  # the sameness below which no answer is ever sure enough
 _OBJECTION = 1.0  # in log odds: one outweighs a doubtful answer, and three a sure one
 _SAME_WORDS = 0.35  # two answers this alike say the same
@@ -72,8 +73,12 @@ def find_answers(
             "gpu": bool(set(ours.environment.gfx) & set(theirs.environment.gfx)),
             ours.platform or "": ours.platform == theirs.platform and ours.platform in {"wsl", "windows"},
         }
+        # Where the issue is likely the same, a proven cure is worth more than a bare link, unless somebody objects.
+        is_proven = resolution.may_quote and bool(resolution.fixed_in or resolution.confirmed)
+        is_same = each.neighbour.sameness >= _SAME_ENOUGH and objected <= LONE_STRANGER
+        is_likely = deciding >= LEAST_SHOWN or (is_proven and is_same)
         # Of an outsider's words, only a cure that the reporter confirmed is worth a link.
-        is_fit = deciding >= LEAST_SHOWN and not withheld and (resolution.may_quote or resolution.confirmed)
+        is_fit = is_likely and not withheld and (resolution.may_quote or resolution.confirmed)
         answers.append(
             Answer(
                 resolution,

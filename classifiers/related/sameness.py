@@ -30,6 +30,7 @@ _WORTH_A_LOOK = 0.3  # by a glance, for the likeliest. Most issues have none so 
 _WORTH_READING = 0.2
 _LEAST_BESIDE_COMMON_ERROR = 0.08
 _MOST_DAYS = 730  # ROCm changes fast: what held before then misleads
+_WAVE_DAYS = 45
 _CROWD = slice(3, 15)  # of the likest issues, those that show how alike any issue on this subject is
 _USUAL_LIKENESS = 0.25  # stands in for them in a small store
 _THREAD_CHARACTERS = 40_000
@@ -107,7 +108,10 @@ def glances(signals: Mapping[str, Array]) -> Iterator[Features]:
     alike = [signals[name] for name in ("words", "our title", "its title", "meaning") if name in signals]
     likeness = np.mean(alike, axis=0)
     crowd = np.sort(np.append(likeness, np.full(_CROWD.stop, _USUAL_LIKENESS)))[::-1][_CROWD].mean()
-    columns = {name: values.tolist() for name, values in {**signals, "stands out": likeness - crowd}.items()}
+    # One bad driver or wheel gives the same error to several people within weeks, however they word it.
+    wave = signals["signatures"] * np.exp(-np.exp(signals["quiet"]) / _WAVE_DAYS)
+    derived = {"stands out": likeness - crowd, "wave": wave}
+    columns = {name: values.tolist() for name, values in {**signals, **derived}.items()}
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
+from rocm_triage.classifiers.answers import matching
 from rocm_triage.classifiers.related.choosing import consult
 from rocm_triage.data.store.answers import save_found_answer
 from rocm_triage.data.store.issues import extend_thread, save_issue
@@ -31,6 +32,14 @@ def test_what_is_solved_is_offered_from_then_on_by_the_same_process(db):
     extend_thread(db, "a/b#10", answered(*SOLVED).comments)
     answer = next(kept.triage([new_issue()])).answer
     assert (answer.resolution.ref, answer.shared, answer.is_open) == ("a/b#10", ("error", "gpu"), True)
+
+
+def test_a_proven_cure_of_the_same_problem_needs_less_confidence(db, monkeypatch):
+    monkeypatch.setattr(matching, "LEAST_SHOWN", 1)
+    save_issue(db, answered((STAFF, CURE)))
+    assert triage(db).answer is None
+    save_issue(db, answered(*SOLVED))
+    assert triage(db).answer
 
 
 def test_another_problem_gets_no_answer(db):

@@ -16,7 +16,7 @@ _SHORTEST_PREFIX = 40  # reporters cut long messages short; less than this says 
 _HINT = re.compile(
     r"error|fail|fault|assert|abort|not |no |timeout|timed out|undefined|unable|exception|\*\*\*|e: |depends|bug:"
     r"|reset|dumped|terminate|illegal|invalid|overwrite|keysig|no_pubkey|mismatch|unexpected|nothing|stopped|sig[sabi]"
-    r"|t locate|t find|fatal|floating point|out of memory|cannot"
+    r"|t locate|t find|fatal|floating point|out of memory|cannot|(?:─▶|cause:) because"
 )
 # A traceback quotes the source, and a reproducer holds messages that it may never print.
 _SOURCE = re.compile(

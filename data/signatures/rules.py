@@ -130,12 +130,7 @@ RULES = (
         "has no installation", r"Package '([\w.+-]+)' has no installation candidate", "apt: no candidate for {}", CAUSE
     ),
     _rule("no ", r"(?:No match for argument:|No provider of) '?([\w.+-]+)", "no such package: {}", CAUSE),
-    _rule(
-        "because ",
-        r"[▶>] Because (?:there is no version of )?([\w.-]+)\S* (was not found|depends on|and you)",
-        "uv: {} {}",
-        CAUSE,
-    ),
+    _rule("because ", r"(?:─▶|cause:) Because (.{10,300}?)(?:, we can conclude.*)?$", "uv: because {}", CAUSE),
     _rule("nothing provides", r"nothing provides '?([\w.+/-]+)", "nothing provides {}", CAUSE),
     _rule(
         "",

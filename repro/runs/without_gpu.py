@@ -17,7 +17,7 @@ _OUTAGE = "the network, an index or the disk failed during the install"
 # Every failure of its kind ends with these words, whatever the packages.
 _OF_ANY_FAILURE = re.compile(
     r"ResolutionImpossible|pip's dependency resolver|Unmet dependencies|Sub-process|Transaction test|Unable to satisfy"
-    r"|Configuring incomplete|\w+Error$"
+    r"|No solution found|Configuring incomplete|\w+Error$"
 )
 _OF_THE_SANDBOX = re.compile(r"Read-only file system|No space left on device|name resolution|Network is unreachable")
 _QUOTED_SOURCE = re.compile(r"(?m)^ *[0-9]* \|.*$|^.*\n[ \t~]*\^[ \t~]*$")

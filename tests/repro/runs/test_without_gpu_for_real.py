@@ -42,7 +42,10 @@ def repro(cli, tmp_path):
         issue, config = write_issue(tmp_path, title, body), write_config(tmp_path, runner, top=top, **plan)
         found = json.loads(cli("triage", issue, "--json")[1])["reproducer"] if approve else None
         approval = ["--approve", found["sha256"]] if found else []
-        return json.loads(cli("repro", issue, "--config", config, "--json", *approval)[1])
+        _, printed, said = cli("repro", issue, "--config", config, "--json", *approval)
+        assert printed, said
+        print(printed)  # shown when the test fails
+        return json.loads(printed)
 
     return reproduce
 
@@ -125,7 +128,7 @@ def test_an_import_fails_after_the_install(install, index):
 @slow
 def test_uv_meets_the_same_conflict(install, index):
     add_conflict(index)
-    log = "No solution found when resolving\n  ╰─▶ Because only torch==2.0 is available and torch==2.0 depends on"
+    log = "× No solution found when resolving:\n╰─▶ Because all versions of torchvision depend on rocm==1.0"
     ran = install("The wheels cannot be installed", CONFLICT % ("uv pip", index.url, log))
     assert ran["outcome"] == "reproduced", ran
 

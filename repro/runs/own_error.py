@@ -20,7 +20,7 @@ _STATUS = re.compile(r"HIP error|HSA_STATUS|miopenStatus|\w+_STATUS_|(?:roc|hip)
 def comparable(plan: Plan, on_gpu: bool) -> list[Signature]:
     """An exception with no message may be any, and with no GPU a common error is too easily the missing device's."""
     errors = (each for each in plan.signatures if not is_warning(each.line))
-    return [each for each in errors if (on_gpu or not each.generic) and not re.fullmatch(r"\w+Error", each.text)]
+    return [each for each in errors if (on_gpu or not each.generic) and not re.fullmatch(r"[A-Z]\w*Error", each.text)]
 
 
 def shown_by_case(case: CaseResult, log: str, reported: Sequence[Signature]) -> Signature | None:

@@ -13,14 +13,14 @@ _CHANGES = 30
 
 def search_blocks(run: Run) -> Iterator[str]:
     if cures := workarounds.found(run):
-        lines = "\n".join(f"export {switch.assignments}  # {switch.name}" for switch in cures)
-        yield f"**Workaround.** Set {'one of these lines' if cures[1:] else 'this'} first:\n\n{fenced(lines, 'sh')}"
+        ways = (f"{plain(switch.name)}:\n\n{fenced(f'export {switch.assignments}', 'sh')}" for switch in cures)
+        yield "**Workaround.** Run it with " + "\n\nOr with ".join(ways)
     found, changes = run.bisection, changes_of(run)
     if changes:
         more = [f"- and {len(changes) - _CHANGES} more"] if changes[_CHANGES:] else []
         yield "\n".join(["**What changed between the two builds:**\n", *map(_line, changes[:_CHANGES]), *more])
     elif changes is not None:
-        yield "The two builds were made from the same commits, so the cause lies outside ROCm's sources."
+        yield "The manifests of the two builds name the same commits, so they differ in something else."
     elif found and found.last_good and is_nightly(found.first_bad):
         yield "One of the two builds has no manifest that can be read, so their commits are not known."
 

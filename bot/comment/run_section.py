@@ -56,7 +56,8 @@ def _in_full(run: Run, plan: Plan) -> Iterator[str]:
         yield " ".join(later)
     yield from search_blocks(run)
     if run.detail:
-        yield f"{'Stopped' if run.stop_reason else 'Note'}: {plain(run.detail, 400)}."
+        detail = f"it was stopped, because {run.detail}" if run.stop_reason else run.detail
+        yield f"{plain(detail[0].upper() + detail[1:], 400)}."
     if run.outcome == "runner-error" or run.error:
         error = run.error or (result.detail if result else "")
         if error:

@@ -12,6 +12,7 @@ from rocm_triage.data.tables.wheels import NIGHTLY_DAYS, therock_indexes
 from rocm_triage.data.times import now
 from rocm_triage.data.types.runs import Plan, Stack
 from rocm_triage.data.types.searches import Nightly
+from rocm_triage.repro.planning.compiling import compiler_on
 from rocm_triage.repro.planning.stacks import closest_stack, is_exact
 from rocm_triage.repro.planning.wanted import Wanted
 
@@ -54,6 +55,8 @@ def list_nightlies(plan: Plan, after: str | None, before: str, torch: str | None
 
 def nightly_stack(plan: Plan, nightly: Nightly) -> Stack | None:
     first, build = plan.stack, nightly.version
+    if plan.needs == "cpu" and not plan.install and not is_nightly(first.rocm):
+        return compiler_on(plan, build)
     if plan.needs == "cpu":
         # Its set-up has no torch to match, and names the build itself.
         if not is_nightly(first.rocm) or not _sets_up(first, first.rocm) or not _sets_up(first, nightly.index):

@@ -33,7 +33,8 @@ def next_step(run: Run, plan: Plan, settings: PlanSettings) -> NextJob | End | R
     first = run.jobs[0]
     result = first.result or Result("runner-error")
     if run.verification or not result.failed:
-        return _no_search(run, "no failure was seen")
+        is_void = result.outcome in {"runner-error", "no-hardware"}
+        return _no_search(run, "the first job gave no result" if is_void else "no failure was seen")
     if not result.built:
         return _no_search(run, "other releases cannot be built on this runner")
     if first.emulated:

@@ -71,7 +71,7 @@ def explain(run: Run, plan: Plan) -> str | None:
     job = run.jobs[0] if run.jobs else None
     what = f"{'A fresh install' if plan.install else 'A build of the reported source'} {where(plan, plan.stack)}"
     if run.state == "cancelled":
-        return f"{what} was stopped before it had a result."
+        return f"{what} has no result."
     if run.outcome == "no-hardware":
         return "No runner with a sandbox took the job, so nothing was learned about the issue."
     if run.outcome == "runner-error":

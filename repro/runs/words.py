@@ -32,7 +32,9 @@ def headline(run: Run) -> str:
     job = run.jobs[0] if run.jobs else None
     if not job or not job.emulated or run.outcome in {None, "no-hardware", "runner-error"}:
         return _headline(run)
-    return f"{'No failure' if run.outcome == 'no-gpu-checks' else _headline(run)} on an emulator"
+    if run.outcome == "no-gpu-checks" and job.result:
+        return f"{'No failure' if REPRODUCER in job.result.passed else 'The suite passed'} on an emulator"
+    return f"{_headline(run)} on an emulator"
 
 
 def _headline(run: Run) -> str:
@@ -62,14 +64,15 @@ def explain(run: Run) -> str:
         return sentence
     gfx = plan.gfx
     if run.state == "cancelled":
-        return f"The run for {gfx} was stopped before it had a result."
+        return f"The run for {gfx} has no result."
     if run.outcome == "no-hardware":
         why = f"No {gfx} GPU became free in time" if job else f"No runner offered a {gfx} GPU"
         return f"{why}, so nothing was learned about the issue."
     if run.outcome == "runner-error":
         return f"The run for {gfx} could not be completed, so nothing was learned about the issue."
     if not job or not job.result:
-        return _pending(plan, job, is_running=run.state == "running")
+        purpose = " It checks whether the closed issue is fixed." if run.verification else ""
+        return _pending(plan, job, is_running=run.state == "running") + purpose
     if run.verification:
         return _verification(run, run.verification.baseline, job, _where(plan, job))
     if job.emulated:
@@ -151,11 +154,13 @@ def _where(plan: Plan, job: Job | None) -> str:
 
 def _verification(run: Run, baseline: Job, job: Job, where: str) -> str:
     before = f"What failed on {run.release_name(baseline.release)}"
-    if job.comparison in {"fails", "differs"} or run.fixed_in:
+    if job.comparison == "fails":
+        return f"{before} still fails {where}."
+    if job.comparison == "differs" or run.fixed_in:
         return f"{before} {COMPARISONS[job.comparison or 'untested']} {where}."
     if job.comparison == "passes":
         return f"{before} was run again {where}, but the two runs do not show that the reported fault is gone."
-    return f"{before} was run again {where}, and nothing shows that the work that failed went well there."
+    return f"{before} was run again {where}, but nothing shows that it went well there."
 
 
 def _finding(plan: Plan, result: Result, where: str) -> str:
@@ -197,7 +202,7 @@ def _emulated_finding(plan: Plan, result: Result, where: str) -> str:
 
 def _failure(plan: Plan, result: Result, where: str) -> str:
     first = result.failures[0]
-    what = "The reporter's reproducer" if first.check == REPRODUCER else "The suite"
+    what = "The reporter's reproducer" if first.check == REPRODUCER else "A reference kernel"
     if result.matched:
         caveat = ", though that error has many causes" if result.matched.generic else ""
         return f"{what} showed the issue's own error {where}{caveat}."

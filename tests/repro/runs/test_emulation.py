@@ -40,7 +40,11 @@ def emulator(answer=result, gpus=()):
         (lambda job: result(job, SPECIFIC), "Reproduced on an emulator"),
         (result, "No failure on an emulator"),
         (lambda job: result(job, failing=("gemm", OTHER_ERROR)), "The suite failed on an emulator"),
-        (lambda job: result(job, "", status="timeout", exit_code=None, stalled=True), "No failure on an emulator"),
+        (
+            lambda job: result(job, "", status="timeout", exit_code=None, stalled=True),
+            "The suite passed on an emulator",
+        ),
+        (lambda job: result(job, OTHER_ERROR), "The suite passed on an emulator"),
     ],
 )
 def test_every_result_is_worded_as_emulated_and_verifies_nothing(db, answer, expected):

@@ -13,13 +13,14 @@ from rocm_triage.data.times import now
 from rocm_triage.data.types.environment import Fact
 from rocm_triage.data.types.runs import Bisection
 from rocm_triage.repro.planning.nightlies import build_order
+from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import RunnerError
 from rocm_triage.repro.runners.pins import read_pins
 from rocm_triage.repro.runs.changes import changes_of
 from support import stand_in
 from support.nightlies import commit, manifest, nightly, publish, serving
 from support.rendering import live_text, to_html
-from support.scripted_runs import ERROR, OTHER_ERROR, ScriptedRunner, advance, result, start, triage
+from support.scripted_runs import ERROR, OTHER_ERROR, SPECIFIC, ScriptedRunner, advance, result, start, triage
 
 DAYS = [days for days in range(1, 41) if days not in {12, 13}]  # on two days there was no build
 
@@ -61,7 +62,7 @@ def bisect(db, answer, error=OTHER_ERROR, components=(), **facts):
 @pytest.mark.parametrize(("bad", "good"), [(1, 2), (11, 14), (39, 40)])
 def test_nightlies_bisect_to_two_adjacent_builds(db, stocked, bad, good):
     run = bisect(db, broken(nightly(bad)))
-    assert run.bisection == Bisection(nightly(bad), nightly(good))
+    assert (run.outcome, run.bisection) == ("reproduced", Bisection(nightly(bad), nightly(good)))
     assert [job.release for job in run.jobs if job.purpose == "confirm"] == [*[nightly(good)] * 2, nightly(bad)]
     assert sum(job.purpose == "bisect" for job in run.jobs) <= 10
 
@@ -133,11 +134,64 @@ def test_a_bad_release_is_narrowed_down_through_its_own_nightlies(db, index, tmp
     assert run.bisection == Bisection(nightly(8, "10.2.0"), nightly(9, "10.2.0"))
 
 
+BUILD = """hipcc fails to compile for gfx1100 on Ubuntu 24.04 with ROCm {build}.
+
+```cpp
+#include <hip/hip_runtime.h>
+__global__ void scale(float* x) {{ x[0] *= 2; }}
+```
+
+```
+$ hipcc --offload-arch=gfx1100 -c scale.hip
+{error}
+```
+"""
+INSTALL = """The install fails on Ubuntu 24.04 with Python 3.12 and gfx1100.
+
+```
+$ pip install --index-url {index} "rocm[libraries]=={build}"
+$ python -c "import rocm_sdk"
+{error}
+```
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "reported"),
+    [
+        (BUILD, SPECIFIC, nightly(5, "10.2.0")),
+        (BUILD, SPECIFIC, "10.2.0"),
+        (INSTALL, "ImportError: libamd_comgr.so.3: cannot open shared object file", nightly(5, "10.2.0")),
+    ],
+    ids=["build", "build on a release", "install"],
+)
+def test_a_failure_that_needs_no_gpu_bisects_nightlies_too(cli, index, tmp_path, monkeypatch, body, error, reported):
+    (tmp_path / "tables/releases.csv").write_text(f"rocm,date\n10.2.0,{now() - timedelta(days=1):%Y-%m-%d}\n")
+    for days in range(5, 12):
+        publish(index, nightly(days, "10.2.0"), torch=())
+    url = (tmp_path / "tables/therock-indexes.csv").read_text().split(",")[-1].strip()
+    (tmp_path / "rocm-triage.toml").write_text(f'[plan]\nallowed_sources = ["{url}"]\n')
+    (tmp_path / "issue.md").write_text("# It fails\n\n" + body.format(build=reported, error=error, index=url))
+
+    def answer(job):
+        if build_order(build_of(job)) < build_order(nightly(8, "10.2.0")):
+            return result(job, reached={"installed": 1, "built": 1})
+        return result(job, error, status="build-failed", reached={"installed": 1})
+
+    fleet = Fleet({"cpu": ScriptedRunner(answer, gpus=(), no_gpu_checks=True)})
+    monkeypatch.setattr("rocm_triage.bot.cli.repro.terminal_fleet", lambda *_: fleet)
+    source = json.loads(cli("triage", "issue.md", "--json")[1])["reproducer"]
+    approval = ["--approve", source["sha256"]] if body is BUILD else []
+    _, out, err = cli("repro", "issue.md", "--bisect", *approval, "--json")
+    found = json.loads(out)["bisection"]
+    assert found == {"first_bad": nightly(8, "10.2.0"), "last_good": nightly(9, "10.2.0"), "undecided": []}, err
+
+
 def test_an_index_that_does_not_answer_leaves_the_releases_and_says_so(db, index, caplog):
     run = bisect(db, broken(nightly(5)))
     text = render_runs([run])
     assert run.bisection == Bisection(nightly(1), "10.2.0")
-    assert "the index of nightlies could not be read" in text
+    assert "The index of nightlies could not be read" in text
     assert "127.0.0.1" in caplog.text
     assert "127.0.0.1" not in text
 

@@ -17,7 +17,7 @@ from rocm_triage.data.types.objections import LONE_STRANGER
 from rocm_triage.data.types.triage import Related
 
 MAX_SHOWN = 2
-LEAST_SAMENESS = 0.6  # from this an earlier issue is worth a comment, even without an answer
+LEAST_SAMENESS = 0.8  # from this an earlier issue is worth a comment, even without an answer
 _LEAST_IN_PASSING = 0.45  # the sameness from which an issue is named in a comment that is posted anyway
 _EVEN_SCORE = 7.0  # the ranking's sum that is reported as 0.5
 

@@ -14,6 +14,7 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.issues import load_issue, stored_refs
 from rocm_triage.data.store.pending import all_pending
 from rocm_triage.data.times import now
+from support.answered import CURE, FIRST, SECOND, THANKS
 from support.bot_setup import LABELS, REPO, crash_issue, make_bot
 from support.serving import Service
 
@@ -44,6 +45,17 @@ def test_its_threads_are_stored_and_kept_fresh(hub, db, service):
     hub.delete_comment(first)
     service.step(minutes=10)
     assert len(load_issue(db, ref).comments) == 1
+
+
+def test_an_answer_given_there_is_offered_here(hub, service):
+    solved = hub.open_issue(THEIRS, *FIRST, at=now() - timedelta(days=10))
+    hub.comment(solved, CURE, by="maintainer", at=now() - timedelta(days=9))
+    hub.comment(solved, THANKS, at=now() - timedelta(days=8))
+    ref = hub.open_issue(REPO, *SECOND, by="next")
+    service.step()
+    [comment] = hub.comments(ref)
+    assert "ROCFFT_PLAN_CACHE=0" in comment.body and "redirect.github.com/ROCm/TheRock/issues/1" in comment.body
+    assert all(request.path.startswith(f"/repos/{REPO}/") for request in hub.writes)
 
 
 def test_nothing_is_queued_obeyed_or_written_there(hub, db, service, runner):

@@ -158,6 +158,7 @@ def _own_version(thread: Thread, application: Application) -> Mention | None:
         *(m for m in find_in_answer(thread, field, _ANY_VERSION) if not majors or _major(m) in majors),
         *printed,
     ]
+    found = [mention for mention in found if mention.match.groupdict().get("version") != "0.0.0"]  # a build from source
     return min(found, key=lambda mention: mention.later, default=None)
 
 

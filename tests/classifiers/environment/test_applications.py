@@ -27,6 +27,7 @@ def application(body, **more):
         ("Source: llama.cpp, git revision 9f8e7d6c5b4a39281706.", "llama.cpp", "commit 9f8e7d6"),
         ("### Ollama version\n\n0.13.2", "ollama", "0.13.2"),
         (fenced('msg="Listening on [::]:11434 (version 0.9.6)"\nbuild: 7105 (3c4d5e6)'), "ollama", "0.9.6"),
+        (fenced('msg="Listening on [::]:11434 (version 0.0.0)"'), "ollama", None),
         ("**Which version of LM Studio?**\n0.3.31\n\n**Which operating system?**\n11", "lm-studio", "0.3.31"),
         (fenced("llama.cpp-win-x86_64-amd-rocm-avx2@1.52.0"), "lm-studio", None),
         (fenced("pytorch version: 2.8.0\nComfyUI version: 0.4.1"), "comfyui", "0.4.1"),

@@ -44,7 +44,8 @@ class LabelModel:
     variants: Mapping[str, Head]  # "lexical", and "semantic" if it was trained with an encoder
 
     def predict(self, reading: Reading) -> dict[str, Prediction]:
-        return self.judge(gather_evidence(reading, self.cues, own_labels=bool(self.card.repo)))
+        predictions = self.judge(gather_evidence(reading, self.cues, own_labels=bool(self.card.repo)))
+        return predictions if self.card.repo else _with_evident_crash(predictions, reading)
 
     def judge(self, evidence: Evidence) -> dict[str, Prediction]:
         variant, dense = "lexical", evidence.cues
@@ -58,6 +59,15 @@ class LabelModel:
             applied = confidence >= self.card.thresholds[variant][field] and evidence.is_readable
             predictions[field] = Prediction(labels[shares.argmax()], confidence, applied)
         return predictions if self.card.repo else _consistent(predictions)
+
+
+def _with_evident_crash(predictions: dict[str, Prediction], reading: Reading) -> dict[str, Prediction]:
+    """Where the words leave a bug's symptom in doubt, a process that died of a bad access is the best guess."""
+    symptom, errors = predictions["symptom"], [each.text for each in reading.signatures]
+    if errors[:1] != ["Segmentation fault"] or predictions["kind"].label != "bug" or symptom.applied:
+        return predictions
+    confidence = symptom.confidence if symptom.label == "crash" else min(symptom.confidence, 1 - symptom.confidence)
+    return predictions | {"symptom": Prediction("crash", confidence, False)}
 
 
 def _consistent(predictions: dict[str, Prediction]) -> dict[str, Prediction]:

@@ -14,6 +14,7 @@ _MAX_TEXT = 160
 _SHORTEST_PREFIX = 40  # reporters cut long messages short; less than this says too little
 
 _HINT = re.compile(
+    r"c0000005|3221225477|1073741819|"
     r"error|fail|fault|assert|abort|not |no |timeout|timed out|undefined|unable|exception|\*\*\*|e: |depends|bug:"
     r"|reset|dumped|terminate|illegal|invalid|overwrite|keysig|no_pubkey|mismatch|unexpected|nothing|stopped|sig[sabi]"
     r"|t locate|t find|fatal|floating point|out of memory|cannot|(?:─▶|cause:) because"

@@ -176,7 +176,8 @@ RULES = (
     # How a process ends
     _rule(
         "",
-        r"Segmentation fault|SIGSEGV|segfault at |(?i:exception:? (?:code:? )?(?:0xc0000005|access violation))",
+        r"Segmentation fault|SIGSEGV|segfault at |(?i:exception:? (?:code:? )?(?:0xc0000005|access violation))"
+        r"|(?i:(?:code|status):? \(?(?:0xc0000005|3221225477|-1073741819)\b)",  # as Windows gives it to a parent
         "Segmentation fault",
     ),
     _rule("", r"Aborted \(core dumped\)|SIGABRT|^Aborted$|Python error: Aborted", "Aborted"),

@@ -17,7 +17,7 @@ SYSTEM_PACKAGES = (
     " ca-certificates g++ libatomic1 libgomp1 libnuma1 lld python3-dev python3-pip && rm -rf /var/lib/apt/lists/*"
 )
 
-CMAKE = "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends cmake make"
+CMAKE = "apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends cmake make g++"
 
 
 def torch_command(wheel: Wheel) -> str:

@@ -44,7 +44,6 @@ def repro(cli, tmp_path):
         approval = ["--approve", found["sha256"]] if found else []
         _, printed, said = cli("repro", issue, "--config", config, "--json", *approval)
         assert printed, said
-        print(printed)  # shown when the test fails
         return json.loads(printed)
 
     return reproduce

@@ -165,9 +165,11 @@ def _tarballs(plan: Plan) -> list[str]:
 def _llama_cpp(version: str, gfx: str, sources: Sources) -> list[str]:
     options = '-DGGML_HIP=ON -DGGML_NATIVE=OFF -DLLAMA_CURL=OFF -DCMAKE_PREFIX_PATH="$ROCM_PATH"'
     options += ' -DCMAKE_HIP_COMPILER="$(hipconfig -l)/clang"'
+    # A bare b12345 is also the start of a commit's hash, and GitHub serves any fork's commit under this name.
+    revision = "refs/heads/master" if version == "master" else f"refs/tags/{version}"
     return [
         f"{_APT} make && {_CMAKE}",
-        _fetch("llama.cpp", _archive(sources, f"ggml-org/llama.cpp@{version}")),
+        _fetch("llama.cpp", _archive(sources, f"ggml-org/llama.cpp@{revision}")),
         _build("llama.cpp", options, "llama-bench", gfx),
     ]
 

@@ -88,7 +88,7 @@ def llama_bench(bench, arguments, weights):
     bench.write(f"{FILES}/m-q8_0.gguf", weights)
     fault = "Memory access fault by GPU node-2 on address 0x2000."
     plan = bench.plan(f"```\nllama-bench -hf acme/m:Q8_0 {arguments}\nbuild: 0123abcd (6100)\n```", error=fault)
-    bench.publish("ggml-org/llama.cpp/archive/b6100.tar.gz", {"build/bin/llama-bench": BENCH})
+    bench.publish("ggml-org/llama.cpp/archive/refs/tags/b6100.tar.gz", {"build/bin/llama-bench": BENCH})
     bench.set_up(plan, leave_out="cmake")
     (bench.folder / "supplies/llama.cpp/build/bin/llama-bench").chmod(0o755)
     return plan

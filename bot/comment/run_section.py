@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
 from rocm_triage.bot.comment.run_search import search_blocks
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
+from rocm_triage.data.types.installs import InstallStep
 from rocm_triage.data.types.runs import REPRODUCER, FailedCheck, Job, Plan, Result, Run
 from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, job_name, tally
 
@@ -69,7 +70,7 @@ def _in_full(run: Run, plan: Plan) -> Iterator[str]:
         yield _failures(result)
     if result and result.excerpt:
         log = fenced(_shortened(result.excerpt))
-        yield log if result.failed else _folded("The reproducer's output", log)
+        yield log if result.failed else _folded("Its output" if plan.needs == "cpu" else "The reproducer's output", log)
     if len(run.jobs) > 2:
         yield _folded("All that was tried", _releases(run))
     # They describe the planned environment, so they mean nothing where it was not built.
@@ -103,8 +104,8 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
     if found := [f"{name} {code(versions[key], 80)}" for key, name in _VERSIONS.items() if versions.get(key)]:
         yield "Found there", ", ".join(found)
     if plan.install:
-        steps = [f"{step.tool} install {' '.join(step.packages)}" for step in plan.install.steps]
-        yield "Replayed", ", then ".join(code(each, 200) for each in [*steps, *plan.install.checks])
+        steps = map(_as_typed, plan.install.steps)
+        yield "Replayed", ", then ".join(code(each, 400) for each in [*steps, *plan.install.checks])
     if not result and plan.cases:
         yield "Suite", ", ".join(plan.cases)
     elif job and result and result.modes:
@@ -117,6 +118,11 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
         yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
     elif not run.verification:
         yield "Requested", "automatically" if run.request.automatic else f"by {code(run.request.requested_by)}"
+
+
+def _as_typed(step: InstallStep) -> str:
+    options = [word for option in step.options for word in option if word]
+    return shlex.join([*(["uv", "pip"] if step.tool == "uv" else [step.tool]), "install", *options, *step.packages])
 
 
 def _failures(result: Result) -> str:

@@ -10,13 +10,17 @@ VENV = "/opt/replay"
 RECORD = "/var/log/replay"  # log, status, pip (its own log), and silent (the indexes that did not answer)
 OUTAGE = "outage"  # among the errors of the evidence
 
+# The installer then goes on, with whatever its other indexes have under the same name.
+_PASSED_OVER = re.compile(
+    r"Could not fetch URL (?!.*: 40[34] Client Error)|Some index files failed|[Ss]kipping repository|Ignoring repos"
+)
 _UNREACHED = re.compile(
-    r"Could not fetch URL (?!.*: 40[34] Client Error)|Retrying \(Retry|HTTP error (?:5..|429)|Read timed out"
+    r"Retrying \(Retry|HTTP error (?:5..|429)|Read timed out"
     r"|(?:Connection|Protocol|SSL|Proxy)Error|IncompleteRead|[Ii]ncomplete.download"
     r"|Connection (?:reset|refused|timed out)"
     r"|Failed to fetch|error sending request|Request failed after|HTTP status server error"
-    r"|^Err:[0-9]|Temporary failure|Could not resolve '|Some index files failed"
-    r"|Curl error|Failed to download metadata|Cannot download|[Ss]kipping repository|Download \(curl\) error"
+    r"|^Err:[0-9]|Temporary failure|Could not resolve '"
+    r"|Curl error|Failed to download metadata|Cannot download|Download \(curl\) error"
     r"|Valid metadata not found|No space left on device",
     re.MULTILINE,
 )
@@ -27,5 +31,7 @@ def read_record(name: str) -> str:
     return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
 
 
-def met_an_outage() -> bool:
-    return bool(read_record("silent") or _UNREACHED.search(read_record("log") + read_record("pip")))
+def met_an_outage(*, installed: bool) -> bool:
+    """An install that went through has got over a slow download, but may have done without a whole index."""
+    log = read_record("log") + read_record("pip")
+    return bool(read_record("silent") or _PASSED_OVER.search(log) or (not installed and _UNREACHED.search(log)))

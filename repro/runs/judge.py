@@ -56,9 +56,14 @@ def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
     first = failed[0] if failed else program
     modes = sorted({case.mode for case in job.cases if case.status != "skipped"})
     outcome = _outcome(first, REPRODUCER in passed, job, on_gpu or plan.needs == "cpu")
+    excerpt, detail = _excerpt(first.log, reported), ""
+    if outcome == "runner-error":
+        detail = "no check could run in this environment"
+    elif program.obstacle == without_gpu.NETWORK_FAILED:
+        excerpt, detail = "", excerpt  # it names the runner's proxies and mirrors
     return Result(
         outcome,
-        detail="no check could run in this environment" if outcome == "runner-error" else "",
+        detail=detail,
         passed=tuple(passed),
         failures=tuple(each.failure for each in failed if each.failure),
         matched=first.matched,
@@ -69,8 +74,8 @@ def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
         obstacle=program.obstacle,
         clean=program.clean,
         evidence=job.reproducer.evidence if job.reproducer else None,
-        excerpt=_excerpt(first.log, reported),
-        signatures=find_signatures(first.log) if first.failure or first.obstacle else (),
+        excerpt=excerpt,
+        signatures=find_signatures(first.log) if excerpt and (first.failure or first.obstacle) else (),
         built=on_gpu or job.image_digest is not None,
         image_digest=job.image_digest,
         versions=job.versions,
@@ -109,7 +114,8 @@ def _is_gone(failure: FailedCheck, first: Result, other: Result) -> bool:
     if not before or not after:
         return False
     if failure.status == "build-failed":
-        return "built" in after.reached
+        # After an install, "built" says only that the reporter's code exited with 0.
+        return "built" in after.reached and (other.clean or "installed" not in after.reached)
     if failure.beside_the_point or not other.clean or (before.gpu != "untouched" and after.gpu != "opened"):
         return False
     # All that the failed run did was done again, and no error was met that the failed run did not survive as well.
@@ -139,7 +145,7 @@ def _judge_case(case: CaseResult, reported: list[Signature]) -> _Seen:
 
 def _judge_reproducer(ran: ReproducerResult, plan: Plan, reported: list[Signature], on_gpu: bool) -> _Seen:
     if plan.needs == "cpu":
-        return _Seen(ran.log, *without_gpu.judge_stage(ran, plan))
+        return _Seen(ran.log, *without_gpu.judge_stage(ran, plan), clean=without_gpu.is_clean(ran, plan))
     printed = _without_code(ran.log, plan)
     met = [*ran.evidence.errors, *ran.evidence.failed_children] if ran.evidence else []
     unprinted = [error for error in met if error.rstrip(": ") not in " ".join(ran.log.split())]

@@ -37,6 +37,11 @@ def steadiness(run: Run) -> Iterator[str]:
 
 def range_found(run: Run, found: Bisection) -> Iterator[str]:
     bad = run.release_name(found.first_bad)
+    if found.last_good is None and not any(
+        job.purpose == "bisect" and job.comparison in {"fails", "differs"} for job in run.jobs
+    ):
+        yield "The bisection names no range, because no older build could be tried or gave an answer."
+        return
     if found.last_good is None:
         yield f"The bisection found no older build that passes; the oldest seen to fail is {bad}."
         return

@@ -50,6 +50,8 @@ def _headline(run: Run) -> str:
         if result and result.failures[0].check != REPRODUCER:
             return "The suite failed"
         return "Failed in another way" if run.plan and run.plan.signatures else "Failed"
+    if run.outcome == "no-hardware" and run.plan and run.plan.needs == "cpu":
+        return "No runner"
     if run.outcome == "not-reproduced" and _unchecked(run.plan):
         return "The reproducer ran to its end"
     return _HEADLINES[run.outcome]

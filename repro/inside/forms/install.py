@@ -15,11 +15,12 @@ def run(trial: Trial) -> Finished:
     status = read_record("status").strip()
     if not status.isdigit():
         raise CannotRun("the image holds no record of the install")
-    if status == "0":
+    is_outage = met_an_outage(installed=status == "0")
+    if status == "0" and not is_outage:
         trial.note("reached", "installed")
         return run_script(trial, f"{VENV}/bin:{os.environ['PATH']}:/opt/rocm/bin")
     trial.built = False
-    if met_an_outage():
+    if is_outage:
         trial.note("errors", OUTAGE)
     silent = "".join(f"\n[no answer from {address}]" for address in read_record("silent").split())
-    return Finished(int(status), read_record("log")[-LOG_BYTES:] + silent)
+    return Finished(int(status) or 1, read_record("log")[-LOG_BYTES:] + silent)

@@ -218,8 +218,8 @@ def test_an_install_spares_the_gpu_and_says_what_it_replays(install, db):
     run = load_run(db, run.key)
     assert not run.jobs[0].on_gpu and shlex.split(run.plan.reproducer.code) == ["true"]
     text = render_runs([run])
-    assert "A fresh install with today's packages on Ubuntu 24.04 and Python 3.12 is" in text
-    assert "`pip install torch`" in text and "approved" not in text
+    assert "A fresh install of today's packages on Ubuntu 24.04 and Python 3.12 is" in text
+    assert f"`pip install --index-url {INDEX} torch`" in text and "approved" not in text
 
 
 def fleet_without_gpu(gpus=()):

@@ -120,7 +120,7 @@ def test_an_import_fails_after_the_install(install, index):
     add_wheel(index.folder / "whl", "torchvision", "2.0")
     log = '$ python -c "import torch"\nOSError: libtile.so.1: cannot open shared object file: No such file or directory'
     ran = install("A library is missing", CONFLICT % ("pip", index.url, log))
-    assert ran["summary"].endswith("went through, and its first use failed with the issue's own error."), ran
+    assert ran["summary"].endswith("went through, but its first use failed with the issue's own error."), ran
     assert ran["jobs"][0]["result"]["versions"]["torch"] == "2.0"
 
 

@@ -4,10 +4,15 @@ from collections.abc import Iterator, Sequence
 
 from rocm_triage.data.types.runs import Bisection, Job, Run
 from rocm_triage.repro.planning.nightlies import is_nightly
+from rocm_triage.repro.planning.replay import UNPINNED
 from rocm_triage.repro.runs import repeats, workarounds
 from rocm_triage.repro.runs.changes import torch_change
 
 _NAMED = 4  # builds that gave no answer
+
+
+def build_name(run: Run, release: str) -> str:
+    return "today's packages" if release == UNPINNED else run.release_name(release)
 
 
 def doing(run: Run, job: Job) -> str:
@@ -27,7 +32,7 @@ def steadiness(run: Run) -> Iterator[str]:
         again = [job.comparison for job in run.jobs if job.release == release and not job.switch]
         seen = [*first, *(each for each in again if each not in {None, "untested"})]
         if "fails" in seen:
-            count = f"it showed in {seen.count('fails')} of {len(seen)} runs on {run.release_name(release)}"
+            count = f"it showed in {seen.count('fails')} of {len(seen)} runs on {build_name(run, release)}"
         else:
             count = f"{run.release_name(release)} passed, and then failed in another way"
         yield f"The failure is flaky: {count}."

@@ -2,7 +2,7 @@
 
 from rocm_triage.data.types.runs import REPRODUCER, SILENT_SYMPTOMS, Comparison, Job, Plan, Result, Run
 from rocm_triage.repro.runs import without_gpu
-from rocm_triage.repro.runs.search_words import doing, range_found, steadiness, switches_tried
+from rocm_triage.repro.runs.search_words import build_name, doing, range_found, steadiness, switches_tried
 
 COMPARISONS: dict[Comparison, str] = {
     "fails": "fails",
@@ -110,7 +110,7 @@ def follow_ups(run: Run) -> list[str]:
 
 def job_name(run: Run, job: Job) -> str:
     again = ", again" if job.purpose in {"repeat", "confirm"} else ""
-    return run.release_name(job.release) + (f" with {job.switch.name}" if job.switch else again)
+    return build_name(run, job.release) + (f" with {job.switch.name}" if job.switch else again)
 
 
 def tally(job: Job, result: Result, plan: Plan) -> str:

@@ -9,12 +9,13 @@ from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.times import now
 from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.data.types.installs import Install, InstallStep
-from rocm_triage.data.types.runs import Bisection, Job, Plan, Run, RunRequest, Stack
+from rocm_triage.data.types.runs import Bisection, Job, Plan, Result, Run, RunRequest, Stack
 from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.inside import replay
 from rocm_triage.repro.inside.forms import install
 from rocm_triage.repro.inside.spec import Spec
 from rocm_triage.repro.inside.trial import Trial
+from rocm_triage.repro.planning.replay import UNPINNED
 from rocm_triage.repro.runners.job import JobResult, ReproducerResult
 from rocm_triage.repro.runs.judge import compare, judge
 
@@ -44,7 +45,7 @@ def judged(plan, code, log, *reached, errors=()):
 def shown(plan, result, **fields):
     job = Job("job", "reported", "7.1.0", STACK, "own", False, True, now(), "ended", result=result)
     run = Run("run", "example/project#1", RunRequest("click", "maintainer"), now(), "finished", result.outcome)
-    return render_runs([replace(run, plan=plan, jobs=(job,), **fields)])
+    return render_runs([replace(run, plan=plan, **{"jobs": (job,), **fields})])
 
 
 @pytest.mark.parametrize(
@@ -119,3 +120,17 @@ def test_an_install_that_went_through_in_part_says_so():
     plan = install_plan(NO_LIBRARY, is_whole=False)
     text = shown(plan, judged(plan, 0, "", "installed", "built"))
     assert "A fresh install of ROCm 7.1.0 on Ubuntu 24.04 went through, but what fails for the reporter" in text
+
+
+def test_an_install_with_no_pin_has_no_release_to_name():
+    plan = install_plan(NO_LIBRARY)
+    failed = judged(plan, 1, NO_LIBRARY, "installed")
+    first = Job("job", "reported", UNPINNED, STACK, "own", False, True, now(), "ended", result=failed)
+    again = [replace(first, purpose="repeat", comparison=each) for each in ("fails", "passes")]
+    text = shown(plan, failed, jobs=(first, *again))
+    assert "2 of 3 runs on today's packages" in text and "ROCm latest" not in text
+
+
+def test_a_build_that_nobody_took_does_not_blame_the_hardware():
+    text = shown(build_plan(CRASH), Result("no-hardware"), jobs=())
+    assert "**No runner.** No runner with a sandbox" in text

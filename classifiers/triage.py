@@ -50,7 +50,7 @@ def triage_issues(
         exact, signatures = text if text.issue == original else assemble(original), _thread_signatures(reading)
         program, lacking = read_reproducer(exact)
         build = find_build(exact, signatures, program)
-        install = None if build else find_install(text, signatures)
+        install = None if build else find_install(text, signatures, symptom.label)
         is_failure = kind.label == "bug" or not kind.applied
         if program and program.supplies and (install or not is_failure):
             program = None  # a test's log may stand in a proposal, or show only that the install is broken

@@ -17,6 +17,7 @@ _FAMILY = re.compile(r"\bgfx[0-9]{2,3}[0-9aX]-(?:dcgpu|dgpu|igpu|all)\b")
 _PRINTED = re.compile(r"reproduce_test_failure\.py")
 _TEST_FAILS = re.compile(r"(?i)\b[cg]?tests?\b")
 _NOT_A_LIBRARY_TEST = re.compile(r"(?i)torch|\bjax\b|\bbuild(?:s|ing)?\b|compil|\blink")
+_SANITY = re.compile(r"FAILED tests/test_rocm_sanity\.py::|ERROR +test_rocm_sanity:")
 _SHARD = re.compile(r"\(shard ([0-9]{1,2})(?:/| of )([0-9]{1,2})\)")
 # The log's own command is repeated only if every word of it has a known form.
 _VALUES = {
@@ -50,7 +51,7 @@ def _checked(command: Command) -> dict[str, str] | None:
 
 
 def _worked_out(text: IssueText, environment: Environment) -> dict[str, str] | None:
-    """For a library's test on Linux, from the first run that is linked."""
+    """For a library's test or the sanity tests, on Linux, from the first run that is linked."""
     post = Post(text.title, text.blocks, text.whole)
     is_test = has_failed_tests(post.text) or (
         _TEST_FAILS.search(text.title)
@@ -62,15 +63,19 @@ def _worked_out(text: IssueText, environment: Environment) -> dict[str, str] | N
     run, library = _RUN.search(text.whole), tested_library(post)
     named = _FAMILY.findall(f"{text.title}\n{post.text}")
     families = named or [family for gfx in environment.gfx for family in therock_families(gfx)]
-    if not (is_test and run and library and families) or on_windows:
+    if not (run and families) or on_windows:
+        return None
+    build = {"--run-id": run[2], "--repository": run[1], "--amdgpu-family": families[0]}
+    if _SANITY.search(post.text):
+        script = f"AMDGPU_FAMILIES={families[0]} python {_TOOLS}/test_executable_scripts/test_sanity.py"
+        return {**build, "--test-script": script, "--fetch-artifact-args": "--sanity"}
+    if not (is_test and library):
         return None
     # The runner reads these two, which CI sets and the rerun does not.
     variables = f"TEST_COMPONENT={library.name.lower()} AMDGPU_FAMILIES={families[0]}"
     shard = _SHARD.search(text.whole)
     return {
-        "--run-id": run[2],
-        "--repository": run[1],
-        "--amdgpu-family": families[0],
+        **build,
         "--test-script": f"{variables} python {_TOOLS}/test_executable_scripts/test_runner.py",
         **({"--shard-index": shard[1], "--total-shards": shard[2]} if shard else {}),
         "--fetch-artifact-args": library.artifacts,

@@ -7,11 +7,16 @@ from itertools import pairwise
 
 from rocm_triage.classifiers.text.blocks import Block
 
-_PROMPT = re.compile(r"(?:\([\w .-]{1,40}\) ?)?(?:\[?[\w.-]{1,40}@[^$#\n]{1,120}[$#]|[\w~/.-]{0,60} ?\$|[❯➜%]) ++")
+_PROMPT = re.compile(
+    r"(?:\([\w .-]{1,40}\) ?)?(?:(?:\[?[\w.-]{1,40}@[^$#\n]{1,120}[$#]|[\w~/.-]{0,60} ?\$|[❯➜%λ]) ++"
+    r"|(?:PS )?[A-Za-z]:\\[^>\n]{0,200}> *+)"
+)
+_WINDOWS_PROGRAM = re.compile(r"\A(?:\.[\\/])?([\w-]{1,40})\.exe(?!\S)")
+_WINDOWS_VARIABLE = re.compile(r"\A(?:set |\$[Ee]nv:)([A-Z][A-Z0-9_]{0,79}) ?= ?(\"?)([\w.,:+-]++)\2\Z")
 _HEREDOC = re.compile(r"<<-? ?['\"]?(\w{1,30})")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+=")
 _CODE_SPAN = re.compile(r"`([^`\n]{3,500})`")
-_LIST_ITEM = re.compile(r"(?:[0-9]{1,2}[.)]|[-*]) ++")
+_LIST_ITEM = re.compile(r"^(?:(?:[0-9]{1,2}[.)]|[-*]) ++)?(?:(?:Run|run|Execute):? ++)?")
 _PLACEHOLDER = re.compile(r"<[A-Za-z][\w -]{0,40}>|/path/to|\.\.\.|/home/|~/|https?://|[A-Z]:\\")
 _SOURCE_FILE = re.compile(r"[^-].*\.(?:py|sh|cpp|cc|c|cu|hip|cl|ll|f90|F90|o|txt|yaml|json|onnx|gguf|csv)")
 _PYTHON = re.compile(r"python[0-9.]*")
@@ -89,7 +94,7 @@ def _commands(text: str) -> list[str]:
         command = line[prompt.end() if prompt else 0 :].strip()
         if (has_prompts and not prompt) or not command or command.startswith("#"):
             continue
-        parts = [command]
+        parts = [_as_on_linux(command)]
         if heredoc := _HEREDOC.search(command):
             while parts[-1] != heredoc[1]:
                 if (following := next(lines, None)) is None:
@@ -105,6 +110,10 @@ def _commands(text: str) -> list[str]:
         if len(commands) > _MAX_COMMANDS:
             break
     return commands
+
+
+def _as_on_linux(command: str) -> str:
+    return _WINDOWS_VARIABLE.sub(r"export \1=\3", _WINDOWS_PROGRAM.sub(r"\1", command))
 
 
 def _words(command: str) -> list[str]:

@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 PYTHON_TOOLS = ("pip", "uv")
+# A pattern for the programs of TheRock's wheels that start without a GPU.
+WHEEL_TOOLS = (
+    r"amd-smi|rocm-smi|hipcc|hipconfig|amdclang(?:\+\+)?|amdflang|offload-arch|hipify-(?:perl|clang)"
+    r"|rocprofv3|rocpd|rocgdb"
+)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rocm_triage.data.tables.wheels import NIGHTLY_DAYS, has_expired
-from rocm_triage.data.types.installs import PYTHON_TOOLS, Install, InstallStep
+from rocm_triage.data.types.installs import PYTHON_TOOLS, WHEEL_TOOLS, Install, InstallStep
 from rocm_triage.repro.planning.settings import PlanSettings
 from rocm_triage.repro.planning.wanted import Refusal
 
@@ -22,8 +22,9 @@ _ADDRESS = re.compile(r"https?://[a-z0-9.-]{1,100}(?::[0-9]{1,5})?(?:/\w[\w.+-]{
 _WHEEL = re.compile(r"[\w.+-]{1,200}\.(?:whl|tar\.gz)", re.ASCII)
 _SUITE = re.compile(r"(?: [a-z][a-z0-9-]{0,30}){0,3}")
 _CHECK = re.compile(
-    r"import [A-Za-z]\w{0,39}|rocm-sdk (?:test|init|targets|version|path --(?:root|bin|cmake))"
-    r"|(?:amd-smi|rocm-smi|hipcc|hipconfig|amdclang(?:\+\+)?|rocprofv3|offload-arch|hipify-perl)"
+    r"import [A-Za-z]\w{0,39}(?:\.[A-Za-z_]\w{0,39}){0,3}"
+    r"|rocm-sdk (?:test|init|targets|version|path --(?:root|bin|cmake))"
+    rf"|(?:{WHEEL_TOOLS})"
     r" (?:--help|-{0,2}version)",
     re.ASCII,
 )
@@ -69,12 +70,17 @@ def runnable_checks(install: Install) -> tuple[str, ...]:
         *re.split("[ _]", names),
         *(_BROUGHT if "torch" in names else _BROUGHT - {"torch", "triton"}),
     }
-    checks = tuple(check for check in install.checks if not check.startswith("import ") or check[7:] in known)
+    checks = tuple(check for check in install.checks if imported_by(check) in {None, *known})
     if install.checks and not checks:
         raise Refusal(
             "the import that fails is of a package that the install does not bring, or that is off the allowlist"
         )
     return checks
+
+
+def imported_by(check: str) -> str | None:
+    """The package, where the check is an import."""
+    return check.removeprefix("import ").partition(".")[0] if check.startswith("import ") else None
 
 
 def name_of(package: str) -> str:

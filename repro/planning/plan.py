@@ -1,10 +1,10 @@
 """An issue in, the closest real environment out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
-from rocm_triage.data.tables.releases import find_release
+from rocm_triage.data.tables.releases import find_release, newest_release
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Needs, Plan
 from rocm_triage.data.types.triage import Triage
@@ -151,7 +151,15 @@ def _without_gpu(
         return plan_build(issue, triage, triage.reproducer, gfx, release, nightly, chosen=bool(gpu))
     if not triage.install:
         return None
-    plan = plan_replay(triage, triage.install, settings, gfx, release, nightly)
+    try:
+        plan = plan_replay(triage, triage.install, settings, gfx, release, nightly)
+    except NoRelease:
+        # The guide of any day installs the newest release.
+        if not (current := issue.created_at and newest_release(issue.created_at.date())):
+            raise
+        plan = plan_replay(triage, triage.install, settings, gfx, current.version, None)
+        guess = f"the report names no ROCm release, so this is {current.version}, the newest when it was filed"
+        plan = replace(plan, exact=False, differences=(guess, *plan.differences))
     if rocm and (plan.stack.rocm not in {release, nightly} or triage.install.repositories):
         raise Refusal("the reporter's commands choose the release themselves")
     return plan

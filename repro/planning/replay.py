@@ -11,7 +11,7 @@ from rocm_triage.data.types.environment import Environment, value_of
 from rocm_triage.data.types.installs import PYTHON_TOOLS, Install, InstallStep
 from rocm_triage.data.types.runs import Plan, Stack
 from rocm_triage.data.types.triage import Reproducer, Triage
-from rocm_triage.repro.planning.checked_install import SOURCES, check_install, name_of, runnable_checks
+from rocm_triage.repro.planning.checked_install import SOURCES, check_install, imported_by, name_of, runnable_checks
 from rocm_triage.repro.planning.differences import NOT_LINUX, system_name
 from rocm_triage.repro.planning.replay_recipe import Repository, checks_script, replay_setup
 from rocm_triage.repro.planning.settings import PlanSettings
@@ -144,7 +144,7 @@ def _wheel_guide(install: Install, gfx: str, release: str | None, nightly: str |
     device = [] if indexes[0].gpus else [f"device-{gfx}"]
     published = next((each.rocm_build for each in wheels() if each.form == "therock" and each.rocm == build), build)
     pin = f"=={published}" if build == release and find_release(build) else ""
-    torches = [check[7:] for check in install.checks if re.fullmatch("import torch(?:vision|audio)?", check)]
+    torches = [name for name in ("torch", "torchvision", "torchaudio") if name in map(imported_by, install.checks)]
     extra = f"[{device[0]}]" if device else ""
     packages = (f"rocm[{','.join(['libraries', 'devel', *device])}]{pin}", *(name + extra for name in torches))
     return replace(install, steps=(InstallStep("pip", packages, (("--index-url", indexes[0].url),)),))

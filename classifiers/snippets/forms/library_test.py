@@ -10,7 +10,18 @@ from rocm_triage.data.tables.suites import Library, libraries
 from rocm_triage.data.types.supplies import Supplies
 from rocm_triage.data.types.triage import Reproducer
 
-HINTS = ("gtest_filter", "ctest", "FAILED ]", "FAILED  ]", "[ RUN ", "tests FAILED", "` test", "test_hip_api")
+HINTS = (
+    "gtest_filter",
+    "ctest",
+    "FAILED ]",
+    "FAILED  ]",
+    "[ RUN ",
+    "tests FAILED",
+    "` test",
+    "test_hip_api",
+    "Test",
+    "test/",
+)
 
 _MAX_TESTS = 10
 _GTEST = re.compile(r"(?<![\w.-])(?:\w{1,30}[-_]g?tests?|test_\w{1,80}+)(?:\.exe)?(?=['\", ].{0,400}?--gtest_filter)")
@@ -20,6 +31,11 @@ _CTEST = re.compile(r"(?<![\w.-])ctest(?![\w./-])")
 _CASE = r"([\w/]{1,300}+\.[\w/.-]{1,600}+)"
 _FAILED_CASE = re.compile(rf"\[ +FAILED +\] {_CASE}")
 _CASE_EVENT = re.compile(rf"\[ +(RUN|OK|SKIPPED|FAILED) +\] {_CASE}")
+# Without GoogleTest's marks, only the name of a parameterised case is told from a file's: Prefix/Suite.Case/value.
+_NAMED_CASE = re.compile(r"(?m)(?:^|[\s\"'`])(\w{1,99}+/\w{1,99}+\.\w{1,99}+/\w{1,400}+)(?=$|[\s\"'`,])")
+_TESTS_FAIL = re.compile(
+    r"(?i)^(?=.*\bg?tests?\b)(?=.*(?:fail|flak|hang|crash|fault|time[sd]? ?out))(?!.*(?:build|compil))"
+)
 _FAILED_PROGRAM = re.compile(
     r"\b[0-9]{1,5} - (\S{1,200}) \((?:Failed|Timeout|SEGFAULT|ILLEGAL|Subprocess|Child|Exit code|Not Run)"
     r"|Test +#[0-9]{1,5}: (\S{1,200}) \.++ ?(?:\*\*\*(?:Failed|Timeout|Exception|Not Run)|Subprocess)"
@@ -37,6 +53,8 @@ def find(post: Post) -> Reproducer | Lacking | None:
         return _reproducer(libraries()["rocprim"], _INSTALL_CHECK)
     if not (cases or programs) and "fail" in post.title.lower():
         programs = list(dict.fromkeys(_NAMED_PROGRAM.findall(post.text)))[:_MAX_TESTS]
+    if not (gtest or ctest or cases or programs) and _TESTS_FAIL.match(post.title):
+        cases = list(dict.fromkeys(_NAMED_CASE.findall(post.text)))[:_MAX_TESTS]
     if not (gtest or ctest or cases or programs) or not (library := tested_library(post, gtest or ctest)):
         return None
     if programs:

@@ -3,13 +3,15 @@
 import re
 
 from rocm_triage.classifiers.snippets.forms.post import Lacking, Post, written_out
-from rocm_triage.classifiers.snippets.shell import commands_in, is_in_steps, script_of
+from rocm_triage.classifiers.snippets.installs import SDK_TEST_ON_THE_GPU
+from rocm_triage.classifiers.snippets.python import python_program
+from rocm_triage.classifiers.snippets.shell import commands_in, is_in_steps, script_of, unwrap_python
 from rocm_triage.classifiers.snippets.typed import command_line, typed_commands
 from rocm_triage.classifiers.text.blocks import Block
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.types.triage import Reproducer
 
-HINTS = ("python", "-bench", "Driver", "Profiler")
+HINTS = ("python", "import ", "rocm_sdk", "-bench", "Driver", "Profiler")
 
 _STARTS = re.compile(
     r"(.*?)\bpython[0-9.]{0,5} (?:-u )?(?:\S{0,200}/)?(\w[\w.-]{0,80}\.py)\b(.*)", re.ASCII | re.DOTALL
@@ -22,7 +24,13 @@ _ENTERS = re.compile(
     r"|python[0-9.]* -m venv |cd [\w./~-]+$",
     re.DOTALL,
 )
-_CLIENT = re.compile(r"\b(?:(?:roc|hip)[a-z]{3,9}-bench|MIOpenDriver|ckProfiler)(?= )")
+_CLIENT = re.compile(r"\b(?:(?:roc|hip)[a-z]{3,9}-bench|MIOpenDriver|ckProfiler)(?:\.exe)?(?= )")
+_OF_A_LINK = re.compile(r"^-Wl,|^-Xlinker|\.(?:lib|obj|so[.0-9]*|[ao])$")  # then the client is what is being built
+_SETS_UP = re.compile(
+    r"(?:py|python[0-9.]*|uv) (?:-\S+ )*venv\b|\S*[\\/][Aa]ctivate(?:\.bat|\.ps1)?$|mkdir [\w./-]+$"
+    r"|(?:python[0-9.]* -m |uv )?pip3? (?:install|list|show|freeze)\b"
+)
+_IMPORTS = re.compile(r"(?:import [\w.]++|from [\w.]++ import \w++)")
 _OWN_DEVICES = re.compile(r"\b\w*VISIBLE_DEVICES=\S* +")
 
 
@@ -38,7 +46,22 @@ def find(post: Post) -> Reproducer | Lacking | None:
     code = script_of([command for command in steps if not _ENTERS.match(command)])
     if not code and not any(script_of(commands) for _, commands in typed):
         code = _client(post)
-    return Reproducer("shell", code) if code else None
+    if code or SDK_TEST_ON_THE_GPU.search(post.text):
+        return Reproducer("shell", code or "rocm-sdk test\n")
+    code = _after_the_install(steps) or _lone_import(post)
+    return Reproducer("python", code) if code else None
+
+
+def _after_the_install(steps: list[str]) -> str | None:
+    """The planned environment stands in for the install, so the program may import only what that has."""
+    rest = [command for command in steps if not _ENTERS.match(command) and not _SETS_UP.match(command)]
+    return python_program(unwrap_python(rest[0]) or "") if len(rest) == 1 else None
+
+
+def _lone_import(post: Post) -> str | None:
+    """The title says that an import goes wrong, and a step is that very import."""
+    steps = (command for block in post.blocks if is_in_steps(block) for command in commands_in(block))
+    return next((python_program(each) for each in steps if _IMPORTS.fullmatch(each) and each in post.title), None)
 
 
 def _is_step(block: Block) -> bool:
@@ -50,8 +73,12 @@ def _is_step(block: Block) -> bool:
 
 def _client(post: Post) -> str | None:
     """A library's benchmark client, among its own output. The libraries also log each call as one, up to the fault."""
-    found = [each for each in typed_commands(post.blocks, _CLIENT) if sum(word[:1] == "-" for word in each.words) > 2]
-    return script_of([command_line(found[-1].variables, found[-1].words)]) if found else None
+    found = [each for each in typed_commands(post.blocks, _CLIENT) if sum(word[:1] == "-" for word in each.words) > 1]
+    found = [each for each in found if not any(map(_OF_A_LINK.search, each.words))]
+    if not found:
+        return None
+    program, *arguments = found[-1].words
+    return script_of([command_line(found[-1].variables, [program.removesuffix(".exe"), *arguments])])
 
 
 def _program_and_command(post: Post, commands: list[str]) -> str | None:

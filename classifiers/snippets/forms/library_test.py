@@ -10,18 +10,7 @@ from rocm_triage.data.tables.suites import Library, libraries
 from rocm_triage.data.types.supplies import Supplies
 from rocm_triage.data.types.triage import Reproducer
 
-HINTS = (
-    "gtest_filter",
-    "ctest",
-    "FAILED ]",
-    "FAILED  ]",
-    "[ RUN ",
-    "tests FAILED",
-    "` test",
-    "test_hip_api",
-    "Test",
-    "test/",
-)
+HINTS = ("gtest_filter", "ctest", "FAILED ]", "FAILED  ]", "[ RUN ", " test", "Test", "test_hip_api")
 
 _MAX_TESTS = 10
 _GTEST = re.compile(r"(?<![\w.-])(?:\w{1,30}[-_]g?tests?|test_\w{1,80}+)(?:\.exe)?(?=['\", ].{0,400}?--gtest_filter)")

@@ -7,6 +7,7 @@ from rocm_triage.data.redaction import without_key_blocks
 from rocm_triage.data.text import clean_text
 
 _LINE_CHARACTERS = 2_000
+_END_LINES = 200_000  # are read at each end, since a small archive can hold fifty million empty ones
 _BEFORE, _AFTER = 3, 5  # the lines that are kept round an error
 _ERROR = re.compile(
     r"error\b(?![.=-])|failed|failure|fatal|fault\b(?<!default)|abort|exception|assert|undefined|unable to|cannot "
@@ -20,7 +21,7 @@ _STEP_FAILED = re.compile(r"(?m)^##\[error\](?:Process completed with exit code|
 
 def excerpt(log: str, characters: int) -> str:
     """The start, which names the machine; the end; and the first of each kind of error between them."""
-    lines = [_shortened(line) for line in without_key_blocks(clean_text(log)).split("\n")]
+    lines = [_shortened(line) for line in _lines(without_key_blocks(clean_text(log)))]
     kept: set[int] = set()
 
     def keep(numbers: Iterable[int], room: int) -> int:
@@ -56,6 +57,11 @@ def failing_step(job_log: str) -> str:
         return ""
     _, opened, step = log[: failed.end()].rpartition(_STEP)
     return step.partition(_END_OF_SCRIPT)[2].strip("\n") or step if opened else step
+
+
+def _lines(log: str) -> list[str]:
+    *first, rest = log.split("\n", _END_LINES)
+    return first + rest.rsplit("\n", _END_LINES)[-_END_LINES:]
 
 
 def _shortened(line: str) -> str:

@@ -2,13 +2,11 @@
 
 import gzip
 import io
-import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import IO
+from contextlib import contextmanager
+from typing import IO, Any
 
 import webencodings
 
@@ -19,7 +17,11 @@ MOST_ENTRIES = 500  # of any kind
 MOST_DEPTH = 2  # an archive in an archive
 MOST_UNPACKED_BYTES = 50 * 2**20
 
-_DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.error, tarfile.TarError)
+_MOST_LISTED = 20_000  # zipfile reads its whole list of entries at once
+_PATH_CHARACTERS = 500
+_HEADER_BYTES = 4096
+_LONG_HEADERS = {tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK, b"x", b"g", b"X"}  # the last three are pax's
+_ZIP_ENTRY = b"PK\x01\x02"
 _GZIP, _ZIP, _TAR, _TAR_AT = b"\x1f\x8b", b"PK\x03\x04", b"ustar", 257
 
 
@@ -39,13 +41,21 @@ def texts_in(name: str, data: bytes, check_time: Callable[[], object]) -> list[t
     return found
 
 
+class _TarEntry(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. In older Pythons, one long pax header can keep it busy for hours."""
+        if self.size < 0 or (self.type in _LONG_HEADERS and self.size > _HEADER_BYTES):
+            raise tarfile.ReadError("a header of an impossible size")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
 class _Unpacker:
     def __init__(self, check_time: Callable[[], object]) -> None:
         self.problem = "it holds no text"
         self._check_time, self._room, self._entries = check_time, MOST_UNPACKED_BYTES, 0
 
     def texts(self, name: str, data: bytes, depth: int) -> Iterator[tuple[str, str]]:
-        try:
+        with self._noting_damage():
             if data.startswith(_GZIP):
                 name, data = name.removesuffix(".gz"), self._read(gzip.GzipFile(fileobj=io.BytesIO(data)))
             if not (data.startswith(_ZIP) or data.startswith(_TAR, _TAR_AT)):
@@ -55,29 +65,40 @@ class _Unpacker:
             elif depth:
                 for inner, content in self._zip(data) if data.startswith(_ZIP) else self._tar(data):
                     yield from self.texts(f"{name}/{inner}", content, depth - 1)
-        except _DAMAGED:
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except Unread:
+            raise
+        except Exception:  # on a malformed file the libraries raise almost anything, IndexError and OverflowError too
             self.problem = "it is damaged"
 
     def _zip(self, data: bytes) -> Iterator[tuple[str, bytes]]:
+        if data.count(_ZIP_ENTRY) > _MOST_LISTED:
+            raise Unread(f"it holds more than {MOST_ENTRIES} files")
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             for entry in archive.infolist():
                 # zipfile puts no bound on what a piece of bzip2 or LZMA unpacks to.
                 is_bounded = entry.compress_type in {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
                 if self._is_wanted(entry.filename) and is_bounded and not entry.is_dir():
-                    with suppress(*_DAMAGED), archive.open(entry) as file:  # or under a password
+                    with self._noting_damage(), archive.open(entry) as file:  # or under a password
                         yield entry.filename, self._read(file)
 
     def _tar(self, data: bytes) -> Iterator[tuple[str, bytes]]:
-        with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:", tarinfo=_TarEntry) as archive:
             for entry in archive:
                 if self._is_wanted(entry.name) and entry.isfile() and (file := archive.extractfile(entry)):
                     yield entry.name.encode(errors="replace").decode().removeprefix("./"), self._read(file)
 
     def _is_wanted(self, path: str) -> bool:
+        self._check_time()
         self._entries += 1
         if self._entries > MOST_ENTRIES:
             raise Unread(f"it holds more than {MOST_ENTRIES} files")
-        return not any(part.startswith((".", "__MACOSX")) and part != "." for part in path.split("/"))
+        is_hidden = any(part.startswith((".", "__MACOSX")) and part != "." for part in path.split("/"))
+        return len(path) <= _PATH_CHARACTERS and not is_hidden
 
     def _read(self, file: IO[bytes] | gzip.GzipFile) -> bytes:
         self._check_time()

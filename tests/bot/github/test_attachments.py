@@ -296,3 +296,38 @@ def test_a_file_fetches_nothing_and_an_imported_issue_keeps_its_attachments(hub,
     shown = json.loads(cli("triage", ref, "--json")[1])
     assert shown["attachments"] == [{"name": "run.log", "kind": "file", "problem": None}]
     assert len(downloads(hub)) == 2
+
+
+def tar_header(kind, size=0, *, goes_on=False):
+    entry = tarfile.TarInfo("a")
+    entry.type, entry.size = kind, size
+    header = bytearray(entry.tobuf(tarfile.GNU_FORMAT))
+    header[482], header[148:156] = goes_on, b" " * 8
+    header[148:155] = b"%06o\0" % sum(header)
+    return bytes(header)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        tar_header(tarfile.GNUTYPE_SPARSE, goes_on=True),
+        tar_header(tarfile.GNUTYPE_LONGNAME, 2**80),
+        gzip.compress(tar_header(tarfile.XHDTYPE, 2**21) + b"1" * 2**21),
+    ],
+    ids=["cut short", "impossible size", "endless header"],
+)
+def test_a_malformed_archive_loses_nothing_else(hub, bot, data):
+    ref = report(hub, upload(hub, "logs.tar", data))
+    assert reconcile(bot, ref).writes
+    assert [each.problem for each in load_issue(bot.db, ref).attachments] == ["it is damaged"]
+
+
+def test_an_endless_name_or_list_is_not_read():
+    assert len(unpacked(zipped(**{"n" * 5000: "text", "short": "text"}))) == 1
+    with pytest.raises(Unread, match="more than 500 files"):
+        unpacked(b"PK\x03\x04" + b"PK\x01\x02" * 30_000)
+
+
+def test_only_the_ends_of_an_endless_log_are_read():
+    gap = "\n" * 250_000
+    assert excerpt(f"first error{gap}middle error{gap}last error", 1000).split() == ["first", "error", "last", "error"]

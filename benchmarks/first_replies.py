@@ -18,7 +18,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.comment.render import visible_length
+from rocm_triage.bot.comment.folding import visible_length
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.classifiers.answers.remarks import as_it_stood

@@ -1,11 +1,11 @@
 """The comment: the most useful thing first, and nothing when there is nothing specific to say."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rocm_triage.bot.comment import answers, facts
 from rocm_triage.bot.comment.attachments import attachments_note
+from rocm_triage.bot.comment.folding import folded, visible_length
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
 from rocm_triage.bot.comment.requests import questions_of, render_questions
@@ -24,7 +24,13 @@ MOST_FINDINGS = 2
 NOTHING_RUN = "Nothing was run on hardware."
 RELATED_HEADING = "Earlier issues that look alike:"
 TITLE_CHARACTERS = 120
-_UNSEEN = re.compile(r"<!--.*?-->|(?<=</summary>).*?</details>|(?<=\])\(https://[^\s)]*+\)", re.S)
+_FOLDS = {
+    "rerun": "How to run these tests again",
+    "offer": "For maintainers: start a run",
+    "supplied": "The suite's result",
+    "conflicts": "The build does not fit the GPU",
+    "notice": "For maintainers: the reply to your command",
+}
 _GPU_SYMPTOMS = {"crash", "hang", "wrong-result", "not-detected"}
 _ENDINGS = {
     "open": "still open",
@@ -104,18 +110,16 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     link = answers.render_answer(answer, triage.environment, quoted=False) if answer else ""
     cuts = [
         *((name, "") for name in ("invitation", "related", "more findings", "support", "requests")),
+        *((name, folded(summary, parts[name])) for name, summary in _FOLDS.items()),
         ("answer", link),
+        ("runs", folded("Reproduction", runs)),
+        ("finding", folded("The cause and the remedy", parts["finding"])),
     ]
     body = f"{header(settled)}\n{answers.hidden_line(answer)}{_fitted(parts, cuts)}"
     body += subjects_line(answer, findings, extras.withdrawn)
     is_sure = any(each.shown and not each.doubtful for each in triage.related)
     has_news = any(text for name, text in content.items() if name != "related" or is_sure)
     return Draft(body, specific=has_news or bool(offer and (offer.on_gpu or offer.without_gpu)), section=runs)
-
-
-def visible_length(markdown: str) -> int:
-    """Without hidden lines, folded sections and the addresses of links."""
-    return len(_UNSEEN.sub("", markdown))
 
 
 def _fitted(parts: dict[str, str], cuts: Sequence[tuple[str, str]]) -> str:

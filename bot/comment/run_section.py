@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from rocm_triage.bot.comment.folding import folded, visible_length
 from rocm_triage.bot.comment.run_privacy import class_of_error, is_about_the_environment, may_link, without_addresses
 from rocm_triage.bot.comment.run_search import search_blocks
 from rocm_triage.bot.markdown import code, fenced, one_line, plain
@@ -12,8 +13,10 @@ from rocm_triage.data.types.runs import REPRODUCER, FailedCheck, Job, Plan, Resu
 from rocm_triage.repro.runs.words import COMPARISONS, comparison_of, explain, follow_ups, headline, job_name, tally
 
 MAX_CHARACTERS = 20_000
+MOST_VISIBLE = 1_100  # characters, which leaves room for the rest of the comment
 _OTHER_RUNS = 8
 _FAILURES = 10
+_FOLD_CHARACTERS = 100
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 _VERSIONS = {"kernel": "kernel", "driver": "driver", "hip": "HIP", "torch": "PyTorch", "triton": "Triton"}
 
@@ -30,8 +33,8 @@ def render_runs(runs: Sequence[Run]) -> str:
         blocks += _in_full(started[-1], started[-1].plan)
     if others := started[-2::-1][:_OTHER_RUNS]:
         lines = [f"- **{headline(run)}.** {plain(' '.join([explain(run), *follow_ups(run)]), 800)}" for run in others]
-        blocks.append(_folded("Earlier runs", "\n".join(lines)))
-    return _fitted(blocks)
+        blocks.append(folded("Earlier runs", "\n".join(lines)))
+    return _with_rest_folded(_fitted(blocks), always=3 if note else 2)
 
 
 def refusal(runs: Sequence[Run]) -> str:
@@ -70,14 +73,14 @@ def _in_full(run: Run, plan: Plan) -> Iterator[str]:
         yield _failures(result)
     if result and result.excerpt:
         log = fenced(_shortened(result.excerpt))
-        yield log if result.failed else _folded("Its output" if plan.needs == "cpu" else "The reproducer's output", log)
+        yield log if result.failed else folded("Its output" if plan.needs == "cpu" else "The reproducer's output", log)
     if len(run.jobs) > 2:
-        yield _folded("All that was tried", _releases(run))
+        yield folded("All that was tried", _releases(run))
     # They describe the planned environment, so they mean nothing where it was not built.
     if plan.differences and result and result.built:
         listed = "\n".join(f"- {plain(difference, 300)}" for difference in plan.differences)
         title = "What differed from the reporter's machine"
-        yield f"{title}:\n\n{listed}" if result.outcome == "not-reproduced" else _folded(title, listed)
+        yield f"{title}:\n\n{listed}" if result.outcome == "not-reproduced" else folded(title, listed)
     if run.active:
         yield "`/repro cancel` stops it."
     elif not (run.verification and plan.axis == "triton"):  # no option chooses a release of Triton
@@ -159,12 +162,17 @@ def _shortened(log: str) -> str:
     return "\n".join(lines)
 
 
-def _folded(summary: str, body: str) -> str:
-    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
-
-
-def _fitted(blocks: list[str]) -> str:
-    """Whole blocks go, the longest first, since a cut could leave a code fence open."""
-    while len(text := "\n\n".join(blocks)) >= MAX_CHARACTERS:
-        blocks.remove(max(blocks, key=len))
+def _with_rest_folded(blocks: list[str], always: int) -> str:
+    """The first blocks hold the outcome."""
+    for shown in range(len(blocks), 0, -1):
+        text = "\n\n".join([*blocks[:shown], folded("More about this run", "\n\n".join(blocks[shown:]))]).strip()
+        if shown <= always or visible_length(text) <= MOST_VISIBLE:
+            break
     return text
+
+
+def _fitted(blocks: list[str]) -> list[str]:
+    """Whole blocks go, the longest first, since a cut could leave a code fence open."""
+    while len("\n\n".join(blocks)) >= MAX_CHARACTERS - _FOLD_CHARACTERS:
+        blocks.remove(max(blocks, key=len))
+    return blocks

@@ -6,8 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rocm_triage.bot.comment.answers import read_shown, render_answer
-from rocm_triage.bot.comment.markers import read_boxes
-from rocm_triage.bot.comment.render import MOST_VISIBLE, Extras, render_comment, visible_length
+from rocm_triage.bot.comment.folding import folded, visible_length
+from rocm_triage.bot.comment.markers import SettledRuns, read_boxes, read_settled
+from rocm_triage.bot.comment.offer import Offer
+from rocm_triage.bot.comment.render import MOST_VISIBLE, Extras, render_comment
 from rocm_triage.data.store import store_path
 from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.types.answers import Answer, Piece, Resolution
@@ -104,3 +106,17 @@ def test_triage_gives_the_answers_as_json(db, cli, tmp_path):
     assert found["url"] == "https://github.com/ROCm/ROCm/issues/10#issuecomment-1001"
     assert found["shown"] and found["confidence"] > 0.5 and "ROCFFT_PLAN_CACHE=0" in found["quote"]
     assert "> export ROCFFT_PLAN_CACHE=0" in result["comment"]
+
+
+def test_what_cannot_be_dropped_is_folded_and_still_works():
+    bug, runs = Prediction("bug", 1, True), SettledRuns(frozenset({"one"}), ("It ran. " * 300).strip())
+    triage = Triage("a/b#20", bug, bug, bug, ON_640, answers=(answer(),), rerun="ctest " * 400)
+    extras = Extras(earlier_runs=runs, offer=Offer("gfx1100", "6.4.0", True), notice="A draft. " * 250)
+    body = render_comment(new_issue(), triage, extras).body
+    assert visible_length(body) < MOST_VISIBLE and "ctest" in body and "A draft" in body
+    assert read_settled(body) == runs and len(read_boxes(body)) == 1
+
+
+def test_folds_nest_and_marks_in_code_hide_nothing():
+    assert visible_length(folded("Log", folded("Inner", "a") + "```\n</details>\n```\nmore") + "<!-- x -->") == 3
+    assert visible_length("`<!--` seen `-->`") == 17

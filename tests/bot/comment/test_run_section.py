@@ -4,8 +4,9 @@ from itertools import count
 
 import pytest
 
+from rocm_triage.bot.comment.folding import visible_length
 from rocm_triage.bot.comment.run_privacy import without_addresses
-from rocm_triage.bot.comment.run_section import MAX_CHARACTERS, render_runs
+from rocm_triage.bot.comment.run_section import MAX_CHARACTERS, MOST_VISIBLE, render_runs
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.times import now
 from rocm_triage.repro.planning.settings import PlanSettings
@@ -224,3 +225,11 @@ def test_other_releases_are_not_said_to_show_the_reported_fault_when_the_first_d
     text = shown(db, ScriptedRunner(lambda job: result(job, failing=("conv", OTHER_ERROR))), approve=False)
     assert "**The suite failed.**" in text
     assert "which may not be the reported one. Still fails on" in text
+
+
+def test_a_long_section_shows_its_outcome_and_folds_the_rest(db):
+    cases = [CaseResult(f"matmul-{number}", "matmul", "gpu", "error", "it raised, " * 20) for number in range(10)]
+    run = advance(db, ScriptedRunner(lambda job: replace(result(job), cases=tuple(cases))), start(db))
+    section = render_runs([run])
+    seen, _, rest = section.partition("<details><summary>More about this run")
+    assert visible_length(section) <= MOST_VISIBLE and explain(run) in seen and "matmul-9" in rest

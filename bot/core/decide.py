@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Literal
 
+from rocm_triage.bot.comment.answers import read_shown
 from rocm_triage.bot.comment.edits import around_edits, without_fallen_answer
 from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of, stamped
 from rocm_triage.bot.comment.render import Draft, Extras, render_comment
@@ -71,7 +72,7 @@ class Decision:
 
 def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -> Decision:
     if situation.orders.muted:
-        return Decision(silence="the bot is muted here")
+        return Decision([] if issue.locked else _taking_back(situation), "the bot is muted here")
     if issue.locked:
         return Decision(silence="the issue is locked")
     existing = situation.own.comment if situation.own else None
@@ -94,10 +95,27 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
 
 
 def _checked(triage: Triage, situation: Situation) -> tuple[Answer, ...]:
-    """The shown answer, if its source was just seen to stand."""
-    if not (answer := triage.answer) or not situation.sources.get(answer.resolution.fingerprint):
+    """The shown answer, if its source was just seen to stand. Where GitHub fails to say, the comment stays as it is."""
+    if not (answer := triage.answer):
         return ()
-    return (replace(answer, agreeing=tuple(ref for ref in answer.agreeing if situation.titles.get(ref) is not None)),)
+    shown = read_shown(situation.own.comment.body) if situation.own else None
+    stands = situation.sources.get(answer.resolution.fingerprint)
+    if not (stands or (stands is None and shown and shown.fingerprint == answer.resolution.fingerprint)):
+        return ()
+    titles = {**dict.fromkeys(shown.refs if shown else (), ""), **situation.titles}
+    return (replace(answer, agreeing=tuple(ref for ref in answer.agreeing if titles.get(ref) is not None)),)
+
+
+def _without_fallen_quotations(body: str, situation: Situation) -> str:
+    return without_lessons(without_fallen_answer(body, situation.titles, situation.sources), situation.lapsed)
+
+
+def _taking_back(situation: Situation) -> list[Write]:
+    """The one write of a muted bot."""
+    comment = situation.own.comment if situation.own else None
+    if not comment or (body := _without_fallen_quotations(comment.body, situation)) == comment.body:
+        return []
+    return [Write("edit-comment", body, "what it quotes has changed or is gone", comment.id)]
 
 
 def withdrawals(comments: Sequence[Comment], first: Comment, bot_login: str) -> list[Write]:
@@ -130,8 +148,7 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     comment, triage_at = own.comment, situation.orders.triage_at
     handed_back = triage_at and comment.updated_at and triage_at > comment.updated_at and not own.pasted
     if own.edited and not handed_back:
-        body = without_fallen_answer(comment.body, situation.titles, situation.sources)
-        body = without_lessons(body, situation.lapsed)
+        body = _without_fallen_quotations(comment.body, situation)
         body = around_edits(body, draft, situation.extras.round, situation.ticks, situation.titles)
     # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
     elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):

@@ -36,9 +36,10 @@ def draft_lesson(
         raise Unteachable("it has no address on GitHub, so its quotation would have no source")
     cure = find_cure(issue, comment_id)
     failure = word_failure(draft_case(assemble(redact_issue(issue)), triage, cure, phrase), cure, at.date())
-    quoted = next(each.body for each in issue.comments if fingerprint(issue.title, each.body) == cure.fingerprint)
+    quoted = next(each for each in issue.comments if fingerprint(issue.title, each) == cure.fingerprint)
     entry = failure.model_dump_json(exclude_defaults=True)
-    return Lesson(issue.ref, _id_for(db, issue.ref), entry, source_hash(quoted), "draft", login, at)
+    source = source_hash(quoted.body, quoted.author.login)
+    return Lesson(issue.ref, _id_for(db, issue.ref), entry, source, "draft", login, at)
 
 
 def would_match(db: Database, lesson: Lesson) -> Iterator[tuple[Issue, str]]:

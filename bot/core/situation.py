@@ -37,7 +37,9 @@ def read_situation(
     may_speak = own or asked or orders.asked_at or not reason_to_stay_out(issue, triage, bot.config, thread.judged_at)
     named = {each.ref for each in triage.related if each.shown} | named_issues(own.comment.body if own else "")
     named |= quoted_issues(thread, triage)
-    named = named if may_speak and not (orders.muted or issue.locked) else set()
+    if orders.muted:  # it only takes a quotation back
+        named = quoted_issues(thread, triage.without_guesses())
+    named = named if may_speak and not issue.locked else set()
     titles, title_of = {}, title_reader(db, github, repository.name)
     for ref in named:
         with suppress(Unavailable):  # another repository's outage costs only that line

@@ -77,7 +77,7 @@ def find_resolution(issue: Issue, model: ExtractionModel | None = None) -> Resol
         passage,
         kind,
         strengths[at],
-        fingerprint(issue.title, remark.comment.body),
+        fingerprint(issue.title, remark.comment),
         author=author.login,
         by="maintainer" if author.is_staff else "reporter" if remark.role == "reporter" else "outsider",
         comment_id=remark.comment.id,
@@ -96,7 +96,11 @@ def _chance(head: Head, row: Row) -> float:
 def _is_confirmed(remarks: Sequence[Remark], chances: Sequence[float]) -> bool:
     """From the answer on. The reporter says that it works, before any other advice, and never takes that back."""
     replies = [(each, chance) for each, chance in zip(remarks, chances, strict=True) if each.role == "reporter"]
+    advice = remarks[0].comment
+    edited_at = advice.updated_at if remarks[0].role == "other" and advice.was_edited else None
     for at, (reply, chance) in enumerate(replies[:2]):
+        if edited_at and (reply.comment.created_at or edited_at) <= edited_at:
+            continue  # an outsider could swap the words that were confirmed
         if "works" in reply.cues and (chance >= _SURE_CONFIRMATION or reply is remarks[0]):
             return not any("still" in each.cues for each, _ in replies[: at + 1] + replies[-1:])
     return False

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from rocm_triage.classifiers.endings.cues import cues_of
+from rocm_triage.classifiers.text.authored import authored
 from rocm_triage.classifiers.text.blocks import split_blocks
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.answers import Piece
@@ -14,8 +15,6 @@ from rocm_triage.data.types.issues import Comment, Issue
 _CHARACTERS = 6_000  # of a comment
 _MOST_REMARKS = 60  # of a longer thread, the first and the last are read
 _MOST_PIECES = 40
-# What its readers never saw must not be quoted: hidden text, struck-out advice, and the mail that a reply carries.
-_UNSEEN = re.compile(r"<!--.*?(?:-->|\Z)|~~[^~]++~~|<(del|s|strike)>.*?</\1>|^On [^\n]{5,200}wrote:$.*", re.S | re.M)
 _IMAGE = re.compile(r"!\[[^\]\[\n]*+\]\([^()\n]*+\)|<img [^<>]*+>|</?(?:details|summary|br|b|p)\b[^<>]*+>")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!^\d\.) ++(?=[^a-z])")
 _ADDRESS = re.compile(r"^(?:(?:hi|hello|hey)\b[ ,]*+)?(?:@[\w/-]++[ ,.:!]*+(?:and (?=@))?)++", re.I)
@@ -62,7 +61,7 @@ def plain_words(text: str) -> str:
 @lru_cache(maxsize=4096)  # the threads of a wave are read again for each new issue in it
 def _read(body: str) -> tuple[tuple[Piece, ...], str, frozenset[str]]:
     pieces: list[Piece] = []
-    for block in split_blocks(_UNSEEN.sub("", clean_text(body))):
+    for block in split_blocks(authored(clean_text(body))):
         if block.kind == "code":
             pieces.append(Piece(block.text.strip("\n"), is_code=True))
         elif block.kind == "prose":

@@ -66,7 +66,7 @@ def _cure_in(issue: Issue, comment_id: int) -> Resolution:
     comment, (passage, is_partial) = remark.comment, choose_passage(remark.pieces, [1.0] * len(remark.pieces))
     if not passage:
         raise Unteachable("that comment begins with more than can be quoted")
-    whence = fingerprint(issue.title, comment.body)
+    whence = fingerprint(issue.title, comment)
     found = Resolution(issue.ref, passage, "advice", 1.0, whence, comment.author.login, comment_id=comment_id)
     return replace(found, said_at=comment.created_at, is_partial=is_partial)
 

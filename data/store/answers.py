@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store.issues import load_issue
+from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.times import from_text, now, to_text
 from rocm_triage.data.types.answers import Piece, Resolution, fingerprint, fingerprints
 
@@ -36,12 +37,14 @@ def forget_quotation(db: Database, ref: str) -> None:
 
 
 def refs_with_doubtful_quotations(db: Database) -> list[str]:
-    """Those whose source was edited or deleted, or has not been looked at for a while."""
+    """Those whose source was edited, deleted or made private, or has not been looked at for a while."""
+    trackers = load_trackers(db)
     rows = db.execute("SELECT ref, state, source, fingerprint, looked_at FROM quotations JOIN reports USING (ref)")
     return [
         ref
         for ref, state, source, quoted, looked_at in rows.fetchall()
         if now() - from_text(looked_at) > _LOOK_AGAIN.get(state, _LOOK_AGAIN["closed"])
+        or not trackers.may_show(source, ref.partition("#")[0])
         or not (issue := load_issue(db, source))
         or quoted not in fingerprints(issue)
     ]

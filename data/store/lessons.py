@@ -46,8 +46,9 @@ class Lesson:
         return hashlib.sha256(said.encode()).hexdigest()[:12]
 
 
-def source_hash(comment: str) -> str:
-    return hashlib.sha256(comment.encode(errors="replace")).hexdigest()[:16]
+def source_hash(text: str, author: str = "") -> str:
+    """A comment goes with its author, so that a stranger's copy cannot stand in for it."""
+    return hashlib.sha256(f"{author.lower()}\n{text}".encode(errors="replace")).hexdigest()[:16]
 
 
 def save_lesson(db: Database, lesson: Lesson) -> None:
@@ -68,8 +69,8 @@ def taught_lessons(db: Database) -> list[Lesson]:
 
 def source_stands(db: Database, lesson: Lesson) -> bool:
     """False once the comment that it quotes was edited or deleted."""
-    bodies = db.execute("SELECT body FROM comments WHERE ref = ?", [lesson.ref]).fetchall()
-    return any(source_hash(body) == lesson.source for (body,) in bodies)
+    comments = db.execute("SELECT body, author FROM comments WHERE ref = ?", [lesson.ref]).fetchall()
+    return any(source_hash(*each) == lesson.source for each in comments)
 
 
 def refs_holding(db: Database, word: str) -> list[str]:

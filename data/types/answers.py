@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 
-from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.issues import Comment, Issue
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,12 @@ class Answer:
         return self.confidence >= 0.7 and not self.other_gpu
 
 
-def fingerprint(title: str, comment: str = "") -> str:
-    return hashlib.sha256(f"{title}\n{comment}".encode(errors="replace")).hexdigest()[:16]
+def fingerprint(title: str, comment: Comment | None = None) -> str:
+    """With its author, so that a stranger's copy cannot stand in for a comment that is gone."""
+    said = f"{comment.author.login.lower()}\n{comment.body}" if comment else ""
+    return hashlib.sha256(f"{title}\n{said}".encode(errors="replace")).hexdigest()[:16]
 
 
 def fingerprints(issue: Issue) -> set[str]:
     """Of all that could be quoted from it."""
-    return {fingerprint(issue.title, body) for body in ("", *(each.body for each in issue.comments))}
+    return {fingerprint(issue.title, each) for each in (None, *issue.comments)}

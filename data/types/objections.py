@@ -39,7 +39,7 @@ def weigh(objections: Iterable[Objection]) -> dict[str, float]:
 
 
 def _weight(roles: list[Role]) -> float:
-    if len(roles) == 1 and "maintainer" not in roles:
+    if "maintainer" not in roles and roles.count("reporter") < 2:
         return LONE_STRANGER
     bystanders = min(_ALL_BYSTANDERS, roles.count("bystander") * _WEIGHTS["bystander"])
     return bystanders + sum(_WEIGHTS[role] for role in roles if role != "bystander")

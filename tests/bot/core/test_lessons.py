@@ -211,3 +211,11 @@ def test_a_deleted_source_is_also_taken_out_of_an_edited_comment(hub, bot, teach
     hub.delete_issue(ref)
     reconcile(bot, new)
     assert ("rm -r" in comment.body, ref in comment.body, "I agree." in comment.body) == (False, False, True)
+
+
+def test_a_strangers_copy_does_not_keep_a_lesson_alive(hub, bot, teach):
+    ref = taught(hub, teach)
+    hub.comment(ref, CURE, by="stranger")
+    hub.delete_comment(hub.comments(ref)[0].id)
+    reconcile(bot, ref)
+    assert not fires(bot)

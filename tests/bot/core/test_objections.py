@@ -90,12 +90,12 @@ def test_one_stranger_switches_nothing_off_and_two_maintainers_do(hub, bot, cli,
     assert json.loads(cli("status", "--db", tmp_path / "store.db", "--json")[1])["held_back"] == ["old-plugin"]
 
 
-def test_a_crowd_of_bystanders_weighs_as_one_reporter():
+def test_a_crowd_of_bystanders_weighs_as_one_stranger():
     def weight(role, people):
         at = datetime(2026, 1, 1, tzinfo=UTC)
         return weigh(Objection("a/b#1", f"user{n}", role, at, against="answer:a") for n in range(people))["answer:a"]
 
-    assert [weight("bystander", 50), weight("reporter", 1), weight("reporter", 6)] == [0.5, 0.25, 3]
+    assert [weight("bystander", 50), weight("reporter", 1), weight("reporter", 6)] == [0.25, 0.25, 3]
 
 
 def test_an_objection_lowers_a_learned_answer_and_only_a_maintainers_hides_it(hub, bot):

@@ -9,6 +9,7 @@ from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.github.sync import sync_repository
 from rocm_triage.data.store import answers
 from rocm_triage.data.store.answers import refs_with_doubtful_quotations
+from rocm_triage.data.store.issues import save_issue
 from support.answered import CURE, FIRST, SECOND, THANKS
 from support.bot_setup import LABELS, REPO, make_bot
 from support.github_world import MAINTAINER
@@ -81,3 +82,52 @@ def test_an_issue_is_looked_at_again_when_its_source_changes_and_every_day(hub, 
     assert refs_with_doubtful_quotations(db) == []
     monkeypatch.setattr(answers, "now", lambda: hub.now() + timedelta(hours=25))
     assert refs_with_doubtful_quotations(db) == [ref]
+
+
+@pytest.mark.parametrize("path", ["/acme/other/issues/1/comments", "/acme/other/issues/1"])
+def test_an_outage_leaves_a_posted_answer_as_it_is(hub, db, issues, path):
+    *_, ref = issues
+    assert "CACHE=0" in said(hub, db, ref)
+    hub.fail("GET", path, 500, times=3)
+    result = reconcile(make_bot(hub, db), ref)
+    assert result.retry_at and not result.writes
+
+
+def test_a_strangers_copy_does_not_keep_a_deleted_answer_alive(hub, db, issues):
+    earlier, cure, ref = issues
+    said(hub, db, ref)
+    hub.comment(earlier, CURE, by="stranger")
+    hub.delete_comment(cure)
+    assert "CACHE=0" not in said(hub, db, ref)
+
+
+def test_a_muted_bot_takes_its_quotation_back(hub, db, issues):
+    _, cure, ref = issues
+    said(hub, db, ref)
+    hub.comment(ref, "/triage mute", by=MAINTAINER)
+    assert "CACHE=0" in said(hub, db, ref)
+    hub.delete_comment(cure)
+    assert "CACHE=0" not in said(hub, db, ref) and not reconcile(make_bot(hub, db), ref).writes
+
+
+def test_an_issue_is_looked_at_again_when_its_source_becomes_private(hub, db, issues):
+    earlier, _, ref = issues
+    said(hub, db, ref)
+    hub.issue(earlier).repo.private = True
+    sync_repository(db, hub.client(), Repository(name=OTHER))
+    assert refs_with_doubtful_quotations(db) == [ref]
+    assert "CACHE=0" not in said(hub, db, ref) and refs_with_doubtful_quotations(db) == []
+
+
+def test_an_outsiders_cure_is_not_linked_once_it_is_edited_after_the_thanks(hub, db, issues):
+    earlier, cure, ref = issues
+    hub.delete_issue(earlier)
+    then = hub.now() - timedelta(hours=5)
+    earlier = hub.open_issue(OTHER, *FIRST, at=then)
+    cure = hub.comment(earlier, CURE, by="stranger", at=then + timedelta(hours=1))
+    hub.comment(earlier, THANKS, at=then + timedelta(hours=2))
+    db.execute("DELETE FROM reports")
+    save_issue(db, hub.client().fetch_thread(earlier), whole_thread=True)
+    assert f"#issuecomment-{cure}" in said(hub, db, ref)
+    hub.edit_comment(cure, CURE.replace("CACHE=0", "CACHE=planted"))
+    assert f"#issuecomment-{cure}" not in said(hub, db, ref)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rocm_triage.bot.comment.markers import SUITE, Box, box_line
 from rocm_triage.bot.markdown import fenced, plain
 from rocm_triage.data.types.triage import Reproducer
+from rocm_triage.repro.planning.replay import FOLLOWS_AN_INSTALL
 
 MAX_SHOWN_CHARACTERS = 16_000
 _HIGHLIGHTS = {"python": "python", "hip": "cpp"}  # any other form is a shell script
@@ -50,6 +51,8 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
         lines += ["", offer.lacking]
     elif supplies and not offer.on_gpu:
         lines += ["", "The reproducer needs that GPU."]
+    elif reproducer and offer.is_install and reproducer.language not in FOLLOWS_AN_INSTALL:
+        lines += ["", "The reproducer is left out, since only Python or shell code can follow an install."]
     elif reproducer and (shown := _shown_faithfully(reproducer)):
         name = _NAMES.get(reproducer.language, "shell code")
         gpus = f", on {supplies.gpus} GPUs" if supplies and supplies.gpus > 1 else ""

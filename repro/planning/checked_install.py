@@ -41,6 +41,8 @@ _MOVED = {
     "https://d2awnip2yjpvqn.cloudfront.net/": "https://rocm.nightlies.amd.com/",
     "https://d25kgig7rdsyks.cloudfront.net/": "https://rocm.devreleases.amd.com/",
 }
+# It holds what torch depends on, and a ROCm build outranks its own build of the same version.
+_DEPENDENCIES = "https://download.pytorch.org/whl/cpu"
 # What comes with ROCm's wheels, under a name that no command gives.
 _BROUGHT = {"rocm_sdk", "rocm_sdk_core", "rocm_sdk_devel", "amdsmi", "triton", "torch"}
 
@@ -51,7 +53,7 @@ def check_install(install: Install, settings: PlanSettings) -> tuple[Install, li
     steps = [
         _python_step(s, settings, notes) if s.tool in PYTHON_TOOLS else _system_step(s, notes) for s in install.steps
     ]
-    kept = tuple(step for step in steps if step.packages)
+    kept = tuple(_confined(step, settings, notes) for step in steps if step.packages)
     if steps and not kept:
         raise Refusal(
             "the install names no package that may be fetched: only files, the driver, or names off the allowlist"
@@ -59,6 +61,7 @@ def check_install(install: Install, settings: PlanSettings) -> tuple[Install, li
     repositories = tuple(_repositories(install.repositories, settings, notes))
     checks = tuple(check for check in install.checks if _CHECK.fullmatch(check))
     is_whole = install.is_whole and [len(step.packages) for step in steps] == [len(s.packages) for s in install.steps]
+    is_whole = is_whole and list(kept) == steps  # the reported fault may lie in what the default index gave
     return Install(kept, install.guide, repositories, checks, is_whole), list(dict.fromkeys(notes))
 
 
@@ -101,13 +104,8 @@ def _python_step(step: InstallStep, settings: PlanSettings, notes: list[str]) ->
             options.append((name, _source(value, settings, notes)))
         elif _OPTIONS[step.tool].fullmatch(f"{name} {value}"):
             options.append((name, value))
-    # Anyone can publish on the default index, and a package's set-up is code.
-    if "--index-url" not in dict(options) and any(map(_is_therocks, step.packages)):
-        extra = next((at for at, (name, _) in enumerate(options) if name == "--extra-index-url"), None)
-        if extra is not None:
-            options[extra] = ("--index-url", options[extra][1])
-            notes.append("the extra index is the only one, so that no stranger's package of the same name is installed")
-    any_name = "--index-url" in dict(options)
+    named = dict(options)
+    any_name = "--index-url" in named or ("--extra-index-url" in named and any(map(_is_therocks, step.packages)))
     packages = []
     for package in step.packages:
         found = _REQUIREMENT.fullmatch(package)
@@ -121,6 +119,28 @@ def _python_step(step: InstallStep, settings: PlanSettings, notes: list[str]) ->
         else:
             packages.append(_published(found, notes))
     return replace(step, packages=tuple(packages), options=tuple(options))
+
+
+def _confined(step: InstallStep, settings: PlanSettings, notes: list[str]) -> InstallStep:
+    """Anyone can publish a dependency's name on the default index. Even a wheel runs code, whenever Python starts."""
+    options = list(step.options)
+    names = [name for name, _ in options]
+    if step.tool not in PYTHON_TOOLS or "--index-url" in names:
+        return step
+    why = "so that no stranger's package is installed"
+    if extras := [at for at, name in enumerate(names) if name == "--extra-index-url"]:
+        options[extras[-1]] = ("--index-url", options[extras[-1]][1])  # uv asks the main index last
+        notes.append(f"the extra index takes the place of the default one, {why}")
+    elif "--find-links" not in names and not any("://" in package for package in step.packages):
+        options += [("--only-binary", ":all:"), ("--no-deps", "")]
+        notes.append(f"the default index gives only wheels, without their dependencies, {why}")
+    elif _allowed(_DEPENDENCIES, settings):
+        options.append(("--index-url", _DEPENDENCIES))
+        notes.append(f"PyTorch's index takes the place of the default one, {why}")
+    else:
+        options.append(("--no-index", ""))
+        notes.append(f"the default index is not used, {why}")
+    return replace(step, options=tuple(dict.fromkeys(options)))
 
 
 def _is_therocks(package: str) -> bool:

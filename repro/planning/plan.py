@@ -152,12 +152,12 @@ def _without_gpu(
     if not triage.install:
         return None
     try:
-        plan = plan_replay(triage, triage.install, settings, gfx, release, nightly)
+        plan = plan_replay(issue, triage, triage.install, settings, gfx, release, nightly)
     except NoRelease:
         # The guide of any day installs the newest release.
         if not (current := issue.created_at and newest_release(issue.created_at.date())):
             raise
-        plan = plan_replay(triage, triage.install, settings, gfx, current.version, None)
+        plan = plan_replay(issue, triage, triage.install, settings, gfx, current.version, None)
         guess = f"the report names no ROCm release, so this is {current.version}, the newest when it was filed"
         plan = replace(plan, exact=False, differences=(guess, *plan.differences))
     if rocm and (plan.stack.rocm not in {release, nightly} or triage.install.repositories):

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import mode
 
 from rocm_triage.data.tables.distributions import Distribution, distributions, guides
+from rocm_triage.data.tables.hardware import is_integrated, products
 from rocm_triage.data.tables.releases import find_release, newest_release, version_key
 from rocm_triage.data.tables.wheels import has_expired, therock_indexes, wheels
 from rocm_triage.data.types.environment import Environment, value_of
 from rocm_triage.data.types.installs import PYTHON_TOOLS, Install, InstallStep
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan, Stack
 from rocm_triage.data.types.triage import Reproducer, Triage
 from rocm_triage.repro.planning.checked_install import SOURCES, check_install, imported_by, name_of, runnable_checks
@@ -19,7 +22,10 @@ from rocm_triage.repro.planning.supplies import with_reproducer
 from rocm_triage.repro.planning.wanted import Refusal
 
 UNPINNED = "latest"  # in place of a release, where the index decides
+FOLLOWS_AN_INSTALL = ("python", "shell")  # the forms of reproducer that can be approved with one
 _USUAL_GPU = "gfx942"
+_FAMILY = re.compile(r"(?i)(?<![a-z0-9])(gfx(?:9[0-9]|1[0-9]{2}))x(?![a-z0-9])")
+_RELEASE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?")
 _BUILD = re.compile(r"(?:^rocm[\w-]*(?:\[.*\])?==|\+rocm|/rocm(?:-rel-)?)([0-9]{1,2}\.[0-9][0-9.]*(?:(?:a|rc)[0-9]+)?)")
 _PYTHON = re.compile(r"3\.(?:[89]|1[0-9])(?![0-9])")
 
@@ -29,7 +35,13 @@ class NoRelease(Exception):
 
 
 def plan_replay(
-    triage: Triage, asked: Install, settings: PlanSettings, gfx: str | None, release: str | None, nightly: str | None
+    issue: Issue,
+    triage: Triage,
+    asked: Install,
+    settings: PlanSettings,
+    gfx: str | None,
+    release: str | None,
+    nightly: str | None,
 ) -> Plan:
     """Raises NoRelease, or Refusal with what is lacking."""
     environment = triage.environment
@@ -41,16 +53,21 @@ def plan_replay(
     repositories: list[Repository] = []
     if is_wheels:
         if not install.steps:
-            notes += [] if gfx else [f"the report names no GPU, so the packages are those for {_USUAL_GPU}"]
-            install = _wheel_guide(install, gfx or _USUAL_GPU, release, nightly)
+            install = _wheel_guide(install, gfx or _assumed_gpu(issue, nightly or release, notes), release, nightly)
         install = _pinned(install, nightly)
         install = replace(
             install, checks=runnable_checks(install) if install.checks or install.is_whole else _usual_checks(install)
         )
         build = _build_of(install)
     else:
-        install, repositories = _with_repositories(install, system, _version(environment), release)
-        build = release if repositories and release else UNPINNED
+        registered = _registered_release(install, system)
+        followed = registered if registered and registered != UNPINNED else release
+        install, repositories = _with_repositories(install, system, _version(environment), followed)
+        build = (registered or release or UNPINNED) if repositories else UNPINNED
+    if release and build != UNPINNED and not _agree(build, release):
+        notes.insert(0, f"the report says ROCm {release}, but its commands install {build}")
+    if value_of(environment.os) in NOT_LINUX:
+        install = replace(install, is_whole=False)  # Linux has other packages and another loader
     if not asked.steps:
         notes.append("the report gives no commands, so those of AMD's guide are run")
     if build == UNPINNED:
@@ -92,7 +109,7 @@ def with_approved(plan: Plan, approved: Reproducer | None) -> Plan:
         return with_reproducer(plan, approved)
     if not approved:
         return plan
-    if approved.language not in {"python", "shell"}:
+    if approved.language not in FOLLOWS_AN_INSTALL:
         raise Refusal(
             "the install can be replayed, but only Python or shell code can follow it: leave out the approval"
         )
@@ -132,6 +149,18 @@ def _other_system(environment: Environment, system: Distribution) -> Iterator[st
         )
     elif system.os in {"rhel", "suse"}:
         yield f"{system.image} stands in for {used}"
+
+
+def _assumed_gpu(issue: Issue, build: str | None, notes: list[str]) -> str:
+    """TheRock names its packages after families, such as gfx120X-all, and many a report says no more."""
+    for family in _FAMILY.findall(f"{issue.title}\n{issue.body}"):
+        if members := [each.gfx for each in products() if each.gfx and each.gfx[:-1] == family.lower()]:
+            served = [gfx for gfx in members if build and therock_indexes(build, gfx)] or members
+            gfx = mode([gfx for gfx in served if not is_integrated(gfx)] or served)
+            notes.append(f"the report names only the family {family.lower()}X, so the packages are those for {gfx}")
+            return gfx
+    notes.append(f"the report names no GPU, so the packages are those for {_USUAL_GPU}")
+    return _USUAL_GPU
 
 
 def _wheel_guide(install: Install, gfx: str, release: str | None, nightly: str | None) -> Install:
@@ -177,10 +206,36 @@ def _build_of(install: Install) -> str:
     return next((found[1].rstrip(".") for word in [*packages, *sources] if (found := _BUILD.search(word))), UNPINNED)
 
 
+def _agree(build: str, release: str) -> bool:
+    """As far as both go: the index rocm6.4 serves 6.4.1."""
+    parts = min(build.count("."), release.count(".")) + 1
+    return version_key(build)[:parts] == version_key(release)[:parts]
+
+
+def _own_repositories(install: Install, system: Distribution) -> list[str]:
+    return [each for each in install.repositories if (" " in each) == (system.manager == "apt")]
+
+
+def _registered_release(install: Install, system: Distribution) -> str | None:
+    """What the reporter's repositories give, whatever the report says. Of several, the newest is installed."""
+    templates = [each.repository.partition(" ")[0].split("/") for each in guides() if each.package]
+    folders = [
+        folder
+        for line in _own_repositories(install, system)
+        for template in templates
+        if template[2:4] == _kind_of(line)
+        for field, folder in zip(template, line.partition(" ")[0].split("/"), strict=False)
+        if field == "{release}"
+    ]
+    if not all(map(_RELEASE.fullmatch, folders)):
+        return UNPINNED  # such as apt/latest
+    return "{}.{}.{}".format(*max(map(version_key, folders))) if folders else None
+
+
 def _with_repositories(
     install: Install, system: Distribution, version: str | None, release: str | None
 ) -> tuple[Install, list[Repository]]:
-    own = [each for each in install.repositories if (" " in each) == (system.manager == "apt")]
+    own = _own_repositories(install, system)
     repositories = [Repository(line, _key_of(line)) for line in own]
     if not system.suite and install.steps:  # Fedora packages ROCm itself
         return install, repositories

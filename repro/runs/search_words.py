@@ -56,7 +56,8 @@ def range_found(run: Run, found: Bisection) -> Iterator[str]:
         good = run.release_name(found.last_good)
         yield f"It passes on {good} and fails on {bad}; there is no answer for {between} between them."
     elif is_nightly(found.first_bad) and is_nightly(found.last_good):
-        yield f"The first bad nightly is {bad}; the one before it, {found.last_good}, passes."
+        earlier = f"the nearest earlier nightly that can be installed, {found.last_good}"
+        yield f"The first bad nightly is {bad}; {earlier}, passes."
     elif is_nightly(found.first_bad):
         yield f"The oldest nightly that was tried and fails is {bad}; the release {found.last_good} passes."
     else:

@@ -25,6 +25,7 @@ _WENT_THROUGH = "it went through, and "
 _AT_A_LIMIT = "it was stopped at the sandbox's limit of time or memory"
 _KILLED = re.compile(r"(?m)\bKilled(?:$| signal| {2})")  # as a compiler, make or the shell says of its child
 _OF_THE_SANDBOX = re.compile(r"Read-only file system|No space left on device|name resolution|Network is unreachable")
+_NOT_ON_THE_INDEX = re.compile(r"No matching distribution|not found in the\s+(?:package|provided)|no usable wheels")
 _QUOTED_SOURCE = re.compile(r"(?m)^ *[0-9]* \|.*$|^.*\n[ \t~]*\^[ \t~]*$")
 
 
@@ -55,6 +56,8 @@ def judge_stage(ran: ReproducerResult, plan: Plan) -> tuple[FailedCheck | None, 
     # A compiler's crash is telling enough, and an installer's bare "it failed" is not.
     if matched and plan.install and not in_use and WRAPPER.match(matched.text):
         matched = None
+    if not matched and plan.install and not plan.install.is_whole and _NOT_ON_THE_INDEX.search(log):
+        return None, None, "it needs a package that the indexes which were used do not have"
     reason = "failed on first use" if in_use else "did not install" if plan.install else "did not build"
     if matched or (plan.install and not in_use):
         return FailedCheck(REPRODUCER, None, "build-failed", reason, bool(matched)), matched, None

@@ -105,7 +105,7 @@ def test_a_self_test_that_fails_in_the_runtime_needs_the_gpu(read):
     ("indexes", "wanted"),
     [
         (INDEX, f"--index-url {INDEX} stranger torch==2.9 )"),
-        (f"https://pypi.org/simple, {INDEX}", f"--extra-index-url {INDEX} torch==2.9 )"),
+        (f"https://pypi.org/simple, {INDEX}", f"--index-url {INDEX} torch==2.9 )"),
         ("https://wheels.example/rocm", None),
     ],
 )

@@ -6,16 +6,20 @@ from dataclasses import replace
 import pytest
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.comment.offer import render_offer
+from rocm_triage.bot.comment.offer import Offer, render_offer
 from rocm_triage.bot.comment.run_section import render_runs
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import offer_for
 from rocm_triage.data.store.runs import load_run
+from rocm_triage.data.types.environment import Fact
 from rocm_triage.data.types.evidence import Evidence
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import RunRequest
+from rocm_triage.data.types.triage import Reproducer
 from rocm_triage.repro.planning.plan import make_plan, plan_json
+from rocm_triage.repro.planning.replay import with_approved
 from rocm_triage.repro.planning.settings import PlanSettings
+from rocm_triage.repro.planning.wanted import Refusal
 from rocm_triage.repro.runners.fleet import Fleet
 from rocm_triage.repro.runners.job import JobResult, ReproducerResult
 from rocm_triage.repro.runs.advance import advance_runs
@@ -168,6 +172,89 @@ def test_an_index_off_the_allowlist_is_refused(install, index):
 def test_only_checked_values_get_the_network(install, words):
     plan = planned(install(f"uv pip install --extra-index-url {INDEX} torch {words}\n{NOT_FOUND}"))
     assert plan["status"] == "ready" and "stranger" not in plan["containerfile"]
+
+
+LINKS = "https://repo.radeon.com/rocm/manylinux/rocm-rel-7.0/"
+WHEEL = f"{LINKS}torch-2.8.0-cp312-cp312-linux_x86_64.whl"
+PYTORCH = "--index-url https://download.pytorch.org/whl/cpu"
+
+
+def outcome_of(plan, code=0, log=""):
+    evidence = Evidence("untouched", reached={} if code else {"installed": 1, "built": 1})
+    ran = ReproducerResult("build-failed" if code else "pass", code, log, evidence)
+    return judge(plan, JobResult(reproducer=ran, image_digest="sha256:0"), on_gpu=False).outcome
+
+
+@pytest.mark.parametrize("tool", ["pip", "uv pip"])
+@pytest.mark.parametrize(
+    ("typed", "run"),
+    [
+        (f"--extra-index-url {INDEX} torch", f"--index-url {INDEX} torch"),
+        (f"--extra-index-url {INDEX} rocm[libraries]", f"--index-url {INDEX} 'rocm[libraries]'"),
+        (f"-f {LINKS} torch", f"--find-links {LINKS} {PYTORCH} torch"),
+        (WHEEL, f"{PYTORCH} {WHEEL}"),
+        ("torch", "--only-binary :all: --no-deps torch"),
+    ],
+)
+def test_no_dependency_comes_from_the_default_index(install, tool, typed, run):
+    plan = make_plan(*install(f"{tool} install {typed}\n{NOT_FOUND}"), PlanSettings())
+    assert f" {run} )" in plan.stack.setup[-1] and "--extra-index-url" not in plan.stack.setup[-1]
+    assert "no stranger's package" in " ".join(plan.differences) and not plan.exact
+    assert outcome_of(plan) == outcome_of(plan, 1, NOT_FOUND.replace("torch", "sympy")) == "inconclusive"
+    assert outcome_of(plan, 1, NOT_FOUND) == "reproduced"
+
+
+def test_pytorchs_index_stands_in_only_where_it_is_allowed(install):
+    plan = make_plan(*install(f"pip install {WHEEL}\n{NOT_FOUND}"), PlanSettings(allowed_sources=[LINKS]))
+    assert f" --no-index {WHEEL} )" in plan.stack.setup[-1]
+
+
+@pytest.mark.parametrize(
+    ("folder", "release"), [("6.4.1", "6.4.1"), ("7.1", "7.1.0"), ("7.1.1", "7.1.1"), ("latest", "latest")]
+)
+def test_the_registered_repository_decides_the_release(read, folder, release):
+    log = f"deb https://repo.radeon.com/rocm/apt/{folder} noble main\nsudo apt install rocm\n{UNMET}"
+    issue, triage = read("The install fails", "On Ubuntu 24.04.", fenced(log))
+    triage = replace(triage, environment=replace(triage.environment, rocm=Fact("7.1.0", "")))
+    plan = make_plan(issue, triage, PlanSettings())
+    assert (plan.stack.rocm, plan.exact) == (release, release == "7.1.0")
+    assert ("says ROCm 7.1.0, but" in plan.differences[0]) == (folder in {"6.4.1", "7.1.1"})
+    assert ("/graphics/7.1/" in plan.stack.setup[-1]) == (folder in {"7.1", "latest"})
+
+
+@pytest.mark.parametrize("language", ["python", "shell", "hip", "torchrun"])
+def test_after_an_install_only_code_that_would_be_taken_is_offered(install, language):
+    plan = make_plan(*install(f"pip install -i {INDEX} torch\n{NOT_FOUND}"), PlanSettings())
+    code = Reproducer(language, "work()\n")
+    text = render_offer(Offer("", "latest", False, without_gpu="on Ubuntu", is_install=True), code, 0)
+    if language in {"python", "shell"}:
+        assert code.sha256 in text and code.code in with_approved(plan, code).reproducer.code
+    else:
+        assert code.sha256 not in text and text.count("[ ]") == 1
+        with pytest.raises(Refusal):
+            with_approved(plan, code)
+
+
+@pytest.mark.parametrize(("system", "outcome"), [("Ubuntu 24.04", "not-reproduced"), ("Windows 11", "inconclusive")])
+def test_a_pass_on_linux_says_nothing_of_windows(install, system, outcome):
+    plan = make_plan(*install(f"pip install -i {INDEX} torch\n{NOT_FOUND}", system), PlanSettings())
+    assert (outcome_of(plan), outcome_of(plan, 1, NOT_FOUND)) == (outcome, "reproduced")
+
+
+@pytest.mark.parametrize(
+    ("family", "release", "wanted"),
+    [
+        ("gfx120X-all", "7.12.0", "/whl/gfx120X-all/"),
+        ("gfx110X-dgpu", "7.10.0", "/whl/gfx110X-dgpu/"),
+        ("gfx90X-dcgpu", "7.11.0", "/whl/gfx90X-dcgpu/"),
+        ("gfx120X-all", "10.1.0", "device-gfx120"),
+    ],
+)
+def test_the_guide_installs_the_packages_of_the_named_family(read, family, release, wanted):
+    body = f"I followed RELEASES.md for ROCm {release} with the {family} wheels."
+    plan = planned(read("The install fails", body, fenced(NOT_FOUND)))
+    assert wanted in plan["containerfile"] and "gfx94" not in plan["containerfile"]
+    assert "names only the family" in " ".join(plan["differences"])
 
 
 def test_a_nightly_that_is_gone_is_not_asked_for(install):

@@ -70,7 +70,7 @@ def test_nightlies_bisect_to_two_adjacent_builds(db, stocked, bad, good):
 def test_each_submodule_that_moved_gets_a_link_and_the_suspect_comes_first(db, stocked):
     bad, good = nightly(5), nightly(6)
     text = render_runs([bisect(db, broken(bad))])
-    assert f"The first bad nightly is ROCm {bad}; the one before it, {good}, passes." in text
+    assert f"nightly is ROCm {bad}; the nearest earlier nightly that can be installed, {good}, passes." in text
     assert re.findall(r"\((https://github[^)]+)\)", text) == [
         *(
             f"https://github.com/ROCm/{name}/compare/{commit(name, good)}...{commit(name, bad)}"

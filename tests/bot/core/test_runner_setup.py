@@ -106,7 +106,7 @@ def test_the_manuals_examples_load(tmp_path):
     manual = (Path(__file__).parents[3] / "docs/runners.md").read_text()
     (tmp_path / "c.toml").write_text("\n".join(re.findall(r"```toml\n([^`]*)```", manual)))
     kinds = [runner.kind for runner in load_config(tmp_path / "c.toml").runners]
-    assert kinds == ["local", "slurm", "kubernetes", "github-actions"]
+    assert kinds == ["local", "local", "slurm", "kubernetes", "github-actions"]
 
 
 @pytest.mark.parametrize(

@@ -77,13 +77,15 @@ def test_a_bad_plan_gives_no_job(change):
         spec_for(replace(PLAN, **change))
 
 
-def test_a_job_is_packed_and_written_in_the_form_of_the_first_release(tmp_path):
+def test_a_packed_job_only_adds_to_the_form_of_the_first_release_which_still_unpacks(tmp_path):
     fields = {"schema": 1, "gfx": "gfx942", "on_gpu": False, "cases": ["gemm"], "variables": {}, "language": "shell"}
     packed = [{**fields, "image": "a", "setup": ["true"]}, "id"]
+    added = {"gpus": 1, "emulated": False}
     job = make_job("id", image="a", setup=("true",), cases=("gemm",))
-    assert json.loads(zlib.decompress(base64.b64decode(spec.pack(job)))) == packed
+    assert json.loads(zlib.decompress(base64.b64decode(spec.pack(job)))) == [packed[0] | added, "id"]
     spec.unpack(base64.b64encode(zlib.compress(json.dumps(packed).encode())), tmp_path)
-    assert (json.loads((tmp_path / "job.json").read_text()), (tmp_path / "reproducer.sh").read_text()) == (fields, "id")
+    assert json.loads((tmp_path / "job.json").read_text()) == fields | added
+    assert (tmp_path / "reproducer.sh").read_text() == "id"
 
 
 def test_an_earlier_bundle_is_replaced_and_other_files_are_kept(tmp_path):

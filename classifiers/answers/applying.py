@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 from itertools import takewhile
 
 from rocm_triage.classifiers.failures.tried import has_tried
@@ -13,6 +14,7 @@ from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 
 _CHARACTERS = 60_000
+_SUPPORT_CHANGES = timedelta(days=90)
 _RELEASE = re.compile(r"\brocm v?(\d{1,2}\.\d{1,2}(?:\.\d)?)\b", re.I)
 _STILL_TO_COME = re.compile(r"\b(?:will|next|future|upcoming|later|after|regression|meantime|workaround)\b", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++|\n++")
@@ -43,8 +45,16 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
     if resolution.kind == "unsupported" and other.gfx and _names_gpu(resolution.text):
         if not set(one.gfx) & set(other.gfx):
             return "it is about another GPU"
-        if theirs.is_outside_support and not ours.is_outside_support:
+        # The table does not go back to every release, but a GPU that is listed today was added at some point.
+        is_later = one.rocm and other.rocm and version_key(one.rocm.value)[:2] > version_key(other.rocm.value)[:2]
+        said, opened = resolution.said_at, reading.issue.created_at
+        is_outdated = is_later and said and opened and opened - said > _SUPPORT_CHANGES
+        if (theirs.is_outside_support or is_outdated) and not ours.is_outside_support:
             return "the reporter's release supports that GPU"
+    if resolution.kind == "unsupported" and one.rocm and not ours.is_outside_support:
+        named = [version_key(each)[:2] for each in _RELEASE.findall(resolution.text)]
+        if named and max(named) < version_key(one.rocm.value)[:2]:
+            return "it is about what an earlier release supported"
     generations = [{gfx[:-1] for gfx in each.gfx} for each in (one, other)]
     if "HSA_OVERRIDE_GFX_VERSION" in resolution.text and not generations[0] & generations[1]:
         return "its override is for another GPU"

@@ -86,6 +86,25 @@ def test_that_one_gpu_is_unsupported_is_not_said_of_another(db):
     assert triage(db).answer is None
 
 
+def test_that_a_gpu_is_unsupported_under_wsl_is_not_said_of_a_later_series_that_may_list_it(db):
+    verdict = "Unfortunately the RX 7800 XT is not supported by ROCm on WSL. Please see the list of supported GPUs."
+    machine = {"gpu": "Radeon RX 7800 XT", "system": "WSL2"}
+    save_issue(db, answered((STAFF, verdict), body=form("Creating a plan crashes.", rocm="6.1.3", **machine)))
+    later = new_issue(rocm="6.4.2", **machine)
+    assert triage(db, later).answer
+    assert triage(db, replace(new_issue(rocm="6.1.3", **machine), created_at=day(130))).answer
+    assert triage(db, replace(later, created_at=day(130))).answer is None
+
+
+def test_what_an_earlier_release_did_not_support_is_not_said_of_a_later_one(db):
+    verdict = (
+        "Unfortunately this distribution is not supported by ROCm 6.4.0. Please see the list of supported systems."
+    )
+    save_issue(db, answered((STAFF, verdict)))
+    assert triage(db).answer
+    assert triage(db, new_issue(rocm="7.0.2")).answer is None
+
+
 def test_taking_the_bots_advice_does_not_withdraw_it(db):
     save_issue(db, answered(*SOLVED))
     ours = Comment(f"{COMMENT_MARKER}\n…", Author("bot", is_bot=True), day(20))

@@ -14,6 +14,7 @@ _USED_TO_WORK = pattern(
     r"|(?:no longer (?:works?|builds?|compiles?|runs?|detect\w*)|stopped working)"
     r"|(?:broke|broken|fail(?:s|ing)|crash(?:es|ing)?) (?:\w+ )?(?:after|since) (?:the |an? |i )?(?:\S+ )?"
     r"(?:updat|upgrad|bump)"
+    r"|(?:updat|upgrad)(?:e|ing) (?:\S+ ){0,6}broke\b"
     r"|started (?:failing|to fail|crashing) (?:after|since|with|on|in)"
     r")|(?:之前|以前)[^\n，。]{0,12}正常"
 )

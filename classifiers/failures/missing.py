@@ -52,6 +52,8 @@ def _to_narrow_down(text: IssueText, area: str, symptom: str) -> Iterator[str]:
         yield from ("rocminfo", "groups")
     if symptom == "crash" and area in _ABOVE_THE_DRIVER:
         yield "without-igpu"
+    if symptom in {"crash", "wrong-result"} and area in {"runtime", "compiler"}:
+        yield "retest"
 
 
 def _to_plan(area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:

@@ -5,17 +5,21 @@ Those that keep a request back are generous, since asking for what an issue give
 
 import re
 from collections.abc import Callable
+from datetime import timedelta
 
 from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.tables.catalogue import Trait
 from rocm_triage.data.tables.hardware import TARGET, is_integrated, target_of_override
+from rocm_triage.data.tables.releases import newest_release, version_key
 from rocm_triage.data.types.environment import Environment, Gpu, value_of
 
 GFX = re.compile(TARGET)
 _SHORTEST_STEPS = 4  # words
 _LONG_ACCOUNT = 1200  # characters of prose; whoever wrote more has said how it came about
 _EXCERPT = 60  # lines of a kernel log
+_TIME_TO_UPGRADE = timedelta(days=14)
+_RELEASE = re.compile(r"(?:rocm|hip)\W{0,3}(\d{1,2}\.\d{1,2})\b")
 
 _NO_ANSWER = re.compile(r"\W*(?:_no response_|amd|radeon|rocm)?\W*")
 _ATTACHED = re.compile(
@@ -84,6 +88,16 @@ def _is_built_for_others(text: IssueText, environment: Environment) -> bool:
     return bool(targets and chips) and not any(chip.startswith(targets) for chip in chips)
 
 
+def _is_old_release(text: IssueText, environment: Environment) -> bool:
+    """A later series was out when the issue was opened, and the issue names no release of it."""
+    stated, opened = environment.rocm, text.issue.created_at
+    newest = opened and newest_release(opened.date() - _TIME_TO_UPGRADE)
+    if not newest or not stated or stated.inferred:
+        return False
+    named = [stated.value, *_RELEASE.findall(text.lines.lower)]
+    return max(version_key(each)[:2] for each in named) < version_key(newest.version)[:2]
+
+
 def _sees_gpu(text: IssueText) -> bool:
     said = (found for found in _SAID_TO_SEE_GPU.finditer(text.lines.lower) if not _DENIAL.search(found[0]))
     return bool(_AGENT.search(text.lines.lower)) or any(said)
@@ -117,6 +131,7 @@ TRAITS: dict[Trait, Callable[[IssueText, Environment], object]] = {
     "igpu-beside-card": lambda _, environment: _has_igpu_beside_card(environment),
     "error-names-igpu": _error_names_igpu,
     "built-for-others": _is_built_for_others,
+    "old-release": _is_old_release,
     "service": lambda text, _: _SERVICE.search(text.lines.lower),
     "gpu-seen": lambda text, _: _sees_gpu(text),
     "gpu-answered": lambda text, _: _answers(text, "gpu", "hardware", "graphics"),

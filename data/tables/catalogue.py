@@ -66,6 +66,7 @@ Trait = Literal[
     "igpu-beside-card",
     "error-names-igpu",
     "built-for-others",
+    "old-release",
     "service",
     "gpu-seen",
     "gpu-answered",

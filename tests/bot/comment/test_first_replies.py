@@ -75,6 +75,7 @@ def test_the_support_table_is_cited_where_it_explains_the_failure(title, problem
         (fenced("TypeError: 'NoneType' object is not callable"), "RX 9070 XT", "6.3.3"),
         (fenced("Segmentation fault (core dumped)"), "Instinct MI25", "6.4.1"),
         (f"It used to work.\n{NO_KERNEL}", "RX 9070 XT", "6.3.3"),
+        (f"Last week's update of my packages broke it.\n{NO_KERNEL}", "Instinct MI25", "6.4.1"),
         (NO_KERNEL, "RX 9070 XT", "6.4.1"),
     ],
 )
@@ -86,3 +87,29 @@ def test_the_footer_leaves_out_a_release_that_was_only_worked_out():
     triage, comment = reply("PyTorch crashes", form(NO_KERNEL, os="24.04.1 LTS (Noble Numbat)", rocm="latest"))
     assert triage.environment.rocm.inferred
     assert "Read from your report: Ubuntu 24.04.1, PyTorch." in comment
+
+
+def test_an_unlisted_integrated_gpu_explains_a_fault_with_no_release_named():
+    problem = f"I run it with HSA_OVERRIDE_GFX_VERSION=10.3.0.\n{fenced('Memory access fault by GPU node-1')}"
+    comment = reply("PyTorch crashes", form(problem, os="Ubuntu 24.04", gpu="Radeon 680M"))[1]
+    assert "in any release, and such integrated GPUs often crash" in comment
+    assert "built for another chip" in comment
+
+
+@pytest.mark.parametrize(
+    ("error", "gpu", "rocm"),
+    [
+        ("TypeError: 'NoneType' object is not callable", "Radeon 680M", "6.4.1"),
+        ("Memory access fault by GPU node-1", "Radeon 780M", "7.12.0"),
+        ("Memory access fault by GPU node-1", "RX 6600", "6.4.1"),
+    ],
+)
+def test_being_integrated_explains_nothing_else(error, gpu, rocm):
+    assert "integrated GPUs" not in reply("It crashes", form(fenced(error), os="Ubuntu 24.04", gpu=gpu, rocm=rocm))[1]
+
+
+def test_the_runtimes_log_is_asked_for_when_nothing_else_explains_missing_code():
+    problem = f"I built it with -DGPU_TARGETS=gfx1100, and it is my only GPU.\n{NO_KERNEL}"
+    machine = {"os": "Ubuntu 24.04", "gpu": "RX 7900 XTX", "rocm": "7.2.0"}
+    assert "AMD_LOG_LEVEL=3" in reply("It crashes", form(problem, **machine))[1]
+    assert "AMD_LOG_LEVEL=3" not in reply("It crashes", form(f"{problem}\nAMD_LOG_LEVEL=4 adds nothing.", **machine))[1]

@@ -126,6 +126,22 @@ SAMPLES = {
     "apu-memory-limit": ("ROCm only sees 15.5 GB", {"gfx": "gfx1151"}, {"gfx": "gfx1201"}),
     "rdna4-vae": ("VAE decode is slow", {"gfx": "gfx1201", "rocm": "6.4.1"}, {"rocm": "7.2"}),
     "rdna3-fp32-gemm": ("Much slower: fp32 at 3 TFLOPS", {"gfx": "gfx1100", "rocm": "7.1.1"}, {"rocm": "7.2"}),
+    "radeon-vae": ("VAE decode is slow", {"gfx": "gfx1100", "rocm": "6.4.1"}, {"gfx": "gfx942"}),
+    "idle-queues": ("100% GPU load while idle", {}, "100% GPU load while it trains"),
+    "vllm-reserves-memory": (
+        "vllm uses all my VRAM for a tiny model",
+        {"framework": "vllm"},
+        "vllm uses all my VRAM with --gpu-memory-utilization 0.2",
+    ),
+    "xen-guest": ("Every kernel hangs under Xen 4.19", {}, "Every kernel hangs on a Xeon"),
+    "unsupported-distribution": (
+        "amdgpu-install ends with unmet dependencies",
+        {"os": "ubuntu", "os_version": "25.04"},
+        {"os_version": "24.04.2"},
+    ),
+    "old-build-scripts": ("The build stops\nmake -f ROCm.mk all", {}, "The build stops\nmake all"),
+    "roc-obj-deprecated": ("roc-obj-ls prints nothing", {"rocm": "6.4.1"}, {"rocm": "6.1"}),
+    "sync-mask": ("__any_sync traps with half a mask", {}, "__any_sync with my mask fails a static assertion"),
     "missing-kernel": (NO_KERNEL, {"gfx": "gfx1100"}, {"igpu": True}),
     "out-of-resources": (RESOURCES, {}, f"ROCR: unsupported GPU\n{RESOURCES}"),
     "memory-fault": (FAULT, {"gfx": "gfx90a"}, {"shown_as": "gfx1030"}),
@@ -162,3 +178,32 @@ def test_the_near_miss_does_not_match(key):
     text, facts, change = SAMPLES[key]
     findings = matches(change, facts) if isinstance(change, str) else matches(text, facts | change)
     assert key not in [finding.id for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "facts", "change"),
+    [
+        (
+            "built-for-other-gpu",
+            "The server stops\ndocker run rocm/vllm:rocm6.4_mi300_py3.12",
+            {"gfx": "gfx1100", "framework": "vllm"},
+            {"gfx": "gfx942"},
+        ),
+        (
+            "apu-with-dkms",
+            "The laptop freezes after installing it\nROCk module version 6.14.14 is loaded",
+            {"gfx": "gfx1150", "rocm": "7.0.1"},
+            {"gfx": "gfx1100"},
+        ),
+        ("wsl-no-smi", "No GPU\nvllm says: Driver not initialized", {"os": "wsl"}, {"os": "ubuntu"}),
+        (
+            "dkms-kernel-too-new",
+            "The dkms build fails",
+            {"os": "ubuntu", "rocm": "6.3.2", "kernel": "6.12.9"},
+            {"kernel": "6.11.0"},
+        ),
+    ],
+)
+def test_an_entry_is_known_by_its_other_signs_too(key, text, facts, change):
+    assert key in [finding.id for finding in matches(text, facts)]
+    assert key not in [finding.id for finding in matches(text, facts | change)]

@@ -69,6 +69,10 @@ SITUATIONS = {
         ("rocminfo works, but torch.cuda.is_available() is False", "framework", "not-detected", COMPLETE),
         ["I am in the render group.", "It fails as root too."],
     ),
+    "retest": (
+        (f"Wrong sums.\n{PROGRAM}", "compiler", "wrong-result", COMPLETE | {"rocm": "6.1.2"}),
+        ["ROCm 6.3 gives the same.", "The latest release does it too."],
+    ),
     "rocminfo": (("No GPU is found.", "runtime", "not-detected", COMPLETE), ["clinfo is empty too", ATTACHED]),
     "without-igpu": (
         ("Segmentation fault in `./a.out 1`", "framework", "crash", COMPLETE | {"igpu": True, "framework": "pytorch"}),
@@ -112,3 +116,9 @@ def test_a_findings_questions_count_towards_the_limit_and_a_remedy_needs_none():
     assert asked(thread("HIP error: invalid device function"), framework="pytorch") == []
     assert asked(thread("miopenStatusUnknownError")) == ["gpu"]
     assert asked(thread("PCI rejects atomics")) == []
+
+
+@pytest.mark.parametrize(("year", "change"), [(2024, {}), (2025, {"rocm": "6.3.0"}), (2025, {"os": "windows"})])
+def test_no_retest_is_asked_without_a_later_series_to_try(year, change):
+    issue = thread(f"Wrong sums.\n{PROGRAM}", year=year)
+    assert asked(issue, "compiler", "wrong-result", **COMPLETE | {"rocm": "6.0.2"} | change) == []

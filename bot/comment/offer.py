@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from rocm_triage.bot.comment.markers import SUITE, Box, box_line
 from rocm_triage.bot.markdown import fenced, plain
+from rocm_triage.data.types.installs import FOLLOWS_AN_INSTALL
 from rocm_triage.data.types.triage import Reproducer
-from rocm_triage.repro.planning.replay import FOLLOWS_AN_INSTALL
 
 MAX_SHOWN_CHARACTERS = 16_000
 _HIGHLIGHTS = {"python": "python", "hip": "cpp"}  # any other form is a shell script

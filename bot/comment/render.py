@@ -9,7 +9,6 @@ from rocm_triage.bot.comment.folding import folded, visible_length
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
 from rocm_triage.bot.comment.requests import questions_of, render_questions
-from rocm_triage.bot.comment.run_section import refusal, render_runs
 from rocm_triage.bot.comment.subjects import WITHDRAWN, marked_if_taught, subjects_line
 from rocm_triage.bot.comment.supplied import invitation, supplied_result
 from rocm_triage.bot.comment.support import support_line
@@ -153,10 +152,12 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
     """The keys of ended runs are never dropped: without them, a bot that lost its store would run them again."""
     runs, earlier = extras.runs, extras.earlier_runs or SettledRuns(frozenset(), "")
     keys = earlier.keys | {run.key for run in runs if not run.active}
+    if not runs and not keys:
+        return None, ""
+    from rocm_triage.bot.comment.run_section import refusal, render_runs  # slow to load, and most issues have no run
+
     if any(run.active for run in runs):
         return SettledRuns(keys, "") if keys else None, sealed(render_runs(runs).strip())
-    if not keys:
-        return None, ""
     # After a restore, the comment can hold a newer result than the store does.
     started = {run.key for run in runs if run.plan}
     is_behind = earlier.markdown and started <= earlier.keys and earlier.keys - {run.key for run in runs}

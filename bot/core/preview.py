@@ -9,8 +9,6 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
-from rocm_triage.repro.planning.plan import NoPlan, make_plan
-from rocm_triage.repro.runs.without_gpu import where
 
 if TYPE_CHECKING:
     from rocm_triage.repro.runners.fleet import Fleet
@@ -55,7 +53,9 @@ def offer_for(issue: Issue, triage: Triage, config: Config, fleet: "Fleet") -> O
     """A run is offered only where someone has set up runners, and one of them can take it."""
     if not config.runners:
         return None
+    from rocm_triage.repro.planning.plan import NoPlan, make_plan
     from rocm_triage.repro.runs.emulation import emulating_runner
+    from rocm_triage.repro.runs.without_gpu import where
 
     plan = make_plan(issue, triage, config.plan)
     if isinstance(plan, NoPlan):

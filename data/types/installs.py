@@ -8,6 +8,7 @@ WHEEL_TOOLS = (
     r"amd-smi|rocm-smi|hipcc|hipconfig|amdclang(?:\+\+)?|amdflang|offload-arch|hipify-(?:perl|clang)"
     r"|rocprofv3|rocpd|rocgdb"
 )
+FOLLOWS_AN_INSTALL = ("python", "shell")  # the forms of reproducer that can be approved with one
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from rocm_triage.data.tables.hardware import is_integrated, products
 from rocm_triage.data.tables.releases import find_release, newest_release, version_key
 from rocm_triage.data.tables.wheels import has_expired, therock_indexes, wheels
 from rocm_triage.data.types.environment import Environment, value_of
-from rocm_triage.data.types.installs import PYTHON_TOOLS, Install, InstallStep
+from rocm_triage.data.types.installs import FOLLOWS_AN_INSTALL, PYTHON_TOOLS, Install, InstallStep
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Plan, Stack
 from rocm_triage.data.types.triage import Reproducer, Triage
@@ -22,7 +22,6 @@ from rocm_triage.repro.planning.supplies import with_reproducer
 from rocm_triage.repro.planning.wanted import Refusal
 
 UNPINNED = "latest"  # in place of a release, where the index decides
-FOLLOWS_AN_INSTALL = ("python", "shell")  # the forms of reproducer that can be approved with one
 _USUAL_GPU = "gfx942"
 _FAMILY = re.compile(r"(?i)(?<![a-z0-9])(gfx(?:9[0-9]|1[0-9]{2}))x(?![a-z0-9])")
 _RELEASE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}(?:\.[0-9]{1,2})?")

@@ -15,6 +15,9 @@ from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 
 _CHARACTERS = 60_000
 _SUPPORT_CHANGES = timedelta(days=90)
+_FOR_NOW = re.compile(
+    r"(?:not|n't) (?:currently|yet) (?:\w+ )?support|currently (?:un|not |do(?:es)? not )support", re.I
+)
 _RELEASE = re.compile(r"\brocm v?(\d{1,2}\.\d{1,2}(?:\.\d)?)\b", re.I)
 _STILL_TO_COME = re.compile(r"\b(?:will|next|future|upcoming|later|after|regression|meantime|workaround)\b", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++|\n++")
@@ -42,12 +45,12 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
         return "the reporter's release already has that fix"
     if ours.platform and theirs.platform and ours.platform != theirs.platform:
         return "it is for another platform"
+    said, opened = resolution.said_at, reading.issue.created_at
     if resolution.kind == "unsupported" and other.gfx and _names_gpu(resolution.text):
         if not set(one.gfx) & set(other.gfx):
             return "it is about another GPU"
         # The table does not go back to every release, but a GPU that is listed today was added at some point.
         is_later = one.rocm and other.rocm and version_key(one.rocm.value)[:2] > version_key(other.rocm.value)[:2]
-        said, opened = resolution.said_at, reading.issue.created_at
         is_outdated = is_later and said and opened and opened - said > _SUPPORT_CHANGES
         if (theirs.is_outside_support or is_outdated) and not ours.is_outside_support:
             return "the reporter's release supports that GPU"
@@ -55,6 +58,8 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
         named = [version_key(each)[:2] for each in _RELEASE.findall(resolution.text)]
         if named and max(named) < version_key(one.rocm.value)[:2]:
             return "it is about what an earlier release supported"
+    if said and opened and opened - said > 2 * _SUPPORT_CHANGES and _FOR_NOW.search(resolution.text):
+        return "it says what was not supported at the time"
     generations = [{gfx[:-1] for gfx in each.gfx} for each in (one, other)]
     if "HSA_OVERRIDE_GFX_VERSION" in resolution.text and not generations[0] & generations[1]:
         return "its override is for another GPU"

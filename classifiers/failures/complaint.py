@@ -36,6 +36,7 @@ _SAME_AS_THEIRS = re.compile(
 )
 _KERNEL_CLOCK = re.compile(r"\[ *(\d{1,8})\.\d{1,6}\]")
 _GPU_TROUBLE = re.compile(r"page fault|timeout|gpu reset|failed to respon|protection_fault")
+_PRINTS = re.compile(r"\s*(?:f?printf?|std::c(?:err|out)|logg(?:er|ing)\.\w+) ?[(<]")  # what a program might say
 _QUOTED = re.compile(r"`([^`]{8,300})`")
 
 
@@ -60,7 +61,7 @@ def _without_asides(blocks: tuple[Block, ...]) -> Iterator[str]:
             is_routine = "rocminfo" in heading and pasted and _has_own_error(pasted[0])
             if not (in_aside or leads_into_aside or is_routine):
                 pasted.append(block.text)
-                yield from block.text.split("\n")
+                yield from (line for line in block.text.split("\n") if not _PRINTS.match(line))
             leads_into_aside = False
             continue
         for line in block.text.split("\n"):

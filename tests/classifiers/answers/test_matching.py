@@ -105,6 +105,14 @@ def test_what_an_earlier_release_did_not_support_is_not_said_of_a_later_one(db):
     assert triage(db, new_issue(rocm="7.0.2")).answer is None
 
 
+def test_what_was_unsupported_for_the_time_being_is_not_said_half_a_year_later(db):
+    save_issue(
+        db, answered((STAFF, f"{CURE} In any case, ROCm does not currently support this distribution."), SOLVED[1])
+    )
+    assert triage(db, replace(new_issue(), created_at=day(150))).answer
+    assert triage(db, replace(new_issue(), created_at=day(220))).answer is None
+
+
 def test_taking_the_bots_advice_does_not_withdraw_it(db):
     save_issue(db, answered(*SOLVED))
     ours = Comment(f"{COMMENT_MARKER}\n…", Author("bot", is_bot=True), day(20))

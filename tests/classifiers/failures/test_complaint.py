@@ -19,6 +19,7 @@ def found(body, *replies, title=""):
         f"It is slow.\n- #1234: {ERROR}",
         f"It is slow.\n\n## Related issues\n\n```\n{ERROR}\n```",
         f"It is slow.\n\n**Possibly related**\n\n- {ERROR}",
+        f"It is slow.\n```python\nif failed:\n    print('Is it `{ERROR}`?')\n```",
         f"It is slow. I do not see `{ERROR}` anywhere.",
         f"It is slow. At first I had this, which I fixed:\n```\n{ERROR}\n```",
         f"[  2.1] kfd: {ERROR}\n[400.5] amdgpu: ring gfx timeout",

@@ -11,6 +11,7 @@ from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.read_only import can_spare, read_some
+from rocm_triage.bot.github.repositories import with_current_names
 from rocm_triage.bot.github.sync import noting_attempt, sync_repository
 from rocm_triage.bot.schedule import Schedule, Task
 from rocm_triage.bot.server.logs import fields
@@ -114,7 +115,10 @@ class Chores:
             if not looked_up_at or worker.clock() - looked_up_at >= _DAY:
                 worker.look_up(configured)
                 self._looked_up_at[configured.name] = worker.clock()
-            current = worker.bot.config.repositories[worker.configured.repositories.index(configured)]
+            # From the store, since handling an issue may have shown a rename.
+            current = with_current_names(worker.configured, db).repositories[
+                worker.configured.repositories.index(configured)
+            ]
             since = polled_until(db).get(configured.name, started_at)
             poll_repository(db, worker.bot.github, current, self._max_age, since)
         save_moments(db, "polled", polled_until(db) | {configured.name: started_at})

@@ -130,7 +130,8 @@ class WeeklySettings(Settings):
 
 
 class Config(Settings):
-    mode: Literal["draft", "live"] = "draft"  #: Nothing is written to GitHub or X until this is `live`.
+    #: `draft` writes nothing. `review` applies labels, and words wait for a person's approval. `live` writes all.
+    mode: Literal["draft", "review", "live"] = "draft"
     #: A folder whose files extend the bundled tables.
     tables: Path | None = Field(default_factory=lambda: os.environ.get(TABLES_VARIABLE) or None, validate_default=True)
     model: Path | None = None  #: A model from `train`, in place of the bundled one.
@@ -147,7 +148,13 @@ class Config(Settings):
 
     @property
     def live(self) -> bool:
+        """The bot's words leave without a person's approval."""
         return self.mode == "live"
+
+    @property
+    def writes(self) -> bool:
+        """Labels are applied, runs start, and what a person has approved is sent."""
+        return self.mode != "draft"
 
     @property
     def handled(self) -> tuple[Repository, ...]:

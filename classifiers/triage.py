@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import tee
 
+from rocm_triage.classifiers.ci import read_ci_failure
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.failures.missing import missing_facts
@@ -56,6 +57,7 @@ def triage_issues(
             program = None  # a test's log may stand in a proposal, or show only that the install is broken
         reproducer = build or program
         related, answers = consult(stored, reading) if stored else ((), ())
+        ci = read_ci_failure(reading)
         yield Triage(
             ref=original.ref,
             kind=kind,
@@ -73,7 +75,8 @@ def triage_issues(
             answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
             attachments=text.issue.attachments,
-            internal=is_internal(text.issue, reading.digest, kind, area),
+            internal=bool(ci) or is_internal(text.issue, reading.digest, kind, area),
+            ci=ci,
             scope=scope,
         )
 

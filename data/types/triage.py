@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 
 from rocm_triage.data.types.answers import Answer
+from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.issues import Attachment
@@ -95,7 +96,8 @@ class Triage:
     answers: tuple[Answer, ...] = ()  # from earlier issues, the best first
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
     attachments: tuple[Attachment, ...] = ()  # redacted
-    internal: bool = False  # a staff notice or a CI chore: no complaint, and the bot stays out
+    internal: bool = False  # a notice, a task or a CI failure: no complaint
+    ci: CiFailure | None = None  # set for a CI failure, the only internal issue on which the bot writes
     scope: Scope = Scope()
 
     @property

@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from urllib.parse import unquote
 
 from rocm_triage.bot.github.attachments.download import GITHUB
+from rocm_triage.classifiers.text.ci_links import REPO, RUN_PATH
 from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.types.issues import AttachmentKind, Issue
 
-_REPO = r"[\w-]{1,100}/(?!\.\.?/)[\w.-]{1,100}"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _PATHS = (
-    rf"(?:user-attachments|{_REPO})/files/\d{{1,20}}/(?P<file>[\w%+.~-]{{0,200}}[\w~-])"
-    rf"|(?:user-attachments/assets|{_REPO}/assets/\d{{1,20}})/{_UUID}"
-    rf"|(?P<repo>{_REPO})/actions/runs/(?P<run>\d{{1,20}})"
-    r"(?:/attempts/(?P<attempt>\d{1,3})|/job/(?P<job>\d{1,20}))?"
+    rf"(?:user-attachments|{REPO})/files/\d{{1,20}}/(?P<file>[\w%+.~-]{{0,200}}[\w~-])"
+    rf"|(?:user-attachments/assets|{REPO}/assets/\d{{1,20}})/{_UUID}"
+    rf"|{RUN_PATH}"
 )
 _OLD_PICTURES = rf"|https://user-images\.githubusercontent\.com/\d{{1,20}}/\d{{1,20}}-{_UUID}\.(?:png|PNG|jpe?g|JPG)"
 _NOT_TEXT = (".pdf", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".mp4", ".mov", ".webm", ".gif", ".svg", ".dmp")

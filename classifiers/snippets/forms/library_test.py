@@ -79,6 +79,11 @@ def has_failed_tests(text: str) -> bool:
     return bool(_FAILED_CASE.search(text) or _FAILED_PROGRAM.search(text))
 
 
+def failed_ids(text: str) -> list[str]:
+    """GoogleTest's cases, or else CTest's programs."""
+    return _failed_cases(text) or _failed_programs(text)
+
+
 def _failed_cases(text: str) -> list[str]:
     """Or the one that began last and never ended."""
     events = _CASE_EVENT.findall(text)

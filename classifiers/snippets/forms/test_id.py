@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from rocm_triage.classifiers.snippets.forms.post import Lacking, Post
@@ -54,6 +55,13 @@ def find(post: Post) -> Reproducer | Lacking | None:
     if _METHOD.search(post.title) and "torch" in post.title.lower():
         return Lacking("The report names a PyTorch test, but not the file that holds it.")
     return None
+
+
+def failed_ids(post: Post) -> list[str]:
+    """Of any project's tests, as file.py::Class::test."""
+    tests = list(_logged(post, failed=True)) or [test for test in _traced(post) if not test.by_keyword]
+    ids = (f"{PureWindowsPath(test.path).name}::{test.name}" for test in tests or _logged(post, failed=False))
+    return list(dict.fromkeys(ids))[:_MAX_TESTS]
 
 
 def _typed(post: Post) -> Iterator[_Test]:

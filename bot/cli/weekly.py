@@ -15,10 +15,10 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, err, out, print_json, print_result, progress, warn
 from rocm_triage.bot.cli.objections_view import objection_json
 from rocm_triage.bot.markdown import issue_url, one_line
+from rocm_triage.bot.threads.turns import Wait
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.archive import Archive, Endings
 from rocm_triage.bot.weekly.read.rows import Row, longest_waiting, read_rows
-from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.read.weeks import parse_week, week_of
 from rocm_triage.bot.weekly.render.exports import ending_record, to_csv, to_json, wait_record
 from rocm_triage.bot.weekly.render.pages import to_html, to_markdown

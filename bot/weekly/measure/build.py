@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.threads.turns import Wait
 from rocm_triage.bot.weekly.measure import flow, signals
 from rocm_triage.bot.weekly.measure.causes import Cause, top_causes
 from rocm_triage.bot.weekly.measure.flow import CampaignProgress, ComplaintWeek, Flow
@@ -14,7 +15,6 @@ from rocm_triage.bot.weekly.measure.reply_times import ReplyTimes, reply_times
 from rocm_triage.bot.weekly.measure.trust import Trust, assess_trust
 from rocm_triage.bot.weekly.read.archive import Archive, Audience, Endings
 from rocm_triage.bot.weekly.read.rows import Progress, Refs, Row, longest_waiting, read_rows, refs_of
-from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.read.weeks import Week
 from rocm_triage.bot.x.facts import classify_posts
 from rocm_triage.classifiers.endings import Ending

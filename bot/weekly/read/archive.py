@@ -1,6 +1,5 @@
 """The store's issues, each as it stood at any moment."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
@@ -11,22 +10,20 @@ from sqlite_utils import Database
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.scope import configured_as
+from rocm_triage.bot.threads.memory import Memory
+from rocm_triage.bot.threads.voices import comments_read_since, with_known_staff, without_thread
 from rocm_triage.bot.weekly.read.history import History, read_history
-from rocm_triage.bot.weekly.read.memory import Memory
 from rocm_triage.classifiers.endings import VERIFIED, Ending, read_ending
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.store.corrections import Correction, load_corrections
-from rocm_triage.data.store.cursors import days_reached, threads_since
+from rocm_triage.data.store.cursors import days_reached
 from rocm_triage.data.store.issues import load_issue
-from rocm_triage.data.store.repositories import find_repository, load_staff, load_trackers
+from rocm_triage.data.store.repositories import load_staff, load_trackers
 from rocm_triage.data.store.runs import verified_fixes
 from rocm_triage.data.store.weekly import Outline, outlines
 from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.endings import ENDINGS, RESOLVED
 from rocm_triage.data.types.issues import Issue
-
-# So many issues in a row with no comment mean an export that left them out.
-_GAP = 20
 
 _LONGEST_CHAIN = 10  # of duplicates; also ends a circle
 
@@ -58,16 +55,13 @@ class Archive:
         first_reached, self.last_reached = days_reached(db)
         self._trackers = load_trackers(db)
         self._staff = load_staff(db)
-        self._named_staff = {login.lower() for login in config.weekly.staff}
         for repo, issues in groupby(outlines(db), lambda issue: (issue.repo or "").lower()):
             if self.is_only_read(repo):
                 continue
             if not self.may_name_repository(repo):
                 self.is_partial = True
                 continue
-            known = find_repository(db, repo)
-            synced_since = threads_since(db, known[0]) if known else None
-            self._add_repository(list(issues), min(filter(None, (first_reached.get(repo), synced_since)), default=None))
+            self._add_repository(list(issues), comments_read_since(db, repo, first_reached))
         self._refs = {issue_key(ref): ref for ref in self.histories}
 
     def is_only_read(self, repo: str) -> bool:
@@ -102,12 +96,10 @@ class Archive:
             comments=tuple(comments),
             events=tuple(event for event in issue.events if event.at < before),
         )
-        # Whoever was given an issue answers for the project in that thread, and in no other.
-        here = self._named_staff | ({login.lower() for login in issue.assignees} - {issue.author.login.lower()})
-        return past.with_staff(lambda login: login.lower() in here or self._staff.includes(login, issue.repo or ""))
+        return with_known_staff(past, self._staff, self.config.weekly.staff)
 
     def _add_repository(self, issues: list[Outline], read_since: datetime | None) -> None:
-        self.without_thread.update(_without_thread(issues, read_since))
+        self.without_thread.update(without_thread(issues, read_since))
         name = issues[0].repo
         for issue in issues:
             if self.audience and not self.audience.may_see(issue.ref):
@@ -132,19 +124,6 @@ def labels_before(issue: Issue, moment: datetime) -> tuple[str, ...]:
             else:
                 labels[event.label] = None
     return tuple(labels)
-
-
-def _without_thread(issues: list[Outline], read_since: datetime | None) -> Iterator[str]:
-    """The store cannot tell "no comments" from "comments not exported", so this goes by an issue's neighbours."""
-    for has_comments, group in groupby(issues, lambda issue: issue.has_comments):
-        run = list(group)
-        if has_comments or not (len(run) >= _GAP or (len(run) == len(issues) and not read_since)):
-            continue
-        for issue in run:
-            untouched = issue.updated_at == issue.created_at and not issue.is_closed
-            watched = read_since and (issue.updated_at or issue.created_at or read_since) >= read_since
-            if not untouched and not watched:
-                yield issue.ref
 
 
 class Endings:

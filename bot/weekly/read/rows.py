@@ -1,18 +1,18 @@
 """One row for each issue that a report needs, small enough to keep thousands in memory."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
+from rocm_triage.bot.threads.turns import Turns, Wait, owners_of, read_turns
+from rocm_triage.bot.threads.voices import Complaints, voices
 from rocm_triage.bot.weekly.read.archive import Archive
 from rocm_triage.bot.weekly.read.history import History
-from rocm_triage.bot.weekly.read.turns import Turns, Wait, read_turns
-from rocm_triage.data.store.corrections import load_corrections
-from rocm_triage.data.store.weekly import promoted_refs
+from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.times import now
 from rocm_triage.data.types.environment import value_of
-from rocm_triage.data.types.issues import POST_MARKER, Author, Issue
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
 
 _BATCH = 50
@@ -63,30 +63,23 @@ class Row:
 
     @property
     def owners(self) -> tuple[str, ...]:
-        """The assignees, else the maintainer who last replied."""
-        return self.assignees or ((self.turns.last_replier,) if self.turns and self.turns.last_replier else ())
+        return owners_of(self.assignees, self.turns)
 
 
 def read_rows(archive: Archive, refs: Sequence[str], before: datetime, progress: Progress | None = None) -> list[Row]:
-    promoted = set(map(archive.find, promoted_refs(archive.db)))
-    overruled = {each.ref.lower(): each.right != "true" for each in load_corrections(archive.db, "internal")}
+    complaints = Complaints(archive.db, load_trackers(archive.db))
     follow_up_due = min(before, now()) - timedelta(days=archive.config.weekly.follow_up_days)
 
-    def is_from_x(issue: Issue) -> bool:
-        return issue.ref in promoted or POST_MARKER in issue.body
-
     def thread(ref: str) -> Issue:
-        issue = archive.thread(ref, before)
-        # Whoever posted on X has no login here. The issue's author is the bot, or a maintainer whose token it used.
-        return replace(issue, author=Author()) if is_from_x(issue) else issue
+        return complaints.with_reporter(archive.thread(ref, before))
 
     def read_facts(issues: list[Issue]) -> Iterable[IssueFacts]:
         return map(_facts_of, archive.classifier.triage(issues, related=False))
 
     def row(issue: Issue, facts: IssueFacts, turns: Turns) -> Row:
         history, has_thread = archive.histories[issue.ref], issue.ref not in archive.without_thread
-        complaint = overruled.get(issue.ref.lower(), is_from_x(issue) or (facts.about_rocm and not facts.internal))
-        expects_reply = complaint and (not issue.author.is_staff or issue.ref.lower() in overruled)
+        complaint = complaints.is_complaint(issue, reads_as_one=facts.about_rocm and not facts.internal)
+        expects_reply = complaint and complaints.has_waiting_reporter(issue)
         wait = turns.wait if expects_reply and has_thread and issue.state == "open" else None
         return Row(
             issue.ref,
@@ -96,12 +89,12 @@ def read_rows(archive: Archive, refs: Sequence[str], before: datetime, progress:
             complaint=complaint,
             by_staff=issue.author.is_staff,
             expects_reply=expects_reply,
-            from_x=is_from_x(issue),
+            from_x=complaints.is_from_x(issue),
             assignees=issue.assignees,
-            voices=_voices(issue, history.opened_at),
+            voices=voices(issue, history.opened_at),
             turns=turns if has_thread else None,
             is_open=issue.state == "open",
-            wait=None if wait and wait.reason == "follow-up-overdue" and wait.since >= follow_up_due else wait,
+            wait=wait if wait and wait.is_due(follow_up_due) else None,
         )
 
     rows: list[Row] = []
@@ -144,11 +137,3 @@ def _facts_of(triage: Triage) -> IssueFacts:
         known_failures=tuple(finding.id for finding in triage.findings),
         signature=next((each.text for each in triage.signatures if not each.generic), None),
     )
-
-
-def _voices(issue: Issue, opened_at: datetime) -> tuple[tuple[str, datetime], ...]:
-    posts = [(each.author, each.created_at or opened_at) for each in issue.comments if not each.is_automated]
-    posts.insert(0, (issue.author, opened_at))
-    outsiders = ((author.login, at) for author, at in posts if not author.is_staff and not author.is_bot)
-    # Two accounts without a login are not one person.
-    return tuple({issue.ref if login == Author().login else login: at for login, at in outsiders}.items())

@@ -8,10 +8,10 @@ from datetime import datetime
 from typing import Any
 
 from rocm_triage.bot.markdown import issue_url, one_line
+from rocm_triage.bot.threads.turns import Wait
 from rocm_triage.bot.weekly.measure.build import WeeklyReport
 from rocm_triage.bot.weekly.measure.flow import ComplaintWeek, Flow, flow_of
 from rocm_triage.bot.weekly.read.rows import Row
-from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.bot.weekly.render.summary import decisions, judge_promise
 from rocm_triage.classifiers.endings import Ending
 from rocm_triage.data.times import optional_text, to_text

@@ -1,7 +1,7 @@
 import pytest
 
+from rocm_triage.bot.threads.turns import Wait
 from rocm_triage.bot.weekly.measure.reply_times import Percentile, percentile
-from rocm_triage.bot.weekly.read.turns import Wait
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.cursors import note_attempt
 from rocm_triage.data.store.issues import save_issue

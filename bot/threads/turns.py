@@ -16,6 +16,10 @@ class Wait:
     reason: Reason
     since: datetime
 
+    def is_due(self, promised_before: datetime) -> bool:
+        """A follow-up is owed only once its time has run out."""
+        return self.reason != "follow-up-overdue" or self.since < promised_before
+
 
 @dataclass(frozen=True, slots=True)
 class Turns:
@@ -24,6 +28,11 @@ class Turns:
     wait: Wait | None = None  # on the maintainers; a follow-up counts here from the moment that it is promised
     reporter_was_asked: bool = False  # and has not replied
     fixed_in: str | None = None  # as staff last said
+
+
+def owners_of(assignees: tuple[str, ...], turns: Turns | None) -> tuple[str, ...]:
+    """The assignees, else the maintainer who last replied."""
+    return assignees or ((turns.last_replier,) if turns and turns.last_replier else ())
 
 
 def read_turns(issue: Issue) -> Turns:

@@ -1,0 +1,1 @@
+"""How a stored thread stands. The weekly report, `waiting` and `today` all read it this way."""

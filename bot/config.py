@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationError, model_validator
+from pydantic import AfterValidator, Field, JsonValue, StringConstraints, ValidationError, model_validator
 
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.problems import refusal
@@ -45,6 +45,7 @@ class Repository(Settings):
     labels: dict[str, str] = Field(default_factory=dict)  #: Your names for the bot's labels. `""` turns one off.
     create_labels: bool = False  #: Also add labels that the repository lacks, which GitHub then creates.
     model: Path | None = None  #: A model of the repository's own labels, from `train --repo`.
+    allow_reader: bool = False  #: Send its text to the `[reader]` even though it is private.
 
     @property
     def is_filtered(self) -> bool:
@@ -129,6 +130,34 @@ class WeeklySettings(Settings):
     campaigns: tuple[Campaign, ...] = ()  #: A set of issues that the report follows together.
 
 
+class ReaderSettings(Settings):
+    url: WebAddress  #: An OpenAI-compatible endpoint, such as `http://localhost:8000/v1`.
+    model: str = Field(
+        min_length=1
+    )  #: The model's name there. A key, if one is needed, is in `ROCM_TRIAGE_READER_KEY`.
+    context_tokens: int = Field(default=8192, ge=4096)  #: The server's context length. Long logs are folded to fit.
+    daily_tokens: int = Field(default=500_000, ge=0)  #: The most tokens in a day (UTC). Imported batches do not count.
+    timeout_seconds: float = Field(default=90, gt=0, le=3600)  #: The longest that an issue waits for its reading.
+    parallel: int = Field(default=4, gt=0, le=64)  #: The most requests at one time.
+    proxy: WebAddress | None = None  #: A proxy to reach it through. `HTTPS_PROXY` and the like are not used.
+    #: Sent with each request. Some hosted models take only `max_completion_tokens`, and no `temperature`.
+    parameters: dict[str, JsonValue] = {"temperature": 0, "max_tokens": 1500}
+
+    @property
+    def answer_tokens(self) -> int:
+        limit = self.parameters.get("max_tokens") or self.parameters.get("max_completion_tokens")
+        return limit if isinstance(limit, int) else 0
+
+    @model_validator(mode="after")
+    def _leaves_room_and_gives_no_tools(self) -> Self:
+        ours = {"model", "messages", "response_format", "stream", "n", "tools", "functions", "web_search_options"}
+        if taken := sorted(ours & set(self.parameters)):
+            raise ValueError(f"parameters may not set {', '.join(taken)}")
+        if not 0 < self.answer_tokens <= self.context_tokens - 3500:
+            raise ValueError("parameters needs max_tokens or max_completion_tokens, 3500 or more below context_tokens")
+        return self
+
+
 class Config(Settings):
     #: `draft` writes nothing. `review` applies labels, and words wait for a person's approval. `live` writes all.
     mode: Literal["draft", "review", "live"] = "draft"
@@ -142,6 +171,7 @@ class Config(Settings):
     manners: Manners = Manners()  #: When the bot holds back, and whom it obeys.
     repro: ReproSettings = ReproSettings()  #: Who may start a run, and how.
     x: XSettings | None = None  #: Without this table, the bot never contacts X.
+    reader: ReaderSettings | None = None  #: A language model as a second reader. Without this table, none is used.
     weekly: WeeklySettings = Field(default_factory=WeeklySettings)  #: The weekly report.
     plan: PlanSettings = PlanSettings()  #: What a run may use, and how far it goes.
     runners: FleetSettings = ()  #: One for each place that runs jobs. Its `kind` decides which keys it has.

@@ -16,6 +16,7 @@ class Prediction:
     label: str  # the best guess, even when not applied
     confidence: float
     applied: bool
+    quote: str | None = None  # the reporter's words, where the reader chose or confirmed it; untrusted
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Reproducer:
     comment_id: int | None = None  # None when it is in the opening post
     in_thread: tuple[str, ...] = field(default=(), compare=False)  # the hashes of all the reporter's snippets
     supplies: Supplies | None = None
+    by_model: bool = False  # assembled by the reader, so only the issue's own error counts as its result
 
     @property
     def sha256(self) -> str:
@@ -79,6 +81,32 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class Prose:
+    """A language model's words to the reporter. Untrusted, and never sent without a person's approval."""
+
+    kind: str  # diagnosis or question
+    text: str
+    quote: str  # the reporter's words that it rests on
+    refs: tuple[str, ...] = ()  # the earlier issues that it draws on
+    tables: tuple[str, ...] = ()  # and which of ours: "the support table", "the known failures"
+
+
+@dataclass(frozen=True)
+class SecondReading:
+    """What the reader changed in a triage, and what it wrote beside it."""
+
+    model: str
+    corrected: tuple[str, ...] = ()  # from: kind, area, symptom, gpu, rocm, os
+    struck: tuple[str, ...] = ()  # each as "what:id", or "support"
+    picked: str | None = None  # the id of the answer that it chose
+    refused: tuple[str, ...] = ()  # what it claimed without evidence, in our words
+    prose: Prose | None = None
+    summary: tuple[str, ...] = ()  # of a long thread, for the desk; untrusted
+    reproducer: Reproducer | None = None  # never shown on GitHub, and run only by its hash
+    problem: str | None = None  # why the issue as it now stands has no reading
+
+
+@dataclass(frozen=True)
 class Triage:
     ref: str
     kind: Prediction
@@ -99,6 +127,7 @@ class Triage:
     internal: bool = False  # a notice, a task or a CI failure: no complaint
     ci: CiFailure | None = None  # set for a CI failure, the only internal issue on which the bot writes
     scope: Scope = Scope()
+    reading: SecondReading | None = None  # None without a `[reader]`
 
     @property
     def answer(self) -> Answer | None:

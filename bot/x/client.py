@@ -28,7 +28,7 @@ SMALLEST_PAGE, LARGEST_PAGE = 10, 100
 Bounds = Mapping[str, str]  # since_id, until_id or start_time
 
 _VOCABULARY_CURSOR = "x vocabulary"
-_FIELDS = "conversation_id,created_at,display_text_range,entities,lang"
+_FIELDS = "conversation_id,created_at,display_text_range,entities,lang,public_metrics"  # X charges by the post
 _GONE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
 
 # At DEBUG these log the credentials and the posts.

@@ -1,5 +1,6 @@
 """How long a post's text is kept, and X's rule for it meanwhile: follow deletions and edits within a day."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from sqlite_utils import Database
@@ -41,6 +42,8 @@ def check_posts(db: Database, x: X, at: datetime) -> None:
                 edits[newest] = post
             else:
                 posts.note_checked(db, post.id, at)
+                for same in readable_posts([record]):  # with its reach of today
+                    posts.save_post(db, replace(same, first_id=post.id), post.source, at)
         _delete(db, batch, page)
         if edits:
             page = x.look_up(list(edits))

@@ -14,6 +14,7 @@ from rocm_triage.data.times import from_text
 from rocm_triage.data.types.issues import Author, Comment, Event, Issue, Post, make_ref, parse_ref
 
 MAX_TEXT_CHARACTERS = 2_000_000
+VIEWS_PER_REACTION = 50  # a guess, for a post with no count of views
 
 Record = Mapping[str, Any]
 
@@ -132,7 +133,25 @@ def parse_post(record: Record) -> Post:
         conversation_id=_text(record, "conversation_id") or None,
         first_id=str(history[0]) if isinstance(history, list) and history else post_id,
         lang=_text(record, "lang") or None,
+        links=tuple(dict.fromkeys((*_post_links(record), *_post_links(note)))),
+        reach=_reach(record.get("public_metrics")),
     )
+
+
+def _post_links(holder: Any) -> list[str]:
+    entities = holder.get("entities") if isinstance(holder, Mapping) else None
+    urls = entities.get("urls") if isinstance(entities, Mapping) else None
+    found = [each for each in urls if isinstance(each, Mapping)] if isinstance(urls, list) else []
+    return [url for each in found for key in ("expanded_url", "unwound_url") if isinstance(url := each.get(key), str)]
+
+
+def _reach(metrics: Any) -> int | None:
+    """Old posts and some exports have no count of views."""
+    if not isinstance(metrics, Mapping):
+        return None
+    counts = {name: int(value) for name, value in metrics.items() if re.fullmatch(r"[0-9]{1,12}", str(value))}
+    reactions = sum(counts.get(f"{name}_count", 0) for name in ("like", "retweet", "repost", "quote", "reply"))
+    return counts.get("impression_count") or reactions * VIEWS_PER_REACTION
 
 
 def _state(record: Record) -> tuple[str | None, datetime | None]:

@@ -1,7 +1,7 @@
 """What the bot owes to people on X, kept a second time beside the store: opt-outs, answers, deletions, spending.
 
-None of it can be taken back, so two copies are joined by keeping all that either has. A store that was lost, or put
-back from an older copy, learns it again from the ledger.
+Two copies are joined by keeping all that either has, and of a person's decisions on a post the later one. A store that
+was lost, or put back from an older copy, learns it again from the ledger.
 """
 
 from pathlib import Path
@@ -15,7 +15,9 @@ _SETTLED_REPLIES = "SELECT * FROM post_replies WHERE state != 'unsure'"
 _JOINS = {
     "SELECT * FROM opt_outs": "INSERT OR IGNORE INTO opt_outs VALUES (?)",
     "SELECT * FROM deleted_posts": "INSERT OR IGNORE INTO deleted_posts VALUES (?)",
-    _SETTLED_REPLIES: "INSERT OR REPLACE INTO post_replies VALUES (?, ?, ?, ?, ?, ?, ?)",
+    _SETTLED_REPLIES: """
+        INSERT OR REPLACE INTO post_replies SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7 WHERE ?3 = 'bot' OR NOT EXISTS (
+            SELECT 1 FROM post_replies WHERE (post_id, sender, kind) = (?1, ?3, ?4) AND at > ?6)""",
     "SELECT * FROM x_spending": """
         INSERT INTO x_spending VALUES (?, ?, ?, ?) ON CONFLICT
         DO UPDATE SET posts = max(posts, excluded.posts), microdollars = max(microdollars, excluded.microdollars)""",

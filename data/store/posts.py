@@ -13,6 +13,7 @@ from pydantic import Json
 from sqlite_utils import Database
 
 from rocm_triage.data.store import transaction
+from rocm_triage.data.store.post_links import save_links
 from rocm_triage.data.store.rows import select
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import Post
@@ -34,6 +35,15 @@ MIGRATIONS = {
         CREATE INDEX posts_with_text ON posts (stored_at) WHERE text NOT NULL;
         CREATE INDEX posts_unread ON posts (thread) WHERE facts IS NULL AND text NOT NULL;
         CREATE TABLE deleted_posts (id TEXT PRIMARY KEY);
+    """,
+    # `cited` is the ref as the post wrote it, and `issue` the stored issue that it turned out to mean.
+    ("posts", "add_reach_and_links"): """
+        ALTER TABLE posts ADD COLUMN reach INTEGER NOT NULL DEFAULT 0;
+        CREATE TABLE post_links (
+            post_id TEXT NOT NULL REFERENCES posts (id) ON DELETE CASCADE, cited TEXT NOT NULL COLLATE NOCASE,
+            issue TEXT COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE SET NULL,
+            PRIMARY KEY (post_id, cited));
+        CREATE INDEX post_links_by_issue ON post_links (issue);
     """,
 }
 
@@ -71,6 +81,7 @@ class StoredPost:
     text: str | None  # None once it has expired, like the author
     author_id: str | None
     facts: Json[PostFacts] | None
+    reach: int = 0
 
     @property
     def ref(self) -> str:
@@ -107,7 +118,8 @@ def save_post(db: Database, post: Post, source: Source = "import", at: datetime 
         if not old:
             times = map(to_text, (post.created_at or at, at, at))
             values = [first_id, post.id, thread_of(post), source, *times, post.text, post.author_id]
-            db.execute("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", values)
+            db.execute("INSERT INTO posts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)", [*values, post.reach or 0])
+            save_links(db, first_id, post)
             return True
         summons = source == "mention" and old.source != "mention"
         if summons:
@@ -116,6 +128,12 @@ def save_post(db: Database, post: Post, source: Source = "import", at: datetime 
         if edited or (summons and post.id == old.latest_id):
             sql = "UPDATE posts SET latest_id = ?, text = ?, author_id = ?, checked_at = ?, facts = NULL WHERE id = ?"
             db.execute(sql, [post.id, post.text, post.author_id or old.author_id, to_text(at), old.id])
+        if edited:
+            db.execute("DELETE FROM post_links WHERE post_id = ?", [old.id])
+        if edited or post.id == old.latest_id:
+            save_links(db, old.id, post)
+        # Views only grow, so an old file does not lower them.
+        db.execute("UPDATE posts SET reach = ?1 WHERE id = ?2 AND reach < ?1", [post.reach or 0, old.id])
         return edited
 
 

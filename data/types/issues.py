@@ -137,6 +137,8 @@ class Post:
     conversation_id: str | None = None
     first_id: str | None = None  # every edit gets a new id; this is the original's
     lang: str | None = None
+    links: tuple[str, ...] = ()  # where its t.co links lead
+    reach: int | None = None  # its views, or what its reactions suggest; None if its source gave no figures
 
     @property
     def ref(self) -> str:

@@ -54,6 +54,7 @@ class Tweet:
     parent: "Tweet | None"
     history: list  # shared by all its versions
     hidden: int = 0  # the length of the handles that X put before it
+    views: int = 0
 
 
 @dataclass
@@ -102,12 +103,12 @@ class FakeX:
     def advance(self, **duration):
         self._shift += timedelta(**duration)
 
-    def post(self, text, *, by=None, reply_to=None):
+    def post(self, text, *, by=None, reply_to=None, views=0):
         """Each has a new author, unless `by` names one."""
         post_id, parent = self._new_id(), self.tweets[reply_to] if reply_to else None
         author = by or str(1000 + next(self._serial))
         conversation = parent.conversation if parent else post_id
-        self.tweets[post_id] = Tweet(post_id, text, author, self.now(), conversation, parent, [post_id])
+        self.tweets[post_id] = Tweet(post_id, text, author, self.now(), conversation, parent, [post_id], views=views)
         return post_id
 
     def mention(self, text, **options):
@@ -272,13 +273,20 @@ class FakeX:
 
 def _record(tweet, query):
     """With only the fields that were asked for."""
+    links = {url: f"https://t.co/{number}" for number, url in enumerate(re.findall(r"https://\S+", tweet.text))}
+    whole = re.sub(r"https://\S+", lambda found: links[found[0]], tweet.text)
+    urls = [{"url": short, "expanded_url": url} for url, short in links.items()]
     optional = {
+        "public_metrics": {"impression_count": tweet.views, "like_count": 0, "retweet_count": 0},
         "author_id": tweet.author,
         "created_at": f"{tweet.at:%Y-%m-%dT%H:%M:%S}.000Z",
         "conversation_id": tweet.conversation,
-        "note_tweet": {"text": tweet.text} if len(tweet.text) > 280 else None,
+        "note_tweet": {"text": whole, "entities": {"urls": urls}} if len(whole) > 280 else None,
         "display_text_range": [tweet.hidden, len(tweet.text[:280])],
-        "entities": {"mentions": [{"id": ACCOUNT, "start": each.start()} for each in re.finditer(HANDLE, tweet.text)]},
+        "entities": {
+            "mentions": [{"id": ACCOUNT, "start": each.start()} for each in re.finditer(HANDLE, whole)],
+            "urls": [each for each in urls if each["url"] in whole[:280]],
+        },
         "in_reply_to_user_id": tweet.parent and tweet.parent.author,
         "referenced_tweets": tweet.parent and [{"type": "replied_to", "id": tweet.parent.id}],
     }
@@ -288,7 +296,7 @@ def _record(tweet, query):
         names = f"{query['post.fields']},{query['expansions']}".split(",")
         record, optional = ({k.replace("tweet", "post"): v for k, v in each.items()} for each in (record, optional))
     asked = {key: value for key, value in optional.items() if value and key in names}
-    text = html.escape(tweet.text[:280], quote=False)
+    text = html.escape(whole[:280], quote=False)
     return {**record, "text": text, **asked}
 
 

@@ -58,7 +58,7 @@ class IssueReader:
                 vector = unpack_vector(packed) if packed else None
                 encoding = pool.submit(self.embed, encoder, digest.summary) if vector is None else None
                 environment = read_environment(text.as_filed)
-                signatures = _opening_signatures(text)
+                signatures = opening_signatures(text)
                 waiting.append((Reading(text, digest, environment, signatures, encoder, vector), encoding))
                 if len(waiting) > _LOOK_AHEAD:
                     yield oldest()
@@ -72,7 +72,7 @@ class IssueReader:
         return replace(reading, encoder=encoder, vector=self.embed(encoder, reading.digest.summary))
 
 
-def _opening_signatures(text: IssueText) -> tuple[Signature, ...]:
+def opening_signatures(text: IssueText) -> tuple[Signature, ...]:
     """What the reporter chose to paste comes before what an attached log holds."""
     pasted = find_signatures(f"{text.title}\n{text.body}")
     attached = find_signatures("\n".join(block.text for block in text.as_filed.blocks if block.attachment))

@@ -1,9 +1,11 @@
 """Issues in, a triage of each out. Whatever lies outside the issue is passed in."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import tee
 
 from rocm_triage.classifiers.ci import read_ci_failure
+from rocm_triage.classifiers.ci.same_error import with_same_errors
 from rocm_triage.classifiers.environment import read_environment
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.failures.missing import missing_facts
@@ -33,8 +35,12 @@ def triage_issues(
     own: LabelModel | None,
     stored: StoredIssues | None,
     failures: Callable[[Issue], Mapping[str, KnownFailure]] | None = None,
+    is_complaint: Callable[[str], bool] = lambda ref: False,
 ) -> Iterator[Triage]:
-    """In order. `own` is a model of the repository's own labels, and `failures` replace the catalogue's."""
+    """In order. `own` is a model of the repository's own labels, and `failures` replace the catalogue's.
+
+    `is_complaint` tells the refs of the issues that a person has declared to be no CI failures.
+    """
 
     def predict(chosen: LabelModel, reading: Reading) -> Iterable[Prediction]:
         return chosen.predict(reader.with_encoder(reading, chosen.card.encoder)).values()
@@ -57,7 +63,11 @@ def triage_issues(
             program = None  # a test's log may stand in a proposal, or show only that the install is broken
         reproducer = build or program
         related, answers = consult(stored, reading) if stored else ((), ())
-        ci = read_ci_failure(reading)
+        if (ci := read_ci_failure(reading)) and is_complaint(original.ref):
+            ci = None
+        if ci and stored:
+            related = with_same_errors(related, stored, reading, ci)
+            answers = tuple(replace(each, shown=False) for each in answers)
         yield Triage(
             ref=original.ref,
             kind=kind,
@@ -69,13 +79,13 @@ def triage_issues(
             missing=missing_facts(text, environment, kind.label, area.label, symptom.label, reproducer, findings),
             reproducer=reproducer,
             lacking=lacking if is_failure and not build else None,
-            rerun=find_rerun(text, environment) if is_failure else None,
+            rerun=find_rerun(text, environment) if is_failure or ci else None,
             install=install,
             related=related,
             answers=answers,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
             attachments=text.issue.attachments,
-            internal=bool(ci) or is_internal(text.issue, reading.digest, kind, area),
+            internal=bool(ci) or is_internal(reading, kind, area),
             ci=ci,
             scope=scope,
         )

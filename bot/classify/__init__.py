@@ -69,13 +69,16 @@ class Classifier:
         stored = self.kept_index.current() if related and self.db and self.kept_index else None
         failures = failures_in_force(self.db) if self.db else None
         originals, to_read = tee(issues)
-        triages = map(without_repeats, triage_issues(to_read, self.reader, model, own, stored, failures))
-        for triage, issue in zip(triages, originals, strict=True):
+        triages = triage_issues(to_read, self.reader, model, own, stored, failures, self._is_complaint)
+        for triage, issue in zip(map(without_repeats, triages), originals, strict=True):
             yield triage if triage.scope.about_rocm and not triage.internal else self._overruled(issue, triage)
+
+    def _is_complaint(self, ref: str) -> bool:
+        return bool(self.db and load_corrections(self.db, "internal", ref))
 
     def _overruled(self, issue: Issue, triage: Triage) -> Triage:
         """By `/triage`, or by what the configuration says of the repository."""
-        if self.db and load_corrections(self.db, "internal", triage.ref):
+        if self._is_complaint(triage.ref):
             return replace(triage, internal=False, scope=Scope())
         repository = configured_as(self.config, load_trackers(self.db) if self.db else Trackers(), issue.repo)
         return replace(triage, scope=Scope()) if repository and is_claimed(repository, issue, triage.scope) else triage

@@ -8,5 +8,5 @@ from rocm_triage.data.types.ci import CiFailure
 
 def read_ci_failure(reading: Reading) -> CiFailure | None:
     """None for any other issue. It reads the opening post alone, and needs no model."""
-    text = reading.text.as_filed
-    return read_facts(text, reading.environment) if is_ci_failure(text, reading.digest) else None
+
+    return read_facts(reading) if is_ci_failure(reading) else None

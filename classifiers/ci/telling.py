@@ -1,14 +1,127 @@
-"""Tells a CI failure from a task, a notice and a user's bug."""
+"""Tells a CI failure from a task, a notice and a user's bug. It takes two things: that something failed, and in CI."""
 
 import re
 
+from rocm_triage.classifiers.ci.facts import failed_tests
+from rocm_triage.classifiers.environment.forms import is_chore
+from rocm_triage.classifiers.reading import Reading
+from rocm_triage.classifiers.scope import is_rocm_tracker
 from rocm_triage.classifiers.text.ci_links import linked_runs
 from rocm_triage.classifiers.text.digest import Digest
-from rocm_triage.classifiers.text.issue_text import IssueText
+from rocm_triage.data.types.issues import POST_MARKER, REPORT_MARKER, Issue
 
-_FAILS = re.compile(r"fail|flak|error|time[sd]? ?out|crash|hang|broken", re.I)
+FIRST_PERSON = re.compile(r"\b(?:i|my|me)\b|\?", re.I)
+NOTICE_TITLE = re.compile(r"\W*+(?:announcement|known issues?|tracking|tracker|epic)\W*[\]:]", re.I)
+_MANAGED_TITLE = re.compile(r"(?:DISABLED|UNSTABLE) ")  # PyTorch's bot skips the test while the issue is open
+
+_CI_TITLE = re.compile(
+    r"\[[^\][]{0,20}\b(?:cicd|infra)\b[^\][]{0,20}\]"
+    r"|\b(?:ci|runners?|(?:release|reusable|test) workflows?|pre-?submit|post-?submit)\b",
+    re.I,
+)
+# What only a pipeline has.
+_PIPELINE = re.compile(
+    r"\b(?:in|on|during|by|from|breaks|blocks) (?:\w++ ){0,2}ci\b|\b(?:ci|github|self-hosted) (?:job|run|machine)"
+    r"|\b(?:nightly|release) (?:\w++ )?(?:jobs?|tests|workflows?|pipelines?)\b|/actions/workflows/"
+    r"|dev\.azure\.com/\S{1,200}/_build|buildkite\.com/",
+    re.I,
+)
+_RUNNER_LOG = re.compile(r"^\W{0,4}\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z|/__w/|[/\\]_work[/\\]|##\[error\]", re.M)
+_TESTS = re.compile(r"\b[cg]?tests?\b|\btest_", re.I)
+_FAILS = re.compile(
+    r"fail|flak|error|exception|time[sd]? ?-?outs?\b|timing out|crash|\bhang|\bhung|\bstall|stuck|broke|\bbreak"
+    r"|fault\b|faulting|abort|\bdie[sd]\b|denied|missing|not found|regress|mismatch|\boom\b|out of (?:memory|disk|space)"
+    r"|\bsig(?:segv|abrt|kill)|core dump|cannot|can't|could not|unable|no longer|undefined|assert|exceed|offline",
+    re.I,
+)
+_TASK_TITLE = re.compile(
+    r"^(?:\[[^\][]{0,40}\]:? *+|\w++: ++){0,4}(?:add|allow|automate|build (?:and|out|a)|clean ?up|consider|create|design"
+    r"|disabl(?:e|ing)|document|(?:re-?)?enabl(?:e|ing)|expand|extend|implement|improve|integrate|introduce|make|migrate"
+    r"|move|onboard|optimi[sz]e|publish|reduce|refactor|remove|replace|restructure|revise|rework|set up|simplify|speed up"
+    r"|split|support|switch|track|tune|unify|update|upgrade|use)\b(?![-_.]|.*\b(?:fails|failed|(?:is|are) failing)\b)"
+    r"|^\W*+(?:feature|enhancement|task|rfc|proposal|discussion|documentation|question)\W*[\]:]",
+    re.I,
+)
+# The reporter ran it, and the run only made the build.
+_OWN_USE = re.compile(
+    r"\bmy (?:\w++ )?(?:machine|laptop|desktop|workstation|pc|system|box|card|gpu|app\w*|script|model)\b"
+    r"|\bi(?:'ve| have)? (?:install|download|fetch)ed\b|\bafter (?:installing|downloading)\b"
+    r"|\b(?:installed|downloaded|fetched|using) (?:\S++ ){0,4}(?:from|of|by) (?:\S++ ){0,3}\S{0,99}?(?:\bruns?\b|\bci\b)",
+    re.I,
+)
+# Of another team, of a build that was fetched from a run, or of a wish for help.
+_USERS_WORDS = re.compile(
+    r"\b(?:we|our|us|please|help|thanks?|using|used|install(?:ed|ing)?|download\w*|artifacts?|tarballs?"
+    r"|(?:wheels?|builds?|built|packages?|nightly|nightlies|taken|came|comes?) (?:\w+ )?(?:from|of|by))\b|from\W*$",
+    re.I | re.M,
+)
 
 
-def is_ci_failure(text: IssueText, digest: Digest) -> bool:
-    author = text.issue.author
-    return author.is_staff and not author.is_bot and bool(linked_runs(text.whole) and _FAILS.search(digest.title))
+def is_ci_failure(reading: Reading) -> bool:
+    issue, digest = reading.issue, reading.digest
+    if POST_MARKER in issue.body or issue.body.startswith(REPORT_MARKER) or issue.author.is_bot:
+        return False
+    if _MANAGED_TITLE.match(issue.title) or NOTICE_TITLE.match(digest.title):
+        return False
+    if is_own_chore(issue):
+        return True
+    in_ci = _is_in_ci(reading) if issue.author.is_staff else is_private_members(reading)
+    return in_ci and _has_failed(reading)
+
+
+def is_own_chore(issue: Issue) -> bool:
+    """On ROCm's tracker, another project's failing test is that project's complaint."""
+    return is_chore(issue.title) and (issue.author.is_staff or not issue.repo or not is_rocm_tracker(issue.repo))
+
+
+def is_about_ci(digest: Digest) -> bool:
+    return bool(_CI_TITLE.search(digest.title))
+
+
+def is_own_use(reading: Reading) -> bool:
+    """It failed in the reporter's own hands, whatever run they link."""
+    body, digest = reading.text.body, reading.digest
+    is_failed_job = _TESTS.search(digest.title) and any(run.job for run in linked_runs(body))
+    if is_failed_job or is_about_ci(digest) or _RUNNER_LOG.search(body):
+        return False
+    return any(_OWN_USE.search(block.text) for block in reading.text.as_filed.blocks if not block.is_pasted)
+
+
+def is_private_members(reading: Reading) -> bool:
+    """GitHub shows a private member as an outsider.
+
+    Anyone can choose a title or a tone, so it takes a job of the project's own CI too, and of nobody else's. A job's
+    log shows a failure, whereas a build is fetched from the run's page.
+    """
+    body, digest = reading.text.body, reading.digest
+    runs, owner = linked_runs(body), _owner(reading.issue.repo or "")
+    if not any(run.job for run in runs) or any(_owner(run.repo) != owner for run in runs):
+        return False
+    if _RUNNER_LOG.search(body) and not _OWN_USE.search(digest.prose):  # they paste what that job printed
+        return is_about_ci(digest) or bool(_TESTS.search(digest.title)) or not FIRST_PERSON.search(digest.prose)
+    speaks_for_nobody = not (
+        FIRST_PERSON.search(digest.prose) or _USERS_WORDS.search(f"{digest.title}\n{digest.prose}")
+    )
+    return speaks_for_nobody and (is_about_ci(digest) or bool(_TESTS.search(digest.title)))
+
+
+def _is_in_ci(reading: Reading) -> bool:
+    body, digest = reading.text.body, reading.digest
+    is_shown = is_about_ci(digest) or linked_runs(body) or _RUNNER_LOG.search(body)
+    is_said = _PIPELINE.search(f"{digest.title}\n{digest.prose[:300]}\n{digest.links}")
+    return bool(is_shown or is_said) and not is_own_use(reading)
+
+
+def _has_failed(reading: Reading) -> bool:
+    """A task may speak of failures, but it shows none."""
+    digest, text = reading.digest, reading.text.as_filed
+    is_shown = bool(reading.signatures or failed_tests(text))
+    if _TASK_TITLE.match(text.title[:300]):
+        return is_shown
+    if is_shown or _FAILS.search(digest.title):
+        return True
+    return bool(linked_runs(text.body) and _FAILS.search(f"{digest.prose[:400]}\n{digest.errors}"))
+
+
+def _owner(repo: str) -> str:
+    return repo.partition("/")[0].lower()

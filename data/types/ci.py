@@ -24,3 +24,11 @@ class CiFailure:
     platforms: tuple[str, ...] = ()  # Linux, Windows or both
     ecosystem: str | None = None  # PyTorch or JAX
     nightly: str | None = None  # the version of the build, such as 7.10.0a20251101
+
+
+@dataclass(frozen=True)
+class SameError:
+    """What an earlier issue shows too. Both are untrusted, and are quoted from the new issue."""
+
+    line: str
+    test: str | None = None  # set where the same test fails with it

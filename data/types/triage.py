@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field, replace
 
 from rocm_triage.data.types.answers import Answer
-from rocm_triage.data.types.ci import CiFailure
+from rocm_triage.data.types.ci import CiFailure, SameError
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.issues import Attachment
@@ -69,6 +69,7 @@ class Related:
     shown: bool
     ending: str | None = None  # "open", or how it ended; worked out only for those that are shown
     doubtful: bool = False  # worth a line in a comment, but not a comment of its own
+    same_error: SameError | None = None  # why it is shown on a CI failure
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from rocm_triage.bot.comment.facts import gpu_name
 from rocm_triage.bot.core.preview import Preview, as_shown, why_not_ours
 from rocm_triage.bot.core.triage_json import SINGLE_FACTS
 from rocm_triage.bot.markdown import one_line
+from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue, Post
 from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
@@ -29,7 +30,8 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
     rows = [_predicted(name, getattr(triage, name)) for name in ("kind", "area", "symptom")]
     rows += [_predicted("own label", each) for each in triage.own_labels]
     rows += _reading(triage.environment, triage.signatures, triage.findings)
-    if triage.missing:
+    rows += _ci_failure(triage.ci) if triage.ci else []
+    if triage.missing and not triage.ci:
         rows.append(("missing", ", ".join(fact.id for fact in triage.missing), ""))
     if triage.reproducer:
         rows.append(("reproducer", triage.reproducer.language, f"sha256 {triage.reproducer.sha256}"))
@@ -46,7 +48,8 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
     if preview.comment:
         show_comment(preview.comment, "The comment that it would post")
     else:
-        out.print(f"No comment: {why_not_ours(triage) or 'nothing specific to say'}.")
+        usual = "a CI failure, with no earlier issue to point to" if triage.ci else "nothing specific to say"
+        out.print(f"No comment: {why_not_ours(triage) or usual}.")
     out.print()
 
 
@@ -82,6 +85,19 @@ def _predicted(name: str, prediction: Prediction) -> Row:
         prediction.label,
         f"{prediction.confidence:.2f}" + ("" if prediction.applied else ", too unsure to apply"),
     )
+
+
+def _ci_failure(failure: CiFailure) -> list[Row]:
+    run = failure.run
+    rows = [
+        ("CI failure", f"run {run.id}" if run else "no run is linked", run.repo if run else ""),
+        ("CI job", (run and run.job) or "", ""),
+        ("CI family", ", ".join(failure.families), ""),
+        ("CI platform", ", ".join(failure.platforms), ""),
+        ("CI ecosystem", failure.ecosystem or "", ""),
+        *(("failed test", test, "") for test in failure.tests),
+    ]
+    return [row for row in rows if row[1]]
 
 
 def _reading(environment: Environment, signatures: Sequence[Signature], findings: Sequence[Finding]) -> list[Row]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rocm_triage.bot.comment import answers, facts
+from rocm_triage.bot.comment import answers, ci, facts
 from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.folding import folded, visible_length
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
@@ -16,7 +16,7 @@ from rocm_triage.bot.markdown import code, issue_link, plain
 from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.runs import Run
-from rocm_triage.data.types.triage import Finding, Triage
+from rocm_triage.data.types.triage import Finding, Related, Triage
 
 MOST_VISIBLE = 2_000  # characters
 MOST_FINDINGS = 2
@@ -53,6 +53,7 @@ class Extras:
     offer: Offer | None = None
     round: int = 0
     may_ask: bool = True
+    is_asked: bool = False  # a person asked the bot to look
     notice: str | None = None  # for the maintainer whose last command was wrong
     suite_url: str | None = None
     withdrawn: frozenset[str] = frozenset()  # the answers and known failures that objections took out
@@ -66,6 +67,8 @@ class Draft:
 
 
 def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
+    if triage.ci:
+        return _for_ci_failure(triage, extras)
     is_bug = triage.kind.label == "bug" and not triage.internal
     is_welcome = is_bug or not (issue.author.is_staff or triage.internal)  # staff know their own backlog
     findings = triage.findings[:MOST_FINDINGS] if is_bug else ()
@@ -121,6 +124,24 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     return Draft(body, specific=has_news or bool(offer and (offer.on_gpu or offer.without_gpu)), section=runs)
 
 
+def _for_ci_failure(triage: Triage, extras: Extras) -> Draft:
+    """Its engineers need no advice and no questions. The command for a rerun comes along, but is no news itself."""
+    earlier = [each for each in triage.related if each.shown]
+    same = earlier[0].same_error if earlier else None
+    settled, runs = _runs(extras)
+    parts = {
+        "same error": ci.render_same_error(same, list(map(_issue_line, earlier))) if same else "**Automated triage**",
+        "runs": runs,
+        "rerun": render_rerun(triage.rerun) if triage.rerun else "",
+        "notice": extras.notice or "",
+        "footer": ci.FOOTER if same else _footer(triage, is_bug=False, has_runs=bool(runs)),
+    }
+    cuts = [(name, folded(_FOLDS[name], parts[name])) for name in ("rerun", "notice")]
+    body = _fitted(parts, [*cuts, ("runs", folded("Reproduction", runs))])
+    has_news = same or runs or extras.notice or (extras.is_asked and triage.rerun)
+    return Draft(f"{header(settled)}\n{body}", specific=bool(has_news), section=runs)
+
+
 def _fitted(parts: dict[str, str], cuts: Sequence[tuple[str, str]]) -> str:
     """Each cut is a part and what replaces it. They are made in order, until the comment is short enough."""
     for name, shorter in cuts:
@@ -170,12 +191,13 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
 
 def _related(triage: Triage) -> str:
     has_remedy = any(each.remedy for each in triage.findings)
-    lines = [
-        f"- {issue_link(each.ref)} {plain(each.title, TITLE_CHARACTERS)} ({_ENDINGS.get(each.ending or '', 'closed')})"
-        for each in triage.related
-        if each.shown and not (each.doubtful and has_remedy)
-    ]
+    lines = [_issue_line(each) for each in triage.related if each.shown and not (each.doubtful and has_remedy)]
     return "\n".join([RELATED_HEADING, "", *lines]) if lines else ""
+
+
+def _issue_line(earlier: Related) -> str:
+    ending = _ENDINGS.get(earlier.ending or "", "closed")
+    return f"- {issue_link(earlier.ref)} {plain(earlier.title, TITLE_CHARACTERS)} ({ending})"
 
 
 def _footer(triage: Triage, *, is_bug: bool, has_runs: bool) -> str:

@@ -80,6 +80,7 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
     unwelcome = None if is_asked else reason_to_stay_out(issue, triage, config, situation.judged_at)
     labels = [] if unwelcome else _label_writes(triage, situation, config.repro.label)
     extras = replace(situation.extras, may_ask=issue.state == "open" and not _staff_have_asked(issue, existing))
+    extras = replace(extras, is_asked=bool(is_asked))
     titled = ((each, situation.titles.get(each.ref)) for each in triage.related)
     related = tuple(replace(each, title=title) for each, title in titled if title is not None)
     draft = render_comment(issue, replace(triage, related=related, answers=_checked(triage, situation)), extras)

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from rocm_triage.data.tables.suites import therock_families
+from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import Environment, Fact
 from rocm_triage.data.types.triage import Prediction, Triage
 
@@ -12,7 +14,7 @@ MAX_PER_FAMILY = 3  # an issue that names more is listing, not reporting
 KINDS = ("bug", "feature", "question", "docs")
 LEARNED = "learned"  # the family of a repository's own labels, from its own model
 
-_PREFIXED = ("area", "symptom", "platform", "framework", "component")
+_PREFIXED = ("area", "symptom", "platform", "framework", "ecosystem", "component")
 _PLATFORMS = {"windows": "Windows", "wsl": "WSL"}
 # Names that GitHub's defaults and ROCm's trackers already use.
 _USUAL_NAMES = {
@@ -29,6 +31,8 @@ class Label:
     family: str
     value: str
     reason: str = ""
+    also: tuple[str, ...] = ()  # other names that a repository may have for it
+    may_create: bool = True
 
     @property
     def name(self) -> str:
@@ -48,11 +52,11 @@ class Vocabulary:
 
     def name_of(self, label: Label) -> str | None:
         renamed = {ours.lower(): theirs for ours, theirs in self.renamed.items()}.get(label.name.lower())
-        names = [renamed] if renamed is not None else [label.name, *_other_names(label)]
+        names = [renamed] if renamed is not None else [label.name, *label.also, *_other_names(label)]
         existing = {name.lower(): name for name in self.existing or ()}
         if known := next((existing[name.lower()] for name in names if name.lower() in existing), None):
             return known
-        may_use = self.existing is None or self.may_create
+        may_use = self.existing is None or (self.may_create and label.may_create)
         return names[0] if may_use and 0 < len(names[0]) <= MAX_NAME_CHARACTERS else None
 
     def meaning_of(self, name: str) -> Label | None:
@@ -67,7 +71,7 @@ class Vocabulary:
             return Label("kind", name)
         if name == "regression":
             return Label("regression", name)
-        if re.fullmatch(r"gfx[0-9a-f]{3,4}", name):
+        if re.fullmatch(r"gfx[0-9a-fx]{3,4}(?:-[a-z]+)?", name):
             return Label("gfx", name)
         release = re.fullmatch(r"rocm ([0-9][0-9.]*)", name)
         return Label("rocm", release[1]) if release else None
@@ -75,6 +79,8 @@ class Vocabulary:
 
 def earned_labels(triage: Triage) -> list[Label]:
     """Only what the bot is confident of."""
+    if triage.ci:
+        return [replace(each, may_create=False) for each in _ci_labels(triage.ci)]
     labels = [_predicted(LEARNED, each) for each in triage.own_labels if each.applied]
     kind = triage.kind.label if triage.kind.applied else None
     if kind == "other":
@@ -112,6 +118,25 @@ def _fact_labels(environment: Environment, *, gpu_matters: bool) -> Iterator[Lab
         yield from (read("component", component.value, component) for component in environment.components)
     if environment.regression:
         yield read("regression", "regression", environment.regression)
+
+
+def _ci_labels(failure: CiFailure) -> Iterator[Label]:
+    reason = "read from the report of the CI failure"
+    yield from (Label("platform", platform, reason) for platform in failure.platforms)
+    gpus = dict.fromkeys(map(_gpu_names, failure.families))
+    if len(gpus) <= MAX_PER_FAMILY:
+        yield from (Label("gfx", names[0], reason, names[1:]) for names in gpus)
+    if ecosystem := failure.ecosystem:
+        yield Label("ecosystem", ecosystem, reason, (f"framework: {ecosystem.lower()}",))
+
+
+def _gpu_names(target: str) -> tuple[str, ...]:
+    """The likeliest first. A family outlives its suffix: gfx110X-dgpu became gfx110X-all, and the label stayed."""
+    stem, _, suffix = target.partition("-")
+    families = [target] if suffix else therock_families(target)
+    stems = dict.fromkeys(name.partition("-")[0] for name in [*families[:1], target])
+    renamed = [f"{each}{ending}" for each in stems for ending in ("", "-all", "-dgpu", "-dcgpu") if "X" in each]
+    return tuple(dict.fromkeys([*families, stem, *renamed]))
 
 
 def _other_names(label: Label) -> tuple[str, ...]:

@@ -41,8 +41,8 @@ def as_shown(triage: Triage) -> Triage:
 
 
 def why_not_ours(triage: Triage) -> str | None:
-    if triage.internal:
-        return "a staff notice or a CI chore"
+    if triage.internal and not triage.ci:
+        return "a staff notice, a task or another bot's issue"
     if triage.scope.about_rocm:
         return None
     platform = triage.scope.platform

@@ -54,7 +54,7 @@ def stop_runs(bot: Bot, ref: str, now: datetime) -> None:
 
 
 def _earns_automatic_run(bot: Bot, issue: Issue, triage: Triage, offer: Offer | None, now: datetime) -> bool:
-    confident = triage.kind.applied and triage.kind.label == "bug" and triage.symptom.applied
+    confident = triage.kind.applied and triage.kind.label == "bug" and triage.symptom.applied and not triage.ci
     return (
         bool(confident and offer and offer.on_gpu and offer.exact)
         and not reason_to_stay_out(issue, triage, bot.config, now)

@@ -8,6 +8,7 @@ from rocm_triage.bot.comment.answers import quotation, read_shown, source_url
 from rocm_triage.bot.core.preview import Preview, as_shown
 from rocm_triage.bot.markdown import issue_link
 from rocm_triage.data.types.answers import Answer
+from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import Environment, Fact, value_of
 from rocm_triage.data.types.triage import Finding, Prediction, Related, Signature, Triage
 
@@ -28,6 +29,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "symptom": _prediction(triage.symptom),
         "own_labels": [_prediction(each) for each in triage.own_labels],
         "internal": triage.internal,
+        "ci": _ci_failure(triage.ci, triage.related, preview) if triage.ci else None,
         "about_rocm": triage.scope.about_rocm,
         **_reading(triage.environment, triage.signatures, triage.findings),
         "missing": [fact.id for fact in triage.missing],
@@ -45,6 +47,20 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
 def post_json(triage: "PostTriage") -> dict[str, Any]:
     reading = _reading(triage.environment, triage.signatures, triage.findings)
     return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading}
+
+
+def _ci_failure(failure: CiFailure, related: Sequence[Related], preview: Preview) -> dict[str, Any]:
+    run = failure.run
+    same = [(each.ref, each.same_error) for each in related if each.same_error and _related(each, preview)["shown"]]
+    return {
+        "run": {**asdict(run), "url": run.url} if run else None,
+        "tests": list(failure.tests),
+        "families": list(failure.families),
+        "platforms": list(failure.platforms),
+        "ecosystem": failure.ecosystem,
+        "nightly": failure.nightly,
+        "same_error": [{"ref": ref, **asdict(error)} for ref, error in same],
+    }
 
 
 def _related(related: Related, preview: Preview) -> dict[str, Any]:

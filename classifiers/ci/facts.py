@@ -34,7 +34,7 @@ _LINK = re.compile(r"https?://\S++")
 
 
 def read_facts(reading: Reading) -> CiFailure:
-    text, environment = reading.text.as_filed, reading.environment
+    text = reading.text.as_filed
     blocks = [block for block in text.blocks if not _WELL_HEADING.search(block.heading)]
     title = _of_failure(text.title)
     said = _of_failure("\n".join(block.text for block in blocks if not block.is_pasted))
@@ -45,10 +45,10 @@ def read_facts(reading: Reading) -> CiFailure:
     return CiFailure(
         run=next((run for run in runs if run.job and run.id == runs[0].id), runs[0]) if runs else None,
         tests=tests,
-        families=_families(title, said, logged, environment.gfx),
+        families=_families(title, said, logged, _chips(reading, ran_tests=bool(tests))),
         platforms=_first(_named_in(_SAID_PLATFORMS), title, said) or _first(_named_in(_LOGGED_PLATFORMS), text.whole),
         ecosystem=ecosystems[0] if len(ecosystems) == 1 else None,
-        nightly=value_of(environment.rocm_nightly),
+        nightly=value_of(reading.environment.rocm_nightly),
     )
 
 
@@ -80,6 +80,12 @@ def _targets(text: str) -> list[str]:
     return [f"gfx{number.lower().replace('x', 'X')}{kind.lower()}" for number, kind in _TARGET.findall(text)]
 
 
+def _chips(reading: Reading, *, ran_tests: bool) -> tuple[str, ...]:
+    """Those known by a product's name, or as a test's device. A build's log names chips that have no part in it."""
+    gpus = (gpu for gpu in reading.environment.gpus if gpu.failing and (gpu.name or ran_tests or "gfx" not in gpu.line))
+    return tuple(gpu.gfx for gpu in gpus if gpu.gfx)
+
+
 def _families(title: str, said: str, logged: str, chips: tuple[str, ...]) -> tuple[str, ...]:
     """By the fullest name that the issue uses: gfx94X and gfx942 in a title are the gfx94X-dcgpu of its log."""
     written = [name for name in dict.fromkeys(_targets(f"{title}\n{said}\n{logged}")) if "-" in name]
@@ -88,5 +94,5 @@ def _families(title: str, said: str, logged: str, chips: tuple[str, ...]) -> tup
         own = (each for each in written if name in (each, each.partition("-")[0]) or each in therock_families(name))
         return name if "-" in name else next(own, name)
 
-    named = _first(_targets, title, said) or chips or _first(_targets, logged)
+    named = _first(_targets, title, said) or chips or written
     return tuple(dict.fromkeys(map(fullest, named)))

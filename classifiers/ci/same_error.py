@@ -22,11 +22,17 @@ _MOST_AGE = timedelta(days=120)  # since an earlier issue was closed
 # A job prints these whatever went wrong.
 _ANY_JOBS = re.compile(
     r"Process completed with exit|CalledProcessError|non-zero exit|build stopped|operation was cancel"
-    r"|Errors while running CTest|(?:linker|frontend) command failed|command failed with exit|Configuring incomplete",
+    r"|Errors while running CTest|(?:linker|frontend) command failed|command failed with exit|Configuring incomplete"
+    r"|Error generating file|sanity check failed",
     re.I,
 )
 # These tell how it failed, and only a test's name tells what.
-_NEEDS_TEST = re.compile(r"AssertionError: (?!.*[a-z]_[a-z])|time[sd]? ?out|out of memory|Expected equality", re.I)
+_NEEDS_TEST = re.compile(
+    r"AssertionError: (?!.*[a-z]_[a-z])|time[sd]? ?out|out of memory|Expected(?: equality|:)", re.I
+)
+# This one names a test and no error, unless CTest adds how it ended.
+_ONLY_A_TEST = re.compile(r"test failed: ")
+_CTEST_ENDING = re.compile(r"\((?:Timeout|SEGFAULT|Subprocess aborted)\)")
 _NAME = re.compile(r"\w[._/]\w|::|[a-z][A-Z]|'\w")
 _WORD = re.compile(r"[a-z]{2,}+", re.I)
 _LEAST_WORDS = 5  # of a message that names nothing
@@ -72,7 +78,13 @@ def _candidates(stored: StoredIssues, reading: Reading) -> Iterator[tuple[Issue,
 
 
 def _errors(signatures: Sequence[Signature]) -> list[Signature]:
-    return [each for each in signatures if not (_ANY_JOBS.search(each.text) or is_warning(each.line))][:_LEADING]
+    errors = []
+    for each in signatures:
+        if not (_ONLY_A_TEST.match(each.text) or _ANY_JOBS.search(each.text) or is_warning(each.line)):
+            errors.append(each)
+        elif ending := _CTEST_ENDING.search(each.line):
+            errors.append(replace(each, text=f"{each.text} {ending[0]}", generic=True))
+    return errors[:_LEADING]
 
 
 def _same_error(

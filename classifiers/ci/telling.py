@@ -21,24 +21,27 @@ _CI_TITLE = re.compile(
 )
 # What only a pipeline has.
 _PIPELINE = re.compile(
-    r"\b(?:in|on|during|by|from|breaks|blocks) (?:\w++ ){0,2}ci\b|\b(?:ci|github|self-hosted) (?:job|run|machine)"
+    r"\b(?:in|on|during|breaks|blocks) (?:\w++ ){0,2}ci\b|\b(?:ci|github|self-hosted) (?:job|runner|machine)"
     r"|\b(?:nightly|release) (?:\w++ )?(?:jobs?|tests|workflows?|pipelines?)\b|/actions/workflows/"
     r"|dev\.azure\.com/\S{1,200}/_build|buildkite\.com/",
     re.I,
 )
-_RUNNER_LOG = re.compile(r"^\W{0,4}\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z|/__w/|[/\\]_work[/\\]|##\[error\]", re.M)
+_RUNNER_LOG = re.compile(r"^\W{0,4}\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z|##\[error\]", re.M)
+# A build keeps its runner's folder in its own messages, so users paste that too. A script's path is of the moment.
+_RUNNER_SCRIPT = re.compile(r'File "[^"\n]{0,40}[/\\](?:__w|_work)[/\\]')
 _TESTS = re.compile(r"\b[cg]?tests?\b|\btest_", re.I)
 _FAILS = re.compile(
     r"fail|flak|error|exception|time[sd]? ?-?outs?\b|timing out|crash|\bhang|\bhung|\bstall|stuck|broke|\bbreak"
-    r"|fault\b|faulting|abort|\bdie[sd]\b|denied|missing|not found|regress|mismatch|\boom\b|out of (?:memory|disk|space)"
+    r"|(?<!de)fault|abort|\bdie[sd]\b|denied|missing|not found|regress|mismatch|\boom\b|out of (?:memory|disk|space)"
     r"|\bsig(?:segv|abrt|kill)|core dump|cannot|can't|could not|unable|no longer|undefined|assert|exceed|offline",
     re.I,
 )
 _TASK_TITLE = re.compile(
-    r"^(?:\[[^\][]{0,40}\]:? *+|\w++: ++){0,4}(?:add|allow|automate|build (?:and|out|a)|clean ?up|consider|create|design"
-    r"|disabl(?:e|ing)|document|(?:re-?)?enabl(?:e|ing)|expand|extend|implement|improve|integrate|introduce|make|migrate"
-    r"|move|onboard|optimi[sz]e|publish|reduce|refactor|remove|replace|restructure|revise|rework|set up|simplify|speed up"
-    r"|split|support|switch|track|tune|unify|update|upgrade|use)\b(?![-_.]|.*\b(?:fails|failed|(?:is|are) failing)\b)"
+    r"^(?:\[[^\][]{0,40}\]:? *+|\w++: ++){0,4}(?:add|allow|automate|build (?:and|out|a)|clean ?up|consider|create"
+    r"|design|disabl(?:e|ing)|document|(?:re-?)?enabl(?:e|ing)|expand|extend|implement|improve|integrate|introduce"
+    r"|make|migrate|move|onboard|optimi[sz]e|publish|reduce|refactor|remove|replace|restructure|revise|rework|set up"
+    r"|simplify|speed up|split|support|switch|track|tune|unify|update|upgrade|use)\b"
+    r"(?![-_.]|.*\b(?:fails|failed|(?:is|are) failing)\b)"
     r"|^\W*+(?:feature|enhancement|task|rfc|proposal|discussion|documentation|question)\W*[\]:]",
     re.I,
 )
@@ -46,7 +49,7 @@ _TASK_TITLE = re.compile(
 _OWN_USE = re.compile(
     r"\bmy (?:\w++ )?(?:machine|laptop|desktop|workstation|pc|system|box|card|gpu|app\w*|script|model)\b"
     r"|\bi(?:'ve| have)? (?:install|download|fetch)ed\b|\bafter (?:installing|downloading)\b"
-    r"|\b(?:installed|downloaded|fetched|using) (?:\S++ ){0,4}(?:from|of|by) (?:\S++ ){0,3}\S{0,99}?(?:\bruns?\b|\bci\b)",
+    r"|\b(?:installed|downloaded|fetched|using) (?:\S++ ){0,4}(?:from|of|by) (?:\S++ ){0,3}\S{0,99}?\b(?:runs?|ci)\b",
     re.I,
 )
 # Of another team, of a build that was fetched from a run, or of a wish for help.
@@ -107,7 +110,7 @@ def is_private_members(reading: Reading) -> bool:
 
 def _is_in_ci(reading: Reading) -> bool:
     body, digest = reading.text.body, reading.digest
-    is_shown = is_about_ci(digest) or linked_runs(body) or _RUNNER_LOG.search(body)
+    is_shown = is_about_ci(digest) or linked_runs(body) or _RUNNER_LOG.search(body) or _RUNNER_SCRIPT.search(body)
     is_said = _PIPELINE.search(f"{digest.title}\n{digest.prose[:300]}\n{digest.links}")
     return bool(is_shown or is_said) and not is_own_use(reading)
 
@@ -117,10 +120,11 @@ def _has_failed(reading: Reading) -> bool:
     digest, text = reading.digest, reading.text.as_filed
     is_shown = bool(reading.signatures or failed_tests(text))
     if _TASK_TITLE.match(text.title[:300]):
-        return is_shown
+        return is_shown and bool(_TESTS.search(digest.title) or _FAILS.search(f"{digest.title}\n{digest.prose[:300]}"))
     if is_shown or _FAILS.search(digest.title):
         return True
-    return bool(linked_runs(text.body) and _FAILS.search(f"{digest.prose[:400]}\n{digest.errors}"))
+    is_linked = any(run.job for run in linked_runs(text.body))
+    return is_linked and bool(digest.errors or _FAILS.search(digest.prose[:300]))
 
 
 def _owner(repo: str) -> str:

@@ -15,16 +15,17 @@ from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.lessons import conditions_in_words
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.lessons import draft_lesson, switched, would_match
+from rocm_triage.bot.core.lessons import would_match
+from rocm_triage.bot.core.teaching import propose_lesson, switch_lesson
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.classifiers.failures.drafting import Unteachable
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import is_stored, save_issue
-from rocm_triage.data.store.lessons import Lesson, load_lesson, save_lesson, source_stands, taught_lessons
+from rocm_triage.data.store.lessons import Lesson, source_stands, taught_lessons
 from rocm_triage.data.store.objections import load_held_back
 from rocm_triage.data.store.repositories import may_show
-from rocm_triage.data.times import now, to_text
+from rocm_triage.data.times import to_text
 from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
 
 _OPERATOR = "the operator"
@@ -57,39 +58,22 @@ def command(
         elif listing:
             _list(store, taught_lessons(store), as_json)
         elif on or off:
-            _list(store, [_switch(store, ref, on=on)], as_json)
+            _list(store, [switch_lesson(store, ref, _OPERATOR, on=on)], as_json)
         else:
             _show_draft(store, _draft(store, config, ref, match, comment), as_json)
 
 
 def _draft(db: Database, config: Config, ref: str, phrase: str | None, comment_id: int | None) -> Lesson:
-    from rocm_triage.bot.classify.stored import load_with_staff
-
     if not is_stored(db, ref):
         inputs = read_inputs([ref], config)
         for fetched in inputs:
             assert isinstance(fetched, Issue)
             save_issue(db, fetched, whole_thread=True)
         inputs.raise_if_incomplete()
-    issue = load_with_staff(db, ref)
-    assert issue
-    [triage] = Classifier(config, db).triage([issue], related=False)
     try:
-        draft = draft_lesson(db, issue, triage, _OPERATOR, now(), phrase, comment_id)
+        return propose_lesson(db, Classifier(config, db), ref, _OPERATOR, phrase, comment_id)
     except Unteachable as reason:
         raise InputError(f"{ref} cannot be taught: {reason} (see --match and --comment)") from None
-    save_lesson(db, draft)
-    return draft
-
-
-def _switch(db: Database, ref: str, *, on: bool) -> Lesson:
-    lesson = (load_lesson(db, ref, draft=True) if on else None) or load_lesson(db, ref)
-    if not lesson:
-        raise InputError(f"nothing was taught from {ref}; `rocm-triage teach {ref}` shows a draft")
-    if on and not source_stands(db, lesson):
-        raise InputError(f"the comment that it quotes has changed; `rocm-triage teach {ref}` shows a new draft")
-    save_lesson(db, lesson := switched(db, lesson, _OPERATOR, now(), on=on))
-    return lesson
 
 
 def _show_draft(db: Database, draft: Lesson, as_json: bool) -> None:

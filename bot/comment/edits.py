@@ -12,7 +12,7 @@ from rocm_triage.bot.comment.render import NOTHING_RUN, RELATED_HEADING, TITLE_C
 from rocm_triage.bot.markdown import plain
 from rocm_triage.data.store.standing import Click
 
-_NOT_OURS = "0" * 16  # matches no text, so the comment stays the person's
+NOT_OURS = "0" * 16  # matches no text, so the comment stays the person's
 _BOX = re.compile(r"(?m)^- \[[ xX]\] (.*<!-- box )[0-9]+")
 # A title's own brackets are escaped, so the first bare one opens the ending.
 _RELATED_LINE = re.compile(
@@ -41,7 +41,12 @@ def around_edits(body: str, draft: Draft, round_: int, ticks: Sequence[Click], t
             before, after = before.replace(outdated, ""), after.replace(outdated, "")
         text = before + draft.section + after
     header = markers.header(markers.read_settled(draft.body))
-    return markers.stamped(f"{header}\n{text}", markers.Stamp(_NOT_OURS, section), ticks)
+    return markers.stamped(f"{header}\n{text}", markers.Stamp(NOT_OURS, section), ticks)
+
+
+def ready_to_post(body: str, round_: int, titles: Mapping[str, str | None]) -> str:
+    """With clear boxes of this round, and no title that must not be shown."""
+    return _BOX.sub(rf"- [ ] \g<1>{round_}", _without_withdrawn(body, titles))
 
 
 def without_fallen_answer(body: str, titles: Mapping[str, str | None], sources: Mapping[str, bool | None]) -> str:

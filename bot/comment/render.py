@@ -1,7 +1,7 @@
 """The comment: the most useful thing first, and nothing when there is nothing specific to say."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from rocm_triage.bot.comment import answers, ci, facts
 from rocm_triage.bot.comment.attachments import attachments_note
@@ -20,6 +20,8 @@ from rocm_triage.data.types.triage import Finding, Related, Triage
 
 MOST_VISIBLE = 2_000  # characters
 MOST_FINDINGS = 2
+HEADLINE = "**Automated triage**"
+LAST_WORDS = "Reply if any of this is wrong."
 NOTHING_RUN = "Nothing was run on hardware."
 RELATED_HEADING = "Earlier issues that look alike:"
 TITLE_CHARACTERS = 120
@@ -57,6 +59,7 @@ class Extras:
     notice: str | None = None  # for the maintainer whose last command was wrong
     suite_url: str | None = None
     withdrawn: frozenset[str] = frozenset()  # the answers and known failures that objections took out
+    left_out: frozenset[str] = frozenset()  # the parts that wait for approval, or were rejected
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Draft:
     body: str
     specific: bool  # worth a notification; otherwise it only keeps an existing comment true
     section: str = ""  # the part of `body` that is about runs
+    parts: Mapping[str, str] = field(default_factory=dict)  # each needs a kind in kinds.py
 
 
 def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
@@ -100,6 +104,9 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "withdrawn": WITHDRAWN if extras.withdrawn else "",
         "notice": extras.notice or "",
     }
+    content = {name: "" if name in extras.left_out and name != "runs" else text for name, text in content.items()}
+    answer, requests = answer if content["answer"] else None, requests if content["requests"] else []
+    findings = (findings[:1] if content["finding"] else ()) + (findings[1:] if content["more findings"] else ())
     lead = f": {answers.headline(answer)}" if answer and not findings else ""
     lead = lead or _headline(findings, () if runs or conflicts or support else requests)
     parts = {
@@ -109,6 +116,9 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "offer": render_offer(offer, triage.reproducer, extras.round) if offer else "",
         "footer": _footer(triage, is_bug=is_bug, has_runs=bool(runs)),
     }
+    plainest = {"headline": HEADLINE, "footer": f"<sub>{LAST_WORDS}</sub>", "invitation": "", "offer": ""}
+    parts |= {name: text for name, text in plainest.items() if name in extras.left_out}
+    offer = None if "offer" in extras.left_out else offer
     link = answers.render_answer(answer, triage.environment, quoted=False) if answer else ""
     cuts = [
         *((name, "") for name in ("invitation", "related", "more findings", "support", "requests")),
@@ -117,11 +127,12 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         ("runs", folded("Reproduction", runs)),
         ("finding", folded("The cause and the remedy", parts["finding"])),
     ]
-    body = f"{header(settled)}\n{answers.hidden_line(answer)}{_fitted(parts, cuts)}"
+    parts = _fitted(parts, cuts)
+    body = f"{header(settled)}\n{answers.hidden_line(answer)}" + "\n\n".join(filter(None, parts.values()))
     body += subjects_line(answer, findings, extras.withdrawn)
     is_sure = any(each.shown and not each.doubtful for each in triage.related)
     has_news = any(text for name, text in content.items() if name != "related" or is_sure)
-    return Draft(body, specific=has_news or bool(offer and (offer.on_gpu or offer.without_gpu)), section=runs)
+    return Draft(body, has_news or bool(offer and (offer.on_gpu or offer.without_gpu)), runs, parts)
 
 
 def _for_ci_failure(triage: Triage, extras: Extras) -> Draft:
@@ -142,12 +153,12 @@ def _for_ci_failure(triage: Triage, extras: Extras) -> Draft:
     return Draft(f"{header(settled)}\n{body}", specific=bool(has_news), section=runs)
 
 
-def _fitted(parts: dict[str, str], cuts: Sequence[tuple[str, str]]) -> str:
+def _fitted(parts: dict[str, str], cuts: Sequence[tuple[str, str]]) -> dict[str, str]:
     """Each cut is a part and what replaces it. They are made in order, until the comment is short enough."""
     for name, shorter in cuts:
         if visible_length("\n\n".join(filter(None, parts.values()))) >= MOST_VISIBLE:
             parts = parts | {name: shorter}
-    return "\n\n".join(filter(None, parts.values()))
+    return parts
 
 
 def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:
@@ -171,7 +182,8 @@ def _finding(finding: Finding, ref: str, *, first: bool) -> str:
 
 def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
     """The keys of ended runs are never dropped: without them, a bot that lost its store would run them again."""
-    runs, earlier = extras.runs, extras.earlier_runs or SettledRuns(frozenset(), "")
+    runs = () if "runs" in extras.left_out else extras.runs
+    earlier = extras.earlier_runs or SettledRuns(frozenset(), "")
     keys = earlier.keys | {run.key for run in runs if not run.active}
     if not runs and not keys:
         return None, ""
@@ -206,7 +218,7 @@ def _footer(triage: Triage, *, is_bug: bool, has_runs: bool) -> str:
         f"Read from your report: {plain(', '.join(fact.value for fact in stated), 400)}." if stated else "",
         attachments_note(triage.attachments) if is_bug else "",
         NOTHING_RUN if is_bug and not has_runs else "",
-        "Reply if any of this is wrong.",
+        LAST_WORDS,
     ]
     footer = f"<sub>{' '.join(filter(None, sentences))}</sub>"
     if not stated:

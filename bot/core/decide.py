@@ -13,10 +13,12 @@ from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stam
 from rocm_triage.bot.comment.render import Draft, Extras, render_comment
 from rocm_triage.bot.comment.subjects import without_lessons
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.label_policy import LabelHistory, label_changes
+from rocm_triage.bot.core.chosen_labels import chosen_changes
+from rocm_triage.bot.core.label_policy import LabelChanges, LabelHistory, label_changes
 from rocm_triage.bot.core.labels import Vocabulary, earned_labels
 from rocm_triage.bot.core.orders import Orders
 from rocm_triage.bot.core.preview import why_not_ours
+from rocm_triage.data.store.desk_orders import LabelChoice
 from rocm_triage.data.store.standing import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.answers import Answer
@@ -61,6 +63,7 @@ class Situation:
     lapsed: frozenset[str] = frozenset()  # the ids of lessons whose source may no longer be quoted
     deleted_at: datetime | None = None  # when the bot's comment was deleted
     comments_today: int = 0
+    choices: Sequence[LabelChoice] = ()  # the labels that people corrected at the desk
 
 
 @dataclass(frozen=True)
@@ -68,17 +71,20 @@ class Decision:
     writes: Sequence[Write] = ()
     silence: str | None = None  # why no comment is written
     retry_at: datetime | None = None
+    draft: Draft | None = field(default=None, compare=False)  # all that the bot would say
 
 
 def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -> Decision:
+    """As if no words had to wait for approval. `gate.py` holds back those that do."""
+    chosen = _as_writes(chosen_changes(situation.choices, situation.labels, situation.vocabulary))
     if situation.orders.muted:
-        return Decision([] if issue.locked else _taking_back(situation), "the bot is muted here")
+        return Decision([*chosen, *([] if issue.locked else _taking_back(situation))], "the bot is muted here")
     if issue.locked:
-        return Decision(silence="the issue is locked")
+        return Decision(chosen, "the issue is locked")
     existing = situation.own.comment if situation.own else None
     is_asked = situation.orders.asked_at or (situation.operator_asked and not situation.deleted_at)
     unwelcome = None if is_asked else reason_to_stay_out(issue, triage, config, situation.judged_at)
-    labels = [] if unwelcome else _label_writes(triage, situation, config.repro.label)
+    labels = chosen + ([] if unwelcome else _label_writes(triage, situation, config.repro.label))
     extras = replace(situation.extras, may_ask=issue.state == "open" and not _staff_have_asked(issue, existing))
     extras = replace(extras, is_asked=bool(is_asked))
     titled = ((each, situation.titles.get(each.ref)) for each in triage.related)
@@ -87,12 +93,18 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
     body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
     if own := situation.own:
         extra = withdrawals(issue.comments, own.comment, situation.labels.bot_login)
-        return Decision([*labels, *_edit(own, draft, body, situation), *extra])
+        return Decision([*labels, *_edit(own, draft, body, situation), *extra], draft=draft)
     if silence := unwelcome or _reason_not_to_post(draft, situation):
-        return Decision(labels, silence)
-    if situation.comments_today >= config.manners.daily_comments:
-        return Decision(labels, "the daily cap on comments is reached", situation.now + timedelta(hours=1))
-    return Decision([*labels, Write("create-comment", body, "there is something specific to say")])
+        return Decision(labels, silence, draft=draft)
+    post = Write("create-comment", body, "there is something specific to say")
+    return within_cap(Decision([*labels, post], draft=draft), situation, config)
+
+
+def within_cap(decision: Decision, situation: Situation, config: Config) -> Decision:
+    others = [each for each in decision.writes if each.kind != "create-comment"]
+    if situation.comments_today < config.manners.daily_comments or len(others) == len(decision.writes):
+        return decision
+    return Decision(others, "the daily cap on comments is reached", situation.now + timedelta(hours=1))
 
 
 def _checked(triage: Triage, situation: Situation) -> tuple[Answer, ...]:
@@ -107,14 +119,14 @@ def _checked(triage: Triage, situation: Situation) -> tuple[Answer, ...]:
     return (replace(answer, agreeing=tuple(ref for ref in answer.agreeing if titles.get(ref) is not None)),)
 
 
-def _without_fallen_quotations(body: str, situation: Situation) -> str:
+def without_fallen_quotations(body: str, situation: Situation) -> str:
     return without_lessons(without_fallen_answer(body, situation.titles, situation.sources), situation.lapsed)
 
 
 def _taking_back(situation: Situation) -> list[Write]:
     """The one write of a muted bot."""
     comment = situation.own.comment if situation.own else None
-    if not comment or (body := _without_fallen_quotations(comment.body, situation)) == comment.body:
+    if not comment or (body := without_fallen_quotations(comment.body, situation)) == comment.body:
         return []
     return [Write("edit-comment", body, "what it quotes has changed or is gone", comment.id)]
 
@@ -149,7 +161,7 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     comment, triage_at = own.comment, situation.orders.triage_at
     handed_back = triage_at and comment.updated_at and triage_at > comment.updated_at and not own.pasted
     if own.edited and not handed_back:
-        body = _without_fallen_quotations(comment.body, situation)
+        body = without_fallen_quotations(comment.body, situation)
         body = around_edits(body, draft, situation.extras.round, situation.ticks, situation.titles)
     # Only a change of our own mind is written, so two instances that disagree do not take turns for ever.
     elif body_hash(body) == own.written and not own.edited and not any(box.ticked for box in read_boxes(comment.body)):
@@ -160,9 +172,14 @@ def _edit(own: OwnComment, draft: Draft, body: str, situation: Situation) -> lis
     return [Write("edit-comment", body, "what it says has changed", comment.id)]
 
 
-def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:
+def was_deleted(situation: Situation) -> bool:
+    """The bot's comment, and nobody has called it since."""
     asked_at = situation.orders.asked_at
-    if situation.deleted_at and not (asked_at and asked_at > situation.deleted_at):
+    return bool(situation.deleted_at and not (asked_at and asked_at > situation.deleted_at))
+
+
+def _reason_not_to_post(draft: Draft, situation: Situation) -> str | None:
+    if was_deleted(situation):
         return "the bot's comment was deleted"
     return None if draft.specific else "nothing specific to say"
 
@@ -172,7 +189,11 @@ def _label_writes(triage: Triage, situation: Situation, trigger: str) -> list[Wr
     earned = [
         each for each in earned_labels(triage) if (situation.vocabulary.name_of(each) or "").lower() != trigger.lower()
     ]
-    changes = label_changes(earned, situation.labels, situation.vocabulary)
+    corrected = {each.family for each in situation.choices}
+    return _as_writes(label_changes(earned, situation.labels, situation.vocabulary, corrected))
+
+
+def _as_writes(changes: LabelChanges) -> list[Write]:
     writes = [Write("remove-label", name, reason) for name, reason in changes.remove.items()]
     if changes.add:
         reasons = "\n".join(f"{name}: {reason}" for name, reason in changes.add.items())

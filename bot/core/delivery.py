@@ -14,7 +14,7 @@ from rocm_triage.data.types.issues import Issue
 
 def deliver(bot: Bot, thread: Thread, writes: Sequence[Write]) -> Iterator[Write]:
     """Gives those that were made. A post is checked before and after, since another instance may be at work too."""
-    github, ref, live = bot.github, thread.issue.ref, bot.config.live
+    github, ref, live = bot.github, thread.issue.ref, bot.config.writes
     for write in writes:
         is_post = live and write.kind == "create-comment"
         if is_post and first_by_bot(github.comments(ref), github.login, thread.role_of):

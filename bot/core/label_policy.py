@@ -1,8 +1,9 @@
 """Which labels to add or take back, without ever overruling a person."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from rocm_triage.bot.core.labels import LEARNED, Label, Vocabulary
+from rocm_triage.bot.core.labels import LEARNED, ONE_OF, Label, Vocabulary
 from rocm_triage.data.store.corrections import Correction
 from rocm_triage.data.types.issues import Event, Issue
 
@@ -53,9 +54,12 @@ class LabelChanges:
     remove: dict[str, str]
 
 
-def label_changes(earned: list[Label], history: LabelHistory, vocabulary: Vocabulary) -> LabelChanges:
+def label_changes(
+    earned: list[Label], history: LabelHistory, vocabulary: Vocabulary, corrected: Collection[str] = ()
+) -> LabelChanges:
     """Once someone else has set or removed a label of a family, such as the area, that family is theirs."""
     theirs = {label.family for name in history.touched_by_others() if (label := vocabulary.meaning_of(name))}
+    theirs.update(corrected)  # at the desk
     named = {
         name: label
         for label in earned
@@ -76,7 +80,7 @@ def corrections(history: LabelHistory, vocabulary: Vocabulary) -> list[Correctio
         )
         right, replacement = _replacement(wrong, added, history, vocabulary)
         # A second GPU or component adds to the bot's label; a second kind, area or symptom disputes it.
-        if event := (replacement or removal) if removal or wrong.family in {"kind", "area", "symptom"} else None:
+        if event := (replacement or removal) if removal or wrong.family in ONE_OF else None:
             found.append(Correction(history.issue.ref, wrong.family, wrong.value, right, event.actor.login, event.at))
     return found
 

@@ -12,6 +12,7 @@ from rocm_triage.data.types.triage import Prediction, Triage
 MAX_NAME_CHARACTERS = 50  # GitHub's limit
 MAX_PER_FAMILY = 3  # an issue that names more is listing, not reporting
 KINDS = ("bug", "feature", "question", "docs")
+ONE_OF = ("kind", "area", "symptom")  # the families of which an issue has one label
 LEARNED = "learned"  # the family of a repository's own labels, from its own model
 
 _PREFIXED = ("area", "symptom", "platform", "framework", "ecosystem", "component")
@@ -40,6 +41,9 @@ class Label:
         if self.family in _PREFIXED:
             return f"{self.family}: {self.value}"
         return f"ROCm {self.value}" if self.family == "rocm" else self.value
+
+
+UNLABELLED = (Label("kind", "other"), Label("area", "general"), Label("symptom", "none"))
 
 
 @dataclass(frozen=True)

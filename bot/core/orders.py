@@ -11,6 +11,7 @@ from rocm_triage.bot.core import commands
 from rocm_triage.bot.github.client import RoleOf
 from rocm_triage.bot.markdown import code
 from rocm_triage.data.store.corrections import Correction
+from rocm_triage.data.store.desk_orders import RunOrder
 from rocm_triage.data.store.standing import Click, Mute
 from rocm_triage.data.times import to_text
 from rocm_triage.data.types.endings import ENDINGS
@@ -59,13 +60,15 @@ def read_orders(
     now: datetime,
     accepted: Sequence[Mute] = (),
     presumed: Sequence[Mute] = (),
+    at_desk: Sequence[RunOrder] = (),
 ) -> Orders:
     """Read afresh from the thread each time, so the order in which events arrived does not matter.
 
     The `accepted` mutings were allowed when they were given, so they stand whatever became of their senders. The
-    `presumed` ones may have been: they hold until someone with a role gives an order.
+    `presumed` ones may have been: they hold until someone with a role gives an order. Those `at_desk` were allowed.
     """
     standing = [_Order(each.at, each.login, commands.Mute(each.muted), "", each.comment_id) for each in accepted]
+    standing += map(_by_desk, at_desk)
     given = [*standing, *_by_comment(issue), *_by_label(issue, config.repro.label), *map(_by_click, clicks)]
     oldest = now - timedelta(hours=config.manners.max_age_hours)
     orders, is_presumed_muted = Orders(), False
@@ -154,6 +157,11 @@ def _by_label(issue: Issue, trigger: str) -> Iterator[_Order]:
         if event.kind == "labeled" and (event.label or "").lower() == trigger.lower():
             source = f"label:{event.id or issue.ref + to_text(event.at)}"
             yield _Order(event.at, event.actor.login, commands.StartRun(), source)
+
+
+def _by_desk(order: RunOrder) -> _Order:
+    start = commands.StartRun(order.gpu, order.rocm, order.bisect, order.approve, order.workarounds)
+    return _Order(order.at, order.who, commands.CancelRuns() if order.cancels else start, order.source)
 
 
 def _by_click(click: Click) -> _Order:

@@ -16,8 +16,8 @@ from rocm_triage.data.types.triage import Triage
 
 def quoted_issues(thread: Thread, triage: Triage) -> set[str]:
     """Those that the new answer names, and the one in the present comment."""
-    answer, shown = triage.answer, read_shown(thread.own.comment.body) if thread.own else None
-    return {*([answer.resolution.ref, *answer.agreeing] if answer else ()), *(shown.refs if shown else ())}
+    answer, shown = triage.answer, [ref for each in filter(None, map(read_shown, thread.bodies)) for ref in each.refs]
+    return {*([answer.resolution.ref, *answer.agreeing] if answer else ()), *shown}
 
 
 def check_sources(bot: Bot, thread: Thread, triage: Triage, titles: Mapping[str, str | None]) -> dict[str, bool | None]:
@@ -26,8 +26,7 @@ def check_sources(bot: Bot, thread: Thread, triage: Triage, titles: Mapping[str,
     `titles` has None for an issue that may not be named, and nothing for one that was not looked at.
     """
     own, answer = thread.own, triage.answer
-    shown = read_shown(own.comment.body) if own else None
-    present = [(shown.refs[0], shown.fingerprint)] if shown else []
+    present = [(shown.refs[0], shown.fingerprint) for shown in filter(None, map(read_shown, thread.bodies))]
     new = [(answer.resolution.ref, answer.resolution.fingerprint)] if answer and not (own and own.edited) else []
     stands: dict[str, bool | None] = {}
     for ref, quoted in dict.fromkeys(present + new):

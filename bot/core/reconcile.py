@@ -8,8 +8,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from rocm_triage.bot.core.bot import Bot
-from rocm_triage.bot.core.decide import Write, decide
+from rocm_triage.bot.core.chosen_labels import as_corrected
+from rocm_triage.bot.core.decide import Write
 from rocm_triage.bot.core.delivery import deliver
+from rocm_triage.bot.core.drafting import note_posted, store_draft
+from rocm_triage.bot.core.gate import decide_with_review
 from rocm_triage.bot.core.objections import hear, withdrawn_by, without
 from rocm_triage.bot.core.preview import offer_for
 from rocm_triage.bot.core.remembering import lapsed_lessons, obey_lesson_orders, only_teaching
@@ -24,6 +27,8 @@ from rocm_triage.bot.github.transfers import follow_transfer
 from rocm_triage.bot.scope import passes_filter
 from rocm_triage.data import times
 from rocm_triage.data.store.attachments import load_attachments
+from rocm_triage.data.store.desk_orders import load_label_choices, note_applied
+from rocm_triage.data.store.drafts import StoredDraft
 from rocm_triage.data.store.issues import delete_issue, save_issue
 from rocm_triage.data.store.standing import save_silence
 from rocm_triage.data.types.runs import RunRequest
@@ -37,6 +42,7 @@ class Reconciled:
     writes: list[Write] = field(default_factory=list)  # delivered, or in draft mode only logged
     silence: str | None = None  # why no comment was written
     retry_at: datetime | None = None  # for work that was put off
+    waiting: StoredDraft | None = None  # for a person's approval
 
 
 def reconcile(
@@ -79,7 +85,8 @@ def _trip(
         save_issue(db, issue, whole_thread=True)
         return f"{issue.repo} is only read", None
     thread = read_thread(bot, issue, judged_at=min(due_since or now, now))
-    if not (asked or thread.own or thread.orders.asked_at or passes_filter(repository, issue)):
+    is_drafted = thread.reviews.draft and thread.reviews.draft.is_open
+    if not (asked or thread.own or thread.orders.asked_at or is_drafted or passes_filter(repository, issue)):
         return "it does not pass the repository's filter", None
 
     # Store it, and then what it links.
@@ -92,6 +99,7 @@ def _trip(
     # Read and judge it.
     issue = with_staff_marked(db, github, issue)
     [triage] = bot.classifier.triage([issue], own_model=repository.model)
+    triage = as_corrected(triage, choices := load_label_choices(db, issue.ref))
     offer = offer_for(issue, triage, bot.config, bot.fleet)
 
     # Start and advance its runs, whose news the comment gives.
@@ -106,14 +114,20 @@ def _trip(
         triage, offer = replace(triage.without_guesses(), findings=(), missing=()), None
 
     # Decide.
-    situation = read_situation(bot, repository, thread, triage, offer, asked=asked, now=now)
+    situation = read_situation(bot, repository, thread, triage, offer, choices, asked=asked, now=now)
     extras = replace(situation.extras, withdrawn=withdrawn, notice=situation.extras.notice or taught)
     situation = replace(situation, extras=extras, lapsed=lapsed)
-    decision = decide(issue, triage, situation, bot.config)
+    gated = decide_with_review(issue, triage, situation, bot.config, thread.reviews)
+    decision, draft = gated.decision, store_draft(db, thread.reviews, gated.draft)
+    result.waiting = draft if draft and draft.state == "waiting" else None
 
     # Write.
     for write in deliver(bot, thread, decision.writes):
         result.writes.append(write)  # one by one, since a later one may be overtaken
+        if draft and gated.sends_draft and write.kind in {"create-comment", "edit-comment"}:
+            note_posted(db, draft)
+    for choice in choices if bot.config.writes else ():
+        note_applied(db, choice)
     is_in_doubt = thread.orders.unchecked or situation.unanswered
     retries = [decision.retry_at, now + _SOON if is_in_doubt else None, *(each.retry_at for each in issue.attachments)]
     return decision.silence, min(filter(None, retries), default=None)

@@ -72,7 +72,7 @@ def only_teaching(thread: Thread) -> bool:
 
 def lapsed_lessons(bot: Bot, thread: Thread, triage: Triage) -> frozenset[str]:
     """Of those that match or are in the comment, the ones whose source was edited, deleted or hidden."""
-    shown = lessons_in(thread.own.comment.body) if thread.own else set()
+    shown = {key for body in thread.bodies for key in lessons_in(body)}
     wanted = shown | {each.id for each in triage.findings if each.id.startswith(ID_PREFIX)}
     lapsed = wanted - load_catalogue().failures.keys()  # an exported one is its owner's to keep true
     for lesson in [each for each in taught_lessons(bot.db) if each.id in lapsed] if lapsed else ():

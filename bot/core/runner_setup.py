@@ -78,7 +78,11 @@ class _ActionsApi:
         return connect(self._config.github)
 
     def why_read_only(self) -> str | None:
-        return None if self._config.live else 'starting a workflow writes to GitHub, which needs mode = "live"'
+        return (
+            None
+            if self._config.writes
+            else 'starting a workflow writes to GitHub, which needs mode = "live" or "review"'
+        )
 
     def get(self, path: str, params: Mapping[str, Any] | None = None) -> Any:
         try:

@@ -32,17 +32,19 @@ def drive_runs(
     elif not (requests or shown) and _earns_automatic_run(bot, issue, triage, offer, now):
         requests = [(RunRequest(f"automatic:{issue.ref}", bot.github.login, automatic=True), now)]
     started, may_start = [], not (orders.muted or issue.locked)
+    # With no store and no approval, nothing would show that a run was made, and each event would repeat it.
+    may_start &= bot.keeps_store or config.mode != "review"
     for request, at in requests:
         if may_start and request.key not in shown and not load_run(db, request.key):
-            if config.live:
+            if config.writes:
                 request_run(db, issue, triage, request, config.plan, at)
             reason = "a confident triage, within the quota" if request.automatic else f"{request.requested_by} asked"
             started.append(Write("start-run", request.key, reason))
-    may_verify = may_start and config.live and not bot.fleet.is_empty
+    may_verify = may_start and config.writes and not bot.fleet.is_empty
     if may_verify and (check := request_verification(db, issue, triage, config.plan)):
         started.append(Write("start-run", check.key, "it was reproduced and closed, and a newer release is out"))
     for write in started:
-        remember(db, issue.ref, write, draft=not config.live)
+        remember(db, issue.ref, write, draft=not config.writes)
     advance_runs(db, bot.fleet, config.plan, issue.ref)
     return started
 

@@ -1,5 +1,6 @@
 """Gathers from the store and from GitHub all that `decide` needs, so that it can be pure."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -20,12 +21,21 @@ from rocm_triage.bot.github.errors import Unavailable
 from rocm_triage.bot.github.publishable import title_reader
 from rocm_triage.data.store.actions import count_delivered
 from rocm_triage.data.store.corrections import save_correction
+from rocm_triage.data.store.desk_orders import LabelChoice
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.types.triage import Triage
 
 
 def read_situation(
-    bot: Bot, repository: Repository, thread: Thread, triage: Triage, offer: Offer | None, *, asked: bool, now: datetime
+    bot: Bot,
+    repository: Repository,
+    thread: Thread,
+    triage: Triage,
+    offer: Offer | None,
+    choices: Sequence[LabelChoice],
+    *,
+    asked: bool,
+    now: datetime,
 ) -> Situation:
     """Also notes the labels that people corrected."""
     db, github, issue, own, orders = bot.db, bot.github, thread.issue, thread.own, thread.orders
@@ -35,7 +45,8 @@ def read_situation(
         save_correction(db, correction)
 
     may_speak = own or asked or orders.asked_at or not reason_to_stay_out(issue, triage, bot.config, thread.judged_at)
-    named = {each.ref for each in triage.related if each.shown} | named_issues(own.comment.body if own else "")
+    may_speak = may_speak or thread.reviews.unsettled
+    named = {each.ref for each in triage.related if each.shown}.union(*map(named_issues, thread.bodies))
     named |= quoted_issues(thread, triage)
     if orders.muted:  # it only takes a quotation back
         named = quoted_issues(thread, triage.without_guesses())
@@ -64,4 +75,5 @@ def read_situation(
         unanswered=len(titles) < len(named) or None in sources.values(),
         deleted_at=memory.comment_deleted_at(db, github, labels, thread.role_of, present=bool(own), now=now),
         comments_today=count_delivered(db, "create-comment", now - timedelta(days=1)),
+        choices=choices,
     )

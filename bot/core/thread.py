@@ -10,11 +10,14 @@ from rocm_triage.bot.comment.markers import SettledRuns, read_settled
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.clicks import clicks_on
 from rocm_triage.bot.core.decide import OwnComment
+from rocm_triage.bot.core.drafting import read_reviews
+from rocm_triage.bot.core.gate import Reviews
 from rocm_triage.bot.core.orders import Orders, has_role, mutings, read_orders
 from rocm_triage.bot.core.own_comment import find_own_comment
 from rocm_triage.bot.github.client import RoleOf
 from rocm_triage.bot.github.errors import NotFound
 from rocm_triage.data.store.corrections import save_correction
+from rocm_triage.data.store.desk_orders import load_run_orders
 from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.standing import Click, Mute, load_mute, load_written, save_mute
 from rocm_triage.data.types.issues import Issue
@@ -29,6 +32,13 @@ class Thread:
     settled: SettledRuns | None  # the ended runs that the bot's comment names
     clicks: list[Click]
     orders: Orders
+    reviews: Reviews
+
+    @property
+    def bodies(self) -> list[str]:
+        """The bot's comment, and a person's text that waits to be posted. What either quotes is checked."""
+        waiting = self.reviews.unsettled
+        return list(filter(None, [self.own and self.own.comment.body, waiting and waiting.edited]))
 
 
 def read_thread(bot: Bot, issue: Issue, judged_at: datetime) -> Thread:
@@ -36,8 +46,10 @@ def read_thread(bot: Bot, issue: Issue, judged_at: datetime) -> Thread:
     own = find_own_comment(bot.db, bot.github, issue, role_of)
     clicks = clicks_on(bot.db, bot.github, issue.repo or "", own.comment) if own else []
     accepted, presumed = _accepted_mutings(bot, issue, role_of), _presumed_mutes(bot, issue, own, judged_at)
-    orders = read_orders(issue, clicks, role_of, bot.config, judged_at, list(accepted), presumed)
-    return Thread(issue, judged_at, role_of, own, read_settled(own.comment.body) if own else None, clicks, orders)
+    at_desk = [each for each in load_run_orders(bot.db, issue.ref) if not (each.is_practice and bot.config.writes)]
+    orders = read_orders(issue, clicks, role_of, bot.config, judged_at, list(accepted), presumed, at_desk)
+    settled = read_settled(own.comment.body) if own else None
+    return Thread(issue, judged_at, role_of, own, settled, clicks, orders, read_reviews(bot.db, issue.ref, own))
 
 
 def store_thread(bot: Bot, thread: Thread) -> None:
@@ -48,7 +60,7 @@ def store_thread(bot: Bot, thread: Thread) -> None:
         save_correction(bot.db, correction)
     if mute := thread.orders.mute:
         save_mute(bot.db, issue.ref, mute)
-        if bot.config.live and not issue.locked and not bot.keeps_store and mute.comment_id:
+        if bot.config.writes and not issue.locked and not bot.keeps_store and mute.comment_id:
             with suppress(NotFound):  # the command was deleted
                 if not any(each.login == github.login for each in github.thumbs_up(issue.repo or "", mute.comment_id)):
                     github.give_thumbs_up(issue.repo or "", mute.comment_id)

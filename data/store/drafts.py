@@ -1,0 +1,168 @@
+"""Comments that wait for a person, what people made of them, and the kinds of comment that need not wait."""
+
+import hashlib
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Literal
+
+from sqlite_utils import Database
+
+from rocm_triage.data.store.rows import insert, select, select_one
+
+MIGRATIONS = {
+    ("drafts", "create_drafts"): """
+        CREATE TABLE drafts (
+            id INTEGER PRIMARY KEY,
+            ref TEXT NOT NULL COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
+            state TEXT NOT NULL, body TEXT NOT NULL, kind_names TEXT NOT NULL, basis TEXT NOT NULL,
+            drafted_at TEXT NOT NULL, is_update INTEGER NOT NULL, edited TEXT, edited_by TEXT, verdict TEXT, who TEXT,
+            at TEXT, is_practice INTEGER NOT NULL, note TEXT);
+        CREATE INDEX drafts_by_ref ON drafts (ref, id);
+        CREATE INDEX drafts_by_state ON drafts (state, id);
+        CREATE INDEX drafts_by_verdict ON drafts (verdict, kind_names);
+        CREATE TABLE trusted_kinds (kind TEXT PRIMARY KEY, who TEXT NOT NULL, at TEXT NOT NULL);
+    """,
+}
+
+# A preview was made for someone who looked at a stored issue. It can be acted on, but is not in the queue.
+State = Literal["preview", "waiting", "approved", "rejected", "posted", "dropped"]
+Verdict = Literal["unchanged", "edited", "rejected"]
+
+_OPENING = re.compile(r"(?:<!-- (?:rocm-triage|(?:runs|written|answer) [^\n]*) -->\n)*")
+_CLOSING = re.compile(r"\n\n<!-- shows[^\n]* -->\Z|\Z")
+_ROUND = re.compile(r"<!-- box [0-9]+ ")
+
+
+@dataclass(frozen=True)
+class StoredDraft:
+    """An issue's newest one is the only one that changes."""
+
+    ref: str
+    state: State
+    body: str  # the whole comment as the bot would write it; empty once it has nothing to say
+    kind_names: str
+    basis: str  # a hash of the thread that it answers
+    drafted_at: datetime
+    is_update: bool = False  # it changes a comment that is there
+    edited: str | None = None  # the whole comment as a person rewrote it
+    edited_by: str | None = None
+    verdict: Verdict | None = None
+    who: str | None = None  # approved or rejected it
+    at: datetime | None = None
+    is_practice: bool = False  # approved in draft mode, so that approval never posts it
+    note: str | None = None  # why it is back in the queue, or was dropped
+    id: int | None = None
+
+    @property
+    def kinds(self) -> list[str]:
+        """Of what it would say that the issue has not been told."""
+        return self.kind_names.split()
+
+    @property
+    def text(self) -> str:
+        """The Markdown that a person reads, edits and approves."""
+        return text_of(self.edited or self.body)
+
+    @property
+    def bot_text(self) -> str:
+        return text_of(self.body)
+
+    @property
+    def code(self) -> str:
+        """Names this exact text, for the thread as it was."""
+        return hashlib.sha256(f"{self.basis}\n{_ROUND.sub('', self.text)}".encode()).hexdigest()[:12]
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in {"waiting", "approved"}
+
+    @property
+    def may_act(self) -> bool:
+        return self.state in {"waiting", "preview"}
+
+
+@dataclass(frozen=True)
+class Trust:
+    kind: str
+    who: str
+    at: datetime
+
+
+def split_body(body: str) -> tuple[str, str, str]:
+    """The hidden lines that open a comment, its text, and the hidden line that closes it."""
+    body = body.replace("\r\n", "\n").rstrip()
+    opening, closing = _OPENING.match(body), _CLOSING.search(body)
+    assert opening and closing  # either may be empty
+    return opening[0], body[opening.end() : closing.start()].strip(), closing[0]
+
+
+def text_of(body: str) -> str:
+    return split_body(body)[1]
+
+
+def load_draft(db: Database, ref: str) -> StoredDraft | None:
+    return select_one(db, StoredDraft, "SELECT * FROM drafts WHERE ref = ? ORDER BY id DESC LIMIT 1", ref)
+
+
+def load_drafts(db: Database, ref: str) -> list[StoredDraft]:
+    """Oldest first."""
+    return select(db, StoredDraft, "SELECT * FROM drafts WHERE ref = ? ORDER BY id", ref)
+
+
+def save_draft(db: Database, draft: StoredDraft) -> StoredDraft:
+    insert(db, "drafts", vars(draft), "REPLACE")
+    return replace(draft, id=draft.id or db.execute("SELECT last_insert_rowid()").fetchone()[0])
+
+
+def forget_preview(db: Database, draft: StoredDraft) -> None:
+    db.execute("DELETE FROM drafts WHERE id = ? AND state = 'preview'", [draft.id])
+
+
+def newest_open_refs(db: Database, span: timedelta) -> list[str]:
+    """Newest first, back from the newest open issue, since an imported store may be old."""
+    sql = """SELECT ref FROM reports WHERE state = 'open' AND julianday(created_at) >=
+             (SELECT julianday(max(created_at)) FROM reports WHERE state = 'open') - ? ORDER BY created_at DESC"""
+    return [ref for (ref,) in db.execute(sql, [span / timedelta(days=1)])]
+
+
+def list_drafts(
+    db: Database, state: State = "waiting", repos: list[str] | None = None, limit: int = -1, offset: int = 0
+) -> list[StoredDraft]:
+    """Oldest first. With `repos`, only those of these repositories."""
+    where, values = _chosen(state, repos)
+    return select(
+        db, StoredDraft, f"SELECT drafts.* {where} ORDER BY drafts.id LIMIT ? OFFSET ?", *values, limit, offset
+    )
+
+
+def count_drafts(db: Database, state: State = "waiting", repos: list[str] | None = None) -> int:
+    where, values = _chosen(state, repos)
+    return int(db.execute(f"SELECT count(*) {where}", values).fetchone()[0])
+
+
+def count_verdicts(db: Database) -> Counter[tuple[str, Verdict]]:
+    """By kind. A draft counts for each of its kinds."""
+    counts: Counter[tuple[str, Verdict]] = Counter()
+    sql = "SELECT kind_names, verdict, count(*) FROM drafts WHERE verdict IS NOT NULL GROUP BY verdict, kind_names"
+    for kinds, verdict, count in db.execute(sql):
+        counts.update({(kind, verdict): count for kind in kinds.split()})
+    return counts
+
+
+def load_trusts(db: Database) -> dict[str, Trust]:
+    return {each.kind: each for each in select(db, Trust, "SELECT * FROM trusted_kinds")}
+
+
+def save_trust(db: Database, trust: Trust) -> None:
+    insert(db, "trusted_kinds", vars(trust), "REPLACE")
+
+
+def forget_trust(db: Database, kind: str) -> None:
+    db.execute("DELETE FROM trusted_kinds WHERE kind = ?", [kind])
+
+
+def _chosen(state: State, repos: list[str] | None) -> tuple[str, list[str]]:
+    among = "" if repos is None else f" AND repo IN ({', '.join('?' * len(repos))})"
+    return f"FROM drafts JOIN reports USING (ref) WHERE drafts.state = ?{among}", [state, *(repos or ())]

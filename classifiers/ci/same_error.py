@@ -20,7 +20,7 @@ _ALWAYS_READ = 10  # read even where the index shows no shared error, since it h
 _LEADING = 3  # of an issue's errors; a long log's later ones are in passing
 _MOST_AGE = timedelta(days=120)  # since an earlier issue was closed
 # A job prints these whatever went wrong.
-_ANY_JOBS = re.compile(
+ANY_JOBS = re.compile(
     r"Process completed with exit|CalledProcessError|non-zero exit|build stopped|operation was cancel"
     r"|Errors while running CTest|(?:linker|frontend) command failed|command failed with exit|Configuring incomplete"
     r"|Error generating file|sanity check failed",
@@ -80,7 +80,7 @@ def _candidates(stored: StoredIssues, reading: Reading) -> Iterator[tuple[Issue,
 def _errors(signatures: Sequence[Signature]) -> list[Signature]:
     errors = []
     for each in signatures:
-        if not (_ONLY_A_TEST.match(each.text) or _ANY_JOBS.search(each.text) or is_warning(each.line)):
+        if not (_ONLY_A_TEST.match(each.text) or ANY_JOBS.search(each.text) or is_warning(each.line)):
             errors.append(each)
         elif ending := _CTEST_ENDING.search(each.line):
             errors.append(replace(each, text=f"{each.text} {ending[0]}", generic=True))
@@ -95,12 +95,12 @@ def _same_error(
         is_shared = any(match_error([own], LoggedError(each, each.line)) for each in theirs)
         # Among several errors and several tests, nothing says which goes with which, unless both begin with it.
         is_of_test = test and (test in own.line or (own == ours[0] and test == our_tests[0]))
-        if is_shared and (is_of_test or _is_specific(own)):
+        if is_shared and (is_of_test or is_specific(own)):
             return SameError(own.line, test if is_of_test else None)
     return None
 
 
-def _is_specific(error: Signature) -> bool:
+def is_specific(error: Signature) -> bool:
     message = error.text.partition(": ")[2] or error.text
     says_enough = _NAME.search(message) or len(_WORD.findall(message)) >= _LEAST_WORDS
     return bool(says_enough) and not error.generic and not _NEEDS_TEST.search(error.text)

@@ -1,6 +1,7 @@
 """`rocm-triage.toml`. Secrets come from the environment, never from this file."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -158,6 +159,29 @@ class ReaderSettings(Settings):
         return self
 
 
+def _origin(text: str) -> str:
+    """As a browser spells it."""
+    if not (found := re.fullmatch(r"(https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\]))(:[0-9]{1,5})?/?", text.lower())):
+        raise ValueError(f"{text!r} is not an address without a path, such as https://desk.example.com")
+    return found[1] + (
+        found[2] if found[2] not in {None, ":443" if text.lower().startswith("https") else ":80"} else ""
+    )
+
+
+class DeskSettings(Settings):
+    #: Of a GitHub App or an OAuth app. With it, people sign in with GitHub; its secret is in `GITHUB_CLIENT_SECRET`.
+    client_id: Annotated[str, StringConstraints(min_length=1)] | None = None
+    #: Where people open the desk, such as `https://desk.example.com`. It goes with `client_id`.
+    url: Annotated[str, AfterValidator(_origin)] | None = None
+    session_hours: float = Field(default=12, gt=0, le=720)  #: How long someone stays in.
+
+    @model_validator(mode="after")
+    def _has_both_or_neither(self) -> Self:
+        if bool(self.client_id) != bool(self.url):
+            raise ValueError("give both client_id and url, or neither")
+        return self
+
+
 class Config(Settings):
     #: `draft` writes nothing. `review` applies labels, and words wait for a person's approval. `live` writes all.
     mode: Literal["draft", "review", "live"] = "draft"
@@ -173,6 +197,7 @@ class Config(Settings):
     x: XSettings | None = None  #: Without this table, the bot never contacts X.
     reader: ReaderSettings | None = None  #: A language model as a second reader. Without this table, none is used.
     weekly: WeeklySettings = Field(default_factory=WeeklySettings)  #: The weekly report.
+    desk: DeskSettings = DeskSettings()  #: Who gets into the desk. Without this table, whoever has its secret link.
     plan: PlanSettings = PlanSettings()  #: What a run may use, and how far it goes.
     runners: FleetSettings = ()  #: One for each place that runs jobs. Its `kind` decides which keys it has.
 

@@ -7,6 +7,8 @@ from hypothesis import settings
 from rocm_triage.bot.cli.main import main
 from rocm_triage.data.store import open_store
 from rocm_triage.data.tables import using_tables
+from support.browser import browser  # noqa: F401
+from support.desk import open_desk  # noqa: F401
 from support.fake_github import hub  # noqa: F401
 
 os.environ["ROCM_TRIAGE_ENCODER"] = "none"  # only the tests that are about it download it

@@ -22,6 +22,7 @@ COMMANDS = {
         "import": "Copy issues and posts from files into the store.",
     },
     "Triage": {
+        "desk": "Open the web pages where triagers work.",
         "triage": "Show the labels and the comment for an issue. Posts nothing.",
         "search": "Find stored issues by their words.",
         "waiting": "List who is waiting on the maintainers, oldest first.",

@@ -1,5 +1,6 @@
 """`rocm-triage status`"""
 
+import getpass
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -14,19 +15,19 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, print_error, print_json, printable
 from rocm_triage.bot.cli.objections_view import objection_json, read_objections, show_objections
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.core import health
 from rocm_triage.bot.scope import passes_filter
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
 from rocm_triage.data.store.cursors import SourceDay, polled_until, source_days
 from rocm_triage.data.store.issues import load_issue
-from rocm_triage.data.store.pending import Pending, all_pending, enqueue, forget
+from rocm_triage.data.store.pending import Pending, all_pending, forget
 from rocm_triage.data.store.runs import active_refs
 from rocm_triage.data.store.standing import load_silence
 from rocm_triage.data.times import now, to_text
 from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
 
-BEHIND_AFTER = timedelta(minutes=15)
 LOCK_PATIENCE_MS = 3000
 
 
@@ -128,13 +129,13 @@ def _store_error(db: Database) -> str | None:
 def _show_behind(polled: dict[str, datetime]) -> None:
     """An empty queue means nothing while nobody fills it."""
     for name, at in polled.items():
-        if now() - at > BEHIND_AFTER:
+        if now() - at > health.BEHIND_AFTER:
             out.print(f"{name} has not been polled since {at:%Y-%m-%d %H:%M} UTC.", style="yellow", soft_wrap=True)
 
 
 def _retry(db: Database, ref: str | None) -> None:
     for each in [ref] if ref else [work.ref for work in all_pending(db) if work.last_error]:
-        enqueue(db, each, "the operator asked")
+        health.retry(db, each, getpass.getuser())
 
 
 def _pending_json(work: Pending) -> dict[str, object]:

@@ -2,7 +2,6 @@
 
 import logging
 import signal
-import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -17,13 +16,15 @@ from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import BadCredentials, RateLimited, Unavailable
+from rocm_triage.bot.listening import listen
 from rocm_triage.bot.server.app import build_app
 from rocm_triage.bot.server.chores import Chores
 from rocm_triage.bot.server.inbox import Inbox
 from rocm_triage.bot.server.logs import fields
+from rocm_triage.bot.server.pulse import note_pulse
 from rocm_triage.bot.server.state import State
 from rocm_triage.bot.server.worker import Worker
-from rocm_triage.data.errors import InputError, TriageError
+from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.pending import all_pending
 
@@ -39,7 +40,7 @@ def serve(config: Config, db_path: Path, host: str, port: int, secret: str) -> N
     """Returns after SIGTERM or SIGINT, once the issue in hand is finished."""
     state = State()
     _check_credentials(config, state)
-    with _listen(host, port) as listener, closing(Inbox(config, db_path)) as inbox:
+    with listen(host, port) as listener, closing(Inbox(config, db_path)) as inbox:
         app = build_app(inbox, state, secret)
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=10))
 
@@ -97,16 +98,6 @@ def _check_credentials(config: Config, state: State) -> None:
             log.warning("the credentials could not be checked", extra=fields(error=str(error)))
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    # Inherited by each connection. Without it, an answer's body waits 40 ms for its head to be acknowledged.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
 @contextmanager
 def _worker(config: Config, db_path: Path, state: State) -> Iterator[Worker]:
     with open_store(db_path) as db, closing(connect(config.github)) as github:
@@ -119,8 +110,10 @@ def _work_until_stopped(config: Config, db_path: Path, state: State) -> None:
         while not state.stopping.is_set():
             _wait_for_lull(state)
             chores.run_due()
+            note_pulse(worker.bot.db, state)
             if _drain_a_while(worker):
                 state.work_arrived.wait(1)
+        note_pulse(worker.bot.db, state)
 
 
 def _drain_a_while(worker: Worker) -> bool:

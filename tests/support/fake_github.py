@@ -67,7 +67,7 @@ class Request:
 
     @property
     def is_write(self):
-        return self.method != "GET" and not self.path.startswith(("/graphql", "/app/"))
+        return self.method != "GET" and not self.path.startswith(("/graphql", "/app/", "/login/"))
 
 
 @dataclass
@@ -186,7 +186,7 @@ class FakeGitHub(World):
                 jwt.decode(token, app_key()[1], algorithms=["RS256"], issuer=str(self.APP_ID))
             except jwt.PyJWTError:
                 raise Stop(401, "A JSON web token could not be decoded") from None
-        elif token or request.method != "GET":
+        elif token or (request.method != "GET" and not request.path.startswith("/login/")):
             if token not in self._tokens:
                 raise Stop(401, "Bad credentials")
             request.login, owner = self._tokens[token]
@@ -249,7 +249,9 @@ class _Handler(BaseHTTPRequestHandler):
         hub, address = self.server.hub, urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         query = dict(parse_qsl(address.query))
-        request = Request(self.command, address.path, query, self.headers, json.loads(sent) if sent else None)
+        is_form = address.path.startswith("/login/")
+        content = dict(parse_qsl(sent.decode())) if is_form else json.loads(sent) if sent else None
+        request = Request(self.command, address.path, query, self.headers, content)
         reply = hub.answer(request)
         if isinstance(reply, str):
             if reply == "timeout":

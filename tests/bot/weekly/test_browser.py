@@ -1,13 +1,11 @@
 """The page in headless Chromium."""
 
-import importlib.util
 import re
 
 import pytest
 
 from rocm_triage.bot.weekly.render.pages import to_html
 from rocm_triage.data.store import open_store
-from support.testbed import program, require
 from support.weekly import busy_week
 
 TITLE = "<img src=x onerror=\"document.title='run'\"> " + "W" * 200
@@ -20,16 +18,6 @@ CONTRAST = """selector => {
     const inks = [...document.querySelectorAll(selector)].map(each => light(getComputedStyle(each).color));
     return [page, Math.min(...inks.map(ink => Math.max(ink / page, page / ink)))];
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = program("chromium")
-    require(importlib.util.find_spec("playwright"), "the Python package playwright")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")

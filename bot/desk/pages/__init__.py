@@ -1,0 +1,1 @@
+"""A module for each page. Every `@get` and `@post` in this folder is served."""

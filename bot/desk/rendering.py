@@ -1,0 +1,71 @@
+"""The templates, and what every one of them may call."""
+
+import hashlib
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+
+from rocm_triage.bot.desk.gfm import to_html
+from rocm_triage.bot.desk.routes import issue_path, ref_path, sections
+from rocm_triage.bot.markdown import issue_url, one_line
+from rocm_triage.data import times
+from rocm_triage.data.redaction import redact
+
+STATIC = Path(__file__).parent / "static"
+
+_UNITS = (("y", 365 * 86400, 2), ("mo", 30 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+
+
+def render(template: str, values: Mapping[str, object]) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def ago(moment: datetime) -> str:
+    seconds = int((times.now() - moment).total_seconds())
+    span = next((f"{abs(seconds) // size} {unit}" for unit, size, least in _UNITS if abs(seconds) >= size * least), "")
+    return "just now" if not span else f"{span} ago" if seconds > 0 else f"in {span}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
+def sentence(text: str) -> str:
+    """An error's message, which is worded for the command line. A name at its start keeps its spelling."""
+    start = text[:1].upper() if text.partition(" ")[0].isalpha() else text[:1]
+    return start + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+
+
+@cache
+def _static(name: str) -> str:
+    """The address changes with the content, so that a browser may keep the file."""
+    return f"/static/{name}?v={hashlib.sha256((STATIC / name).read_bytes()).hexdigest()[:10]}"
+
+
+@pass_context
+def _typed(context: Context, action: str, name: str, default: str = "") -> Any:
+    """What a field held when its form was just turned down."""
+    notice = context.get("notice")
+    return notice.typed.get(name, default) if notice and notice.action == action else default
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"markdown": to_html, "line": one_line, "redact": redact, "sentence": sentence}
+    environment.filters |= {"ago": ago, "counted": counted, "figure": "{:,}".format}
+    environment.globals |= {"static": _static, "typed": _typed, "sections": sections}
+    environment.globals |= {"issue_path": issue_path, "ref_path": ref_path}
+    environment.globals["github_url"] = lambda ref: issue_url(ref, backlink=True)
+    return environment

@@ -71,7 +71,7 @@ def command(
             for result in events.handle_issue(
                 bot, ref, patience, asked=bool(issue), due_since=events.event_time(payload)
             ):
-                _show(result, config.live)
+                _show(result, config.writes)
         else:
             _keep_up(bot, repo)
             _refresh(bot, patience)

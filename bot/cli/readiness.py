@@ -38,7 +38,7 @@ def check_setup(config: Config, action: str | None) -> Iterator[Check]:
 def _github(config: Config, github: GitHub, action: str | None) -> Iterator[Check]:
     if github.anonymous:
         advice = "set GITHUB_TOKEN, or github.app_id and GITHUB_APP_PRIVATE_KEY, to check permissions and labels"
-        yield Check(_needed_when_live(config), f"no credentials: {advice}")
+        yield Check(_needed_to_write(config), f"no credentials: {advice}")
         return
     yield Check("ok", f"credentials: the bot is {github.login}")
     if github.app:
@@ -75,8 +75,8 @@ def _refused(name: str, error: Refused) -> Check:
     return Check("missing", unseen if isinstance(error, NotFound) else str(error))
 
 
-def _needed_when_live(config: Config) -> Literal["note", "missing"]:
-    return "missing" if config.live else "note"
+def _needed_to_write(config: Config) -> Literal["note", "missing"]:
+    return "missing" if config.writes else "note"
 
 
 def _app(config: Config, app: App) -> Iterator[Check]:
@@ -112,7 +112,7 @@ def _repository(config: Config, github: GitHub, repository: Repository) -> Itera
     else:
         yield Check("ok", f"{name}: readable, and nothing shows that writing would be refused")
         return
-    yield Check(_needed_when_live(config), f"{name}: the bot cannot write, because {lacking}")
+    yield Check(_needed_to_write(config), f"{name}: the bot cannot write, because {lacking}")
 
 
 def _labels(config: Config, repository: Repository, existing: tuple[str, ...]) -> Iterator[Check]:

@@ -48,7 +48,7 @@ def command(
         for ref in refs:
             results = _follow(bot, ref, [_next_run(bot, ref)] if repro else [])
             for result in results if wait else [next(results)]:
-                _show(result, config.live, as_json)
+                _show(result, config.writes, as_json)
 
 
 def _ref(issue: str) -> str:

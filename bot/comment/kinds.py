@@ -22,6 +22,7 @@ KINDS = {
     "run": Kind("a run's result", ("runs",)),
     "incident": Kind("an incident line", ("incident",)),
     "related": Kind("related issues", ("related",)),
+    "ci": Kind("an earlier CI failure with the same error", ("same error",)),
     "support": Kind("whether the GPU and the build fit", ("support", "conflicts")),
     "suite": Kind("a reading of the reporter's suite result", ("supplied",)),
     "offer": Kind("an offer to run it, or how to run a test again", ("offer", "rerun")),

@@ -137,20 +137,21 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
 
 def _for_ci_failure(triage: Triage, extras: Extras) -> Draft:
     """Its engineers need no advice and no questions. The command for a rerun comes along, but is no news itself."""
-    earlier = [each for each in triage.related if each.shown]
+    earlier = [each for each in triage.related if each.shown and "same error" not in extras.left_out]
     same = earlier[0].same_error if earlier else None
     settled, runs = _runs(extras)
     parts = {
-        "same error": ci.render_same_error(same, list(map(_issue_line, earlier))) if same else "**Automated triage**",
+        "same error": ci.render_same_error(same, list(map(_issue_line, earlier))) if same else "",
         "runs": runs,
-        "rerun": render_rerun(triage.rerun) if triage.rerun else "",
-        "notice": extras.notice or "",
+        "rerun": render_rerun(triage.rerun) if triage.rerun and "rerun" not in extras.left_out else "",
+        "notice": extras.notice if extras.notice and "notice" not in extras.left_out else "",
         "footer": ci.FOOTER if same else _footer(triage, is_bug=False, has_runs=bool(runs)),
     }
+    parts = {"headline": "" if same else HEADLINE, **parts}
     cuts = [(name, folded(_FOLDS[name], parts[name])) for name in ("rerun", "notice")]
-    body = _fitted(parts, [*cuts, ("runs", folded("Reproduction", runs))])
-    has_news = same or runs or extras.notice or (extras.is_asked and triage.rerun)
-    return Draft(f"{header(settled)}\n{body}", specific=bool(has_news), section=runs)
+    parts = _fitted(parts, [*cuts, ("runs", folded("Reproduction", runs))])
+    has_news = same or runs or parts["notice"] or (extras.is_asked and parts["rerun"])
+    return Draft(f"{header(settled)}\n" + "\n\n".join(filter(None, parts.values())), bool(has_news), runs, parts)
 
 
 def _fitted(parts: dict[str, str], cuts: Sequence[tuple[str, str]]) -> dict[str, str]:

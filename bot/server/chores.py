@@ -24,6 +24,7 @@ from rocm_triage.data.errors import TriageError
 from rocm_triage.data.store import check_writable, is_store_fault, transaction
 from rocm_triage.data.store.answers import refs_with_doubtful_quotations
 from rocm_triage.data.store.cursors import load_cursor, polled_until, save_cursor, save_moments
+from rocm_triage.data.store.drafts import list_drafts
 from rocm_triage.data.store.issues import open_refs
 from rocm_triage.data.store.pending import enqueue, owe_from_now
 from rocm_triage.data.store.runs import refs_awaiting_verification
@@ -136,17 +137,20 @@ class Chores:
     def _begin_watch(self) -> None:
         """The bot owes nothing for the time in which a repository was not watched, or watched in draft mode.
 
-        What draft mode only logged is done once the mode is live, if the issue is still young enough.
+        What draft mode only logged is done once the bot may write, if the issue is still young enough.
         """
         db, config = self._worker.bot.db, self._worker.bot.config
         with transaction(db):
-            polled = polled_until(db)
-            if config.live and load_cursor(db, "mode").get("mode") == "draft":
+            polled, before = polled_until(db), load_cursor(db, "mode").get("mode")
+            if config.live and before == "review":
+                for draft in list_drafts(db):
+                    enqueue(db, draft.ref, "the mode is now live")
+            if config.writes and before == "draft":
                 polled = {}
                 owe_from_now(db)
                 for repository in config.handled:
                     for ref in open_refs(db, repository.name, now() - self._max_age):
-                        enqueue(db, ref, "the mode is now live")
+                        enqueue(db, ref, f"the mode is now {config.mode}")
             save_cursor(db, "mode", {"mode": config.mode})
             watched = (each.name for each in self._worker.configured.handled)
             save_moments(db, "polled", {name: polled.get(name, now()) for name in watched})
@@ -177,7 +181,7 @@ class Chores:
                     sync_repository(bot.db, bot.github, repository, progress=self._progress)
             save_cursor(bot.db, "weekly", week)
         while posted := post_weekly(bot.config, bot.db, bot.github, self._progress):
-            log.info("weekly report", extra=fields(week=posted.week, ref=posted.ref, draft=not bot.config.live))
+            log.info("weekly report", extra=fields(week=posted.week, ref=posted.ref, draft=not bot.config.writes))
 
     def _advance_runs(self) -> None:
         bot = self._worker.bot

@@ -88,8 +88,10 @@ def _check_credentials(config: Config, state: State) -> None:
     if not config.repositories:
         return
     with closing(connect(config.github)) as github:
-        if github.anonymous and config.live:
-            raise BadCredentials("live mode needs credentials: set GITHUB_TOKEN, or github.app_id and its key")
+        if github.anonymous and config.writes:
+            raise BadCredentials(
+                f"{config.mode} mode needs credentials: set GITHUB_TOKEN, or github.app_id and its key"
+            )
         if github.anonymous:
             log.warning("without credentials GitHub allows 60 requests an hour; set GITHUB_TOKEN")
         try:

@@ -139,7 +139,7 @@ class Worker:
         self._unanswered.clear()
         self.state.note_success(GITHUB)
         self.state.metrics.reconciles.labels("done").inc()
-        draft = not self.bot.config.live
+        draft = not self.bot.config.writes
         for action in result.writes:
             self.state.metrics.actions.labels(action.kind).inc()
             log.info(action.kind, extra=fields(ref=result.ref, reason=action.reason, draft=draft))

@@ -52,11 +52,11 @@ def post_weekly(config: Config, db: Database, github: GitHub, progress: Progress
     """
     repo, last = config.weekly.repository, week_of(times.now()).earlier(1)
     # Weeks in which the report was off, a draft, or went elsewhere are not owed.
-    terms, cursor = {"repository": repo, "mode": config.mode}, load_cursor(db, _CURSOR)
+    terms, cursor = {"repository": repo, "mode": "live" if config.writes else "draft"}, load_cursor(db, _CURSOR)
     if cursor.get("terms") == terms:
         week = parse_week(cursor["next"])
     else:
-        latest = _latest_posted(github, repo) if repo and config.live and not cursor else None
+        latest = _latest_posted(github, repo) if repo and config.writes and not cursor else None
         week = min(latest.earlier(-1), last) if latest else last
         save_cursor(db, _CURSOR, {"terms": terms, "next": week.name})
     while repo and week <= last:
@@ -83,14 +83,14 @@ def _post(
     config: Config, db: Database, github: GitHub, repo: str, week: Week, progress: Progress | None
 ) -> PostedReport | None:
     log_ref, marker = f"weekly:{week.name}", f"{REPORT_MARKER}{week.name} -->"
-    if any(not (each.draft and config.live) for each in logged_actions(db, log_ref)):
+    if any(not (each.draft and config.writes) for each in logged_actions(db, log_ref)):
         return None
 
     def log(kind: str, detail: str, reason: str) -> None:
-        log_action(db, LoggedAction(log_ref, kind, detail, reason, not config.live, times.now()))
+        log_action(db, LoggedAction(log_ref, kind, detail, reason, not config.writes, times.now()))
 
     def is_on_github() -> bool:
-        if existing := config.live and github.find_own_issue(repo, marker, week.end):
+        if existing := config.writes and github.find_own_issue(repo, marker, week.end):
             log("found-report", existing, "it was not in the log")
         return bool(existing)
 
@@ -100,7 +100,7 @@ def _post(
     body = f"{marker}\n{body_to_post(config, db, github, repo, week, progress)}"
     title = f"Complaint-resolution report, {week.name}"
     ref = None
-    if config.live:
+    if config.writes:
         # Reads follow a rename, but a write to the old name does nothing.
         present_name = github.request("GET", f"/repos/{repo}").data["full_name"]
         if is_on_github():  # building takes minutes, in which another instance may have posted
@@ -114,13 +114,13 @@ def body_to_post(
     config: Config, db: Database, github: GitHub, repo: str, week: Week, progress: Progress | None = None
 ) -> str:
     """Markdown for an issue in `repo`. A draft goes by what the store knows, and asks GitHub nothing."""
-    if config.live:
+    if config.writes:
         _look_again(config, db, github, repo)
     _, repo = find_repository(db, repo) or (None, repo)
     audience, confirmed = Audience(repo, load_trackers(db)), set[str]()
     while True:
         report = build_report(db, week, config, progress, audience)
-        named = report.issues_named - confirmed if config.live else set()
+        named = report.issues_named - confirmed if config.writes else set()
         confirmed |= _listed(github, named, week)
         confirmed |= still_public(db, github, named - confirmed, repo)
         if not (gone := named - confirmed):

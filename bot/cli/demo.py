@@ -106,7 +106,11 @@ def _show_triage(issues: dict[str, Issue], triaged: dict[str, Triage], config: C
     previews = {ref: preview(issue, triaged[ref], config) for ref, issue in issues.items()}
     table = Table("#", "Title", "Labels", "Known failure", box=None, pad_edge=False)
     for ref, issue in issues.items():
-        labels = "(internal: left alone)" if triaged[ref].internal else ", ".join(previews[ref].labels)
+        labels = (
+            "(internal: left alone)"
+            if triaged[ref].internal and not triaged[ref].ci
+            else ", ".join(previews[ref].labels)
+        )
         failures = ", ".join(finding.id for finding in triaged[ref].findings)
         table.add_row(*map(Text, (str(issue.number), issue.title, labels, failures)))
     out.print(table)

@@ -56,7 +56,7 @@ def _show_issues(
 
         fleet = fleet_for(config, db)
     for issue, triage in _triaged(issues, config, store):
-        shown = preview(issue, triage, config, fleet)
+        shown = preview(issue, triage, config, fleet, store)
         if as_json:
             print_json(issue_json(triage, shown))
         else:

@@ -32,7 +32,7 @@ class Label:
     family: str
     value: str
     reason: str = ""
-    also: tuple[str, ...] = ()  # other names that a repository may have for it
+    also: tuple[str, ...] = ()  # names that a repository may have for it, tried before the bot's own
     may_create: bool = True
 
     @property
@@ -56,12 +56,13 @@ class Vocabulary:
 
     def name_of(self, label: Label) -> str | None:
         renamed = {ours.lower(): theirs for ours, theirs in self.renamed.items()}.get(label.name.lower())
-        names = [renamed] if renamed is not None else [label.name, *label.also, *_other_names(label)]
+        names = [renamed] if renamed is not None else [*label.also, label.name, *_other_names(label)]
         existing = {name.lower(): name for name in self.existing or ()}
         if known := next((existing[name.lower()] for name in names if name.lower() in existing), None):
             return known
         may_use = self.existing is None or (self.may_create and label.may_create)
-        return names[0] if may_use and 0 < len(names[0]) <= MAX_NAME_CHARACTERS else None
+        new = label.name if renamed is None else renamed
+        return new if may_use and 0 < len(new) <= MAX_NAME_CHARACTERS else None
 
     def meaning_of(self, name: str) -> Label | None:
         """What one of the repository's labels says, if it belongs to a family that the bot also labels."""
@@ -127,25 +128,26 @@ def _fact_labels(environment: Environment, *, gpu_matters: bool) -> Iterator[Lab
 def _ci_labels(failure: CiFailure) -> Iterator[Label]:
     reason = "read from the report of the CI failure"
     yield from (Label("platform", platform, reason) for platform in failure.platforms)
-    gpus = dict.fromkeys(map(_gpu_names, failure.families))
-    if len(gpus) <= MAX_PER_FAMILY:
-        yield from (Label("gfx", names[0], reason, names[1:]) for names in gpus)
+    gpus = [_gpu_label(target, reason) for target in failure.families]
+    if len({each.value for each in gpus}) <= MAX_PER_FAMILY:
+        yield from gpus
     if ecosystem := failure.ecosystem:
-        yield Label("ecosystem", ecosystem, reason, (f"framework: {ecosystem.lower()}",))
+        yield Label("ecosystem", ecosystem, reason)
 
 
-def _gpu_names(target: str) -> tuple[str, ...]:
-    """The likeliest first. A family outlives its suffix: gfx110X-dgpu became gfx110X-all, and the label stayed."""
-    stem, _, suffix = target.partition("-")
-    families = [target] if suffix else therock_families(target)
-    stems = dict.fromkeys(name.partition("-")[0] for name in [*families[:1], target])
-    renamed = [f"{each}{ending}" for each in stems for ending in ("", "-all", "-dgpu", "-dcgpu") if "X" in each]
-    return tuple(dict.fromkeys([*families, stem, *renamed]))
+def _gpu_label(target: str, reason: str) -> Label:
+    """A family outlives its suffix: gfx110X-dgpu became gfx110X-all, and the label stayed."""
+    families = [target] if "-" in target else therock_families(target) or [target]
+    stem = families[0].partition("-")[0]
+    renamed = (f"{stem}{suffix}" for suffix in ("-all", "-dgpu", "-dcgpu", "-igpu", ""))
+    return Label("gfx", families[0], reason, also=(target, *families, *renamed))
 
 
 def _other_names(label: Label) -> tuple[str, ...]:
     if label.family == "component":
         return (f"project: {label.value}",)
+    if label.family == "ecosystem":
+        return (f"framework: {label.value}",)
     if label.family == "rocm":
         parts = label.value.split(".")
         return (f"{label.name}.0",) if len(parts) == 2 else (label.name.removesuffix(".0"),)

@@ -1,12 +1,16 @@
 """The labels and comment that an issue would get, worked out with no look at GitHub."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+from sqlite_utils import Database
 
 from rocm_triage.bot.comment.offer import Offer
 from rocm_triage.bot.comment.render import Extras, render_comment
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.labels import Vocabulary, earned_labels
+from rocm_triage.bot.core.labels import Label, Vocabulary, earned_labels
+from rocm_triage.data.store.issues import labels_in_use
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
 
@@ -20,16 +24,26 @@ class Preview:
     comment: str | None
 
 
-def preview(issue: Issue, triage: Triage, config: Config, fleet: "Fleet | None" = None) -> Preview:
+def preview(
+    issue: Issue, triage: Triage, config: Config, fleet: "Fleet | None" = None, db: Database | None = None
+) -> Preview:
     """As if the issue had just been opened: its age, its state and its present labels play no part."""
     if why_not_ours(triage):
         return Preview([], None)
     repository = config.repository(issue.repo)
     vocabulary = Vocabulary(repository.labels if repository else {})
-    names = filter(None, map(vocabulary.name_of, earned_labels(triage)))
+    in_use = labels_in_use(db, issue.repo) if triage.ci and db and issue.repo else []
+    names = filter(None, (_likely_name(label, vocabulary, in_use) for label in earned_labels(triage)))
     offer = offer_for(issue, triage, config, fleet) if fleet else None
     draft = render_comment(issue, triage, Extras(offer=offer, suite_url=config.repro.suite_url))
     return Preview(list(dict.fromkeys(names)), draft.body if draft.specific else None)
+
+
+def _likely_name(label: Label, vocabulary: Vocabulary, in_use: Sequence[str]) -> str | None:
+    """The labels on stored issues stand in for the repository's, if they include some of this family."""
+    is_known = any(meaning.family == label.family for meaning in filter(None, map(vocabulary.meaning_of, in_use)))
+    is_renamed = label.name.lower() in map(str.lower, vocabulary.renamed)
+    return (replace(vocabulary, existing=in_use) if is_known and not is_renamed else vocabulary).name_of(label)
 
 
 def as_shown(triage: Triage) -> Triage:

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import product
 
 from rocm_triage.classifiers.ci.facts import failed_tests
 from rocm_triage.classifiers.reading import Reading, opening_signatures
 from rocm_triage.classifiers.related.choosing import MAX_SHOWN, score, why_hidden
 from rocm_triage.classifiers.related.ranking import NEAREST, StoredIssues, shortlist, weigh
-from rocm_triage.classifiers.text.issue_text import assemble
+from rocm_triage.classifiers.text.issue_text import IssueText, assemble
 from rocm_triage.data.redaction import redact_issue
 from rocm_triage.data.signatures import LoggedError, is_warning, match_error
 from rocm_triage.data.types.ci import CiFailure, SameError
@@ -23,7 +24,7 @@ _MOST_AGE = timedelta(days=120)  # since an earlier issue was closed
 ANY_JOBS = re.compile(
     r"Process completed with exit|CalledProcessError|non-zero exit|build stopped|operation was cancel"
     r"|Errors while running CTest|(?:linker|frontend) command failed|command failed with exit|Configuring incomplete"
-    r"|Error generating file|sanity check failed",
+    r"|Error generating file|sanity check failed|^error: Failed$",
     re.I,
 )
 # These tell how it failed, and only a test's name tells what.
@@ -33,9 +34,26 @@ _NEEDS_TEST = re.compile(
 # This one names a test and no error, unless CTest adds how it ended.
 _ONLY_A_TEST = re.compile(r"test failed: ")
 _CTEST_ENDING = re.compile(r"\((?:Timeout|SEGFAULT|Subprocess aborted)\)")
+# On Linux, GoogleTest gives a check's place, and then on the next line what was checked.
+_FAILED_CHECK = re.compile(r"(?<![\w.-])([\w.-]{1,100}+):([0-9]{1,6}): Failure *+\n(?:\S{28} )?(.{1,200})")
 _NAME = re.compile(r"\w[._/]\w|::|[a-z][A-Z]|'\w")
+_QUOTED = re.compile(r'''(?<!\w)["'`‘]([^"'`’]{2,400}+)''')
 _WORD = re.compile(r"[a-z]{2,}+", re.I)
 _LEAST_WORDS = 5  # of a message that names nothing
+
+
+@dataclass(frozen=True)
+class _Failed:
+    errors: Sequence[Signature]
+    tests: Sequence[str]
+
+    def tests_with(self, error: Signature) -> list[str]:
+        """Among several errors and several tests, only a line with both, or coming first, ties two together."""
+        if named := [test for test in self.tests if test.rpartition("::")[2] in error.line]:
+            return named
+        if len(self.errors) == 1 or len(self.tests) == 1:
+            return list(self.tests)
+        return list(self.tests[:1]) if error == self.errors[0] else []
 
 
 def with_same_errors(
@@ -49,17 +67,18 @@ def with_same_errors(
 
 def _find_same_errors(stored: StoredIssues, reading: Reading, failure: CiFailure) -> list[Related]:
     """The likest first. An issue that the reporter links is no news."""
-    if not (ours := _errors(reading.signatures)):
+    ours = _Failed(_errors(reading.text.as_filed, reading.signatures), failure.tests)
+    if not ours.errors:
         return []
     found = []
     for earlier, total in _candidates(stored, reading):
         text = assemble(redact_issue(earlier)).as_filed
-        if same := _same_error(ours, failure.tests, _errors(opening_signatures(text)), failed_tests(text)):
+        if same := _same_error(ours, _Failed(_errors(text, opening_signatures(text)), failed_tests(text))):
             ending = "open" if earlier.state == "open" else stored.ending(earlier)
             found.append(Related(earlier.ref, earlier.title, score(total), True, ending, same_error=same))
         if len(found) == MAX_SHOWN:
             break
-    return [each for each in found if each.same_error == found[0].same_error]
+    return [each for each in found if each.same_error == found[0].same_error]  # the comment quotes one error
 
 
 def _candidates(stored: StoredIssues, reading: Reading) -> Iterator[tuple[Issue, float]]:
@@ -77,8 +96,11 @@ def _candidates(stored: StoredIssues, reading: Reading) -> Iterator[tuple[Issue,
             yield earlier, total
 
 
-def _errors(signatures: Sequence[Signature]) -> list[Signature]:
-    errors = []
+def _errors(text: IssueText, signatures: Sequence[Signature]) -> list[Signature]:
+    errors = [
+        Signature(f"{file}: {check.strip()}", f"{file}:{line}: Failure: {check}", generic=True)
+        for file, line, check in _FAILED_CHECK.findall(text.whole)[:1]
+    ]
     for each in signatures:
         if not (_ONLY_A_TEST.match(each.text) or ANY_JOBS.search(each.text) or is_warning(each.line)):
             errors.append(each)
@@ -87,17 +109,22 @@ def _errors(signatures: Sequence[Signature]) -> list[Signature]:
     return errors[:_LEADING]
 
 
-def _same_error(
-    ours: Sequence[Signature], our_tests: Sequence[str], theirs: Sequence[Signature], their_tests: Sequence[str]
-) -> SameError | None:
-    test = next((each for each in our_tests if each in their_tests), None)
-    for own in ours:
-        is_shared = any(match_error([own], LoggedError(each, each.line)) for each in theirs)
-        # Among several errors and several tests, nothing says which goes with which, unless both begin with it.
-        is_of_test = test and (test in own.line or (own == ours[0] and test == our_tests[0]))
-        if is_shared and (is_of_test or is_specific(own)):
-            return SameError(own.line, test if is_of_test else None)
+def _same_error(ours: _Failed, theirs: _Failed) -> SameError | None:
+    for own, other in product(ours.errors, theirs.errors):
+        if match_error([own], LoggedError(other, other.line)) and not _name_other_things(own, other):
+            test = next((each for each in ours.tests_with(own) if each in theirs.tests_with(other)), None)
+            if test or is_specific(own):
+                return SameError(own.line, test)
     return None
+
+
+def _name_other_things(one: Signature, other: Signature) -> bool:
+    """A signature leaves paths out, but one message for two files is two errors."""
+    ours, theirs = (
+        {re.split(r"[/\\]", name)[-1] for name in _QUOTED.findall(each.line) if _NAME.search(name)}
+        for each in (one, other)
+    )
+    return bool(ours and theirs) and not (ours <= theirs or theirs <= ours)
 
 
 def is_specific(error: Signature) -> bool:

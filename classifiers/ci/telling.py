@@ -100,12 +100,14 @@ def is_private_members(reading: Reading) -> bool:
     runs, owner = linked_runs(body), _owner(reading.issue.repo or "")
     if not any(run.job for run in runs) or any(_owner(run.repo) != owner for run in runs):
         return False
-    if _RUNNER_LOG.search(body) and not _OWN_USE.search(digest.prose):  # they paste what that job printed
-        return is_about_ci(digest) or bool(_TESTS.search(digest.title)) or not FIRST_PERSON.search(digest.prose)
-    speaks_for_nobody = not (
-        FIRST_PERSON.search(digest.prose) or _USERS_WORDS.search(f"{digest.title}\n{digest.prose}")
-    )
-    return speaks_for_nobody and (is_about_ci(digest) or bool(_TESTS.search(digest.title)))
+    if _OWN_USE.search(digest.prose):
+        return False
+    is_impersonal, about_tests = not FIRST_PERSON.search(digest.prose), bool(_TESTS.search(digest.title))
+    if _RUNNER_LOG.search(body):  # they paste what that job printed
+        return is_about_ci(digest) or about_tests or is_impersonal
+    if _USERS_WORDS.search(f"{digest.title}\n{digest.prose}"):
+        return False
+    return (is_impersonal and (is_about_ci(digest) or about_tests)) or (is_about_ci(digest) and about_tests)
 
 
 def _is_in_ci(reading: Reading) -> bool:
@@ -118,13 +120,12 @@ def _is_in_ci(reading: Reading) -> bool:
 def _has_failed(reading: Reading) -> bool:
     """A task may speak of failures, but it shows none."""
     digest, text = reading.digest, reading.text.as_filed
-    is_shown = bool(reading.signatures or failed_tests(text))
+    links_job = any(run.job for run in linked_runs(text.body))
+    is_shown = bool(reading.signatures or failed_tests(text) or (links_job and digest.errors))
+    is_said = bool(_FAILS.search(digest.title) or (links_job and _FAILS.search(digest.prose[:300])))
     if _TASK_TITLE.match(text.title[:300]):
         return is_shown and bool(_TESTS.search(digest.title) or _FAILS.search(f"{digest.title}\n{digest.prose[:300]}"))
-    if is_shown or _FAILS.search(digest.title):
-        return True
-    is_linked = any(run.job for run in linked_runs(text.body))
-    return is_linked and bool(digest.errors or _FAILS.search(digest.prose[:300]))
+    return is_shown or is_said
 
 
 def _owner(repo: str) -> str:

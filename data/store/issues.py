@@ -98,6 +98,11 @@ def open_refs(db: Database, repo: str, opened_since: datetime | None = None) -> 
     return [ref for (ref,) in db.execute(sql, {"repo": repo, "since": optional_text(opened_since)})]
 
 
+def labels_in_use(db: Database, repo: str) -> list[str]:
+    query = "SELECT DISTINCT each.value FROM reports, json_each(labels) AS each WHERE repo = ?"
+    return [name for (name,) in db.execute(query, [repo])]
+
+
 def is_stored(db: Database, ref: str) -> bool:
     return db.execute("SELECT 1 FROM reports WHERE ref = ?", [ref]).fetchone() is not None
 

@@ -131,6 +131,15 @@ class WeeklySettings(Settings):
     campaigns: tuple[Campaign, ...] = ()  #: A set of issues that the report follows together.
 
 
+class Owner(Settings):
+    #: Logins, or teams as `org/team`. They are only suggested: the bot assigns and mentions nobody.
+    logins: tuple[Annotated[str, StringConstraints(pattern=r"^@?[A-Za-z0-9][\w./-]*$")], ...] = Field(min_length=1)
+    repository: RepoName | None = None  #: Only for this repository's issues.
+    area: str | None = None  #: Only for issues of this area, such as `driver`.
+    gpu: str | None = None  #: Only for issues on this target, family or product, such as `gfx110X`.
+    component: str | None = None  #: Only for issues that blame this library or tool, such as `rccl`.
+
+
 class ReaderSettings(Settings):
     url: WebAddress  #: An OpenAI-compatible endpoint, such as `http://localhost:8000/v1`.
     model: str = Field(
@@ -196,6 +205,7 @@ class Config(Settings):
     repro: ReproSettings = ReproSettings()  #: Who may start a run, and how.
     x: XSettings | None = None  #: Without this table, the bot never contacts X.
     reader: ReaderSettings | None = None  #: A language model as a second reader. Without this table, none is used.
+    owners: tuple[Owner, ...] = ()  #: One for each subject whose owners `today` should suggest first.
     weekly: WeeklySettings = Field(default_factory=WeeklySettings)  #: The weekly report.
     desk: DeskSettings = DeskSettings()  #: Who gets into the desk. Without this table, whoever has its secret link.
     plan: PlanSettings = PlanSettings()  #: What a run may use, and how far it goes.

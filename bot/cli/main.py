@@ -25,6 +25,8 @@ COMMANDS = {
         "desk": "Open the web pages where triagers work.",
         "triage": "Show the labels and the comment for an issue. Posts nothing.",
         "search": "Find stored issues by their words.",
+        "today": "List what needs a person, most urgent first, with the reason and an owner.",
+        "snooze": "Take an issue off that list until there is news, or for a while.",
         "waiting": "List who is waiting on the maintainers, oldest first.",
         "teach": "Draft a known failure from a solved issue, and switch it on.",
         "x": "Read posts on X, review draft replies, and turn a post into an issue.",
@@ -58,6 +60,7 @@ _MODULES = {
     **dict.fromkeys(("backup", "restore"), "backups"),
     **dict.fromkeys(("train", "evaluate"), "learning"),
     "import": "import_",
+    "snooze": "today",
 }
 
 

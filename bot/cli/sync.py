@@ -14,6 +14,7 @@ from rocm_triage.bot.cli.common import configure, out, print_error, progress
 from rocm_triage.bot.config import repository_named
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.github.client import connect
+from rocm_triage.bot.github.codeowners import fetch_codeowners
 from rocm_triage.bot.github.errors import Refused
 from rocm_triage.bot.github.staff import look_up_staff
 from rocm_triage.bot.github.sync import sync_repository
@@ -48,6 +49,7 @@ def command(
                     name, changed = sync_repository(store, github, repository, since, count)
                     if not repository.read_only:
                         look_up_staff(store, github, name)
+                        fetch_codeowners(store, github, name)
                         listen(store, github, name)
             except Refused as error:  # the others may still be readable
                 print_error(error)

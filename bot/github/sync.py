@@ -17,10 +17,19 @@ from rocm_triage.bot.github.repositories import look_up
 from rocm_triage.bot.github.transfers import follow_transfer, open_elsewhere
 from rocm_triage.bot.scope import passes_filter
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.files.records import Record, is_pull_request, issue_ref, parse_comment, parse_event, parse_issue
+from rocm_triage.data.files.records import (
+    Record,
+    is_pull_request,
+    issue_ref,
+    parse_comment,
+    parse_event,
+    parse_issue,
+    parse_reactions,
+)
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.cursors import begin_threads, finish_threads, load_cursor, note_attempt, save_cursor
 from rocm_triage.data.store.issues import delete_issue, extend_thread, is_stored, load_issue, open_refs, save_issue
+from rocm_triage.data.store.reactions import save_reactions
 from rocm_triage.data.times import now, optional_time, to_text
 from rocm_triage.data.types.issues import Comment, Event, Issue
 
@@ -111,7 +120,11 @@ def sweep(db: Database, github: GitHub, repository: Repository) -> Iterator[list
         return
     vanished = []
     if swept_at and (stored := open_refs(db, repository.name)):
-        listed = {issue_ref(record) for record in github.items(f"/repos/{repository.name}/issues", {"state": "open"})}
+        records = github.items(f"/repos/{repository.name}/issues", {"state": "open"})
+        listed = {issue_ref(record): parse_reactions(record) for record in records}
+        with transaction(db):  # a reaction changes no time, so no other list shows it
+            for ref in stored:
+                save_reactions(db, ref, listed.get(ref))
         vanished = [ref for ref in stored if ref not in listed]
     yield vanished[-MAX_VANISHED:]
     save_cursor(db, name, {"at": to_text(now())})

@@ -9,6 +9,7 @@ from functools import partial
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
+from rocm_triage.bot.github.codeowners import fetch_codeowners
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.read_only import can_spare, read_some
 from rocm_triage.bot.github.repositories import with_current_names
@@ -115,6 +116,7 @@ class Chores:
             looked_up_at = self._looked_up_at.get(configured.name)
             if not looked_up_at or worker.clock() - looked_up_at >= _DAY:
                 worker.look_up(configured)
+                fetch_codeowners(db, worker.bot.github, configured.name)
                 self._looked_up_at[configured.name] = worker.clock()
             # From the store, since handling an issue may have shown a rename.
             current = with_current_names(worker.configured, db).repositories[

@@ -28,6 +28,7 @@ class Turns:
     wait: Wait | None = None  # on the maintainers; a follow-up counts here from the moment that it is promised
     reporter_was_asked: bool = False  # and has not replied
     fixed_in: str | None = None  # as staff last said
+    reporter_wrote_at: datetime | None = None  # the first of their comments that staff have not answered
 
 
 def owners_of(assignees: tuple[str, ...], turns: Turns | None) -> tuple[str, ...]:
@@ -63,4 +64,4 @@ def read_turns(issue: Issue) -> Turns:
         wait = Wait("reporter-spoke-last", reporter_since)
     elif promised_at and not asked:
         wait = Wait("follow-up-overdue", promised_at)
-    return Turns(first_reply_at, replier, wait, asked, fixed_in)
+    return Turns(first_reply_at, replier, wait, asked, fixed_in, reporter_since)

@@ -22,6 +22,7 @@ FLAGS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false",
 # GitHub's two states, and what boards and other trackers call them.
 _STATES = dict.fromkeys(("open", "opened", "reopened", "new", "todo", "to do", "backlog", "in progress"), "open")
 _STATES |= dict.fromkeys(("closed", "done", "resolved", "completed"), "closed")
+_NOT_BACKING = ("-1", "laugh", "THUMBS_DOWN", "LAUGH")
 _REPOSITORY_URL = re.compile(r"/repos/([^/]+/[^/]+)/?$")
 # An export holds only the columns that were asked for. Each field, with the keys that would have given it.
 _KEYS = {
@@ -66,7 +67,26 @@ def parse_issue(record: Record, fallback_ref: str | None = None) -> Issue:
         assignees=_names(record, "assignees", "login"),
         comments=tuple(map(parse_comment, comments)) if isinstance(comments, list) else (),
         omitted=tuple(omitted),
+        reactions=parse_reactions(record),
     )
+
+
+def parse_reactions(record: Record) -> int | None:
+    """Those that back the issue, so no thumbs-down and no laugh. None if the record does not count them."""
+    given = _field(record, "reactionGroups", "reactions")
+    if isinstance(given, list):  # `gh` and GraphQL
+        groups = (each for each in given if isinstance(each, Mapping))
+        counts = [_field(each, "users", "reactors") for each in groups if each.get("content") not in _NOT_BACKING]
+        return sum(_count(each.get("totalCount")) or 0 for each in counts if isinstance(each, Mapping))
+    if not isinstance(given, Mapping):
+        return _count(given)
+    total = _count(_field(given, "total_count", "totalCount", "+1"))
+    return total and max(0, total - sum(_count(given.get(name)) or 0 for name in _NOT_BACKING))
+
+
+def _count(value: Any) -> int | None:
+    found = re.fullmatch(r"([0-9]{1,9})(?:\.0)?", str(value).strip().replace(",", ""))
+    return int(found[1]) if found else None
 
 
 def issue_ref(record: Record) -> str | None:

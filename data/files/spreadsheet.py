@@ -34,6 +34,7 @@ _COLUMNS = {
     "closed": ("isclosed", "resolved", "isresolved"),  # yes or no, or a date
     "labels": ("label",),
     "assignees": ("assignee",),
+    "reactions": ("reactionstotalcount", "upvotes", "thumbsup"),
     "id": ("postid", "tweetid"),
     "text": (),
 }

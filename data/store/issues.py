@@ -10,6 +10,7 @@ from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.attachments import load_attachments, replace_attachments
+from rocm_triage.data.store.reactions import save_reactions
 from rocm_triage.data.store.rows import insert
 from rocm_triage.data.times import from_text, optional_text, optional_time
 from rocm_triage.data.types.issues import Attachment, Author, Comment, Event, Issue
@@ -50,6 +51,7 @@ def save_issue(db: Database, issue: Issue, *, whole_thread: bool = False) -> boo
         old = load_issue(db, issue.ref)
         new = _merged(old, issue, whole_thread) if old else issue
         if new == old:
+            save_reactions(db, new.ref, new.reactions)
             return False
         has_other_attachments = new.attachments != (old.attachments if old else ())
         if not old or _issue_row(new) != _issue_row(old) or has_other_attachments:  # the indexes follow this row
@@ -60,6 +62,7 @@ def save_issue(db: Database, issue: Issue, *, whole_thread: bool = False) -> boo
             _replace_rows(db, "comments", new.ref, map(_written_row, new.comments))
         if new.events != (old.events if old else ()):
             _replace_rows(db, "events", new.ref, map(_event_row, new.events))
+        save_reactions(db, new.ref, new.reactions)
         return True
 
 
@@ -109,12 +112,16 @@ def is_stored(db: Database, ref: str) -> bool:
 
 def search_issues(db: Database, words: str, limit: int = 20) -> list[str]:
     """Refs of the issues that hold all the words, best match first."""
-    if not words.split():
+    if not (query := all_words(words)):
         return []
-    query = " ".join('"' + word.replace('"', '""') + '"' for word in words.split())
     sql = """SELECT ref FROM reports_fts JOIN reports ON reports.id = reports_fts.rowid
              WHERE reports_fts MATCH ? ORDER BY rank LIMIT ?"""
     return [ref for (ref,) in db.execute(sql, [query, limit])]
+
+
+def all_words(words: str) -> str:
+    """As a query of `reports_fts`, in which no word is an operator."""
+    return " ".join('"' + word.replace('"', '""') + '"' for word in words.replace("\0", " ").split())
 
 
 def delete_issue(db: Database, ref: str) -> None:
@@ -216,7 +223,7 @@ def _written_row(written: Issue | Comment) -> dict[str, Any]:
 
 def _issue_row(issue: Issue) -> dict[str, Any]:
     row = _written_row(issue) | {"labels": json.dumps(issue.labels), "assignees": json.dumps(issue.assignees)}
-    del row["comments"], row["events"], row["attachments"], row["omitted"]
+    del row["comments"], row["events"], row["attachments"], row["omitted"], row["reactions"]
     return row | {"repo": issue.repo}
 
 

@@ -1,5 +1,7 @@
 """GitHub's number, present name and visibility for each name that a repository has had, and who works on it."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -83,21 +85,24 @@ class Staff:
         return any((place.lower(), login.lower()) in self.places for place in (repo, repo.partition("/")[0]))
 
 
-def load_staff(db: Database) -> Staff:
+def load_staff(db: Database, refs: Sequence[str] | None = None) -> Staff:
     """Members count in their whole organisation, and others in the repository where they hold a role.
 
     It takes a role to close or label another's issue. Being assigned takes none: any commenter can be.
+    With `refs`, only those threads are looked at.
     """
-    sql = """
-        WITH writers AS (
-            SELECT repo, author, association FROM reports
-            UNION SELECT repo, comments.author, comments.association FROM comments JOIN reports USING (ref))
+    chosen = "reports" if refs is None else "json_each(:refs) CROSS JOIN reports ON ref = value"
+    sql = f"""
+        WITH threads AS NOT MATERIALIZED (SELECT ref, repo, author, association FROM {chosen}),
+        writers AS (
+            SELECT repo, author, association FROM threads
+            UNION SELECT repo, comments.author, comments.association FROM threads JOIN comments USING (ref))
         SELECT substr(repo, 1, instr(repo, '/') - 1), author FROM writers WHERE association IN ('OWNER', 'MEMBER')
         UNION SELECT repo, author FROM writers WHERE association = 'COLLABORATOR'
-        UNION SELECT repo, actor FROM events JOIN reports USING (ref)
+        UNION SELECT repo, actor FROM threads JOIN events USING (ref)
               WHERE kind IN ('closed', 'labeled') AND actor != author
         UNION SELECT repo, login FROM staff_checks WHERE is_staff"""
-    rows = db.execute(sql)
+    rows = db.execute(sql, {"refs": json.dumps(refs)})
     return Staff(frozenset(((place or "").lower(), login.lower()) for place, login in rows if login != "ghost"))
 
 

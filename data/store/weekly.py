@@ -1,9 +1,10 @@
 """What the weekly report asks of all issues at once, and what it remembers of each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -49,10 +50,30 @@ def outlines(db: Database) -> Iterator[Outline]:
         events[ref].append((kind, from_text(at)))
     sql = """SELECT ref, repo, created_at, updated_at, closed_at, state = 'closed', ref IN (SELECT ref FROM comments)
              FROM reports ORDER BY repo, created_at, id"""
-    for ref, repo, *times, is_closed, has_comments in db.execute(sql):
-        created_at, updated_at, closed_at = map(optional_time, times)
-        history = tuple(events.get(ref, ()))
-        yield Outline(ref, repo, created_at, updated_at, closed_at, bool(is_closed), bool(has_comments), history)
+    for row in db.execute(sql):
+        yield _outline(row, tuple(events.get(row[0], ())))
+
+
+def outlines_around(db: Database, ref: str, each_way: int) -> list[Outline]:
+    """The issue and its neighbours in its repository, oldest first, without their events."""
+    side = """SELECT * FROM (
+        SELECT ref, repo, created_at, updated_at, closed_at, state = 'closed',
+               EXISTS (SELECT 1 FROM comments WHERE comments.ref = reports.ref), id
+        FROM reports WHERE repo IS :repo AND {} ORDER BY created_at {order}, id {order} LIMIT :most)"""
+    own = db.execute("SELECT repo, created_at, id FROM reports WHERE ref = ?", [ref]).fetchone()
+    if not own:
+        return []
+    place = "(created_at, id) {} (:at, :id)" if own[1] else "created_at IS NULL AND id {} :id"
+    sql = f"""{side.format(place.format("<"), order="DESC")}
+              UNION ALL {side.format(place.format(">="), order="ASC")} ORDER BY created_at, id"""
+    rows = db.execute(sql, {"repo": own[0], "at": own[1], "id": own[2], "most": each_way})
+    return [_outline(row[:-1], ()) for row in rows]
+
+
+def _outline(row: Sequence[Any], events: tuple[tuple[str, datetime], ...]) -> Outline:
+    ref, repo, *times, is_closed, has_comments = row
+    created_at, updated_at, closed_at = map(optional_time, times)
+    return Outline(ref, repo, created_at, updated_at, closed_at, bool(is_closed), bool(has_comments), events)
 
 
 def stored_repositories(db: Database) -> list[str]:

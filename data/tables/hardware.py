@@ -74,6 +74,16 @@ def known_targets() -> frozenset[str]:
     return frozenset(product.gfx for product in products() if product.gfx) | frozenset(nicknames().values())
 
 
+def targets_named(name: str) -> tuple[str, ...]:
+    """What a person may mean by a target, a family such as gfx110X, a product or a nickname."""
+    if family := re.fullmatch(r"(gfx[0-9]{2,3})x(?:-\w+)?", name.strip().lower()):
+        return tuple(sorted(gfx for gfx in known_targets() if gfx[:-1] == family[1]))
+    if product := find_product(name):
+        return (product.gfx,) if product.gfx else ()
+    names = {**nicknames(), **{gfx: gfx for gfx in known_targets()}}
+    return tuple({gfx for each, gfx in names.items() if _name_key(each) == _name_key(name)})
+
+
 def architecture(gfx: str) -> str | None:
     """CDNA3, RDNA3.5 and so on."""
     return next((p.architecture for p in reversed(products()) if p.gfx == gfx and p.architecture), None)

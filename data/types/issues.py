@@ -94,6 +94,8 @@ class Issue:
     events: tuple[Event, ...] = ()  # oldest first
     attachments: tuple[Attachment, ...] = ()
     omitted: tuple[str, ...] = field(default=(), compare=False, repr=False)  # fields that its source did not give
+    # As its source counted them. They are no part of its text, so the store gives them apart.
+    reactions: int | None = field(default=None, compare=False, repr=False)
 
     @property
     def repo(self) -> str | None:

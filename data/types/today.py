@@ -23,7 +23,7 @@ Need = Literal[
 @dataclass(frozen=True)
 class Suggestion:
     login: str  # or a team, as org/name; never with an @
-    why: str  # such as "resolved 6 like it"
+    why: str  # such as "handled 6 like it"
 
 
 @dataclass(frozen=True)
@@ -59,13 +59,13 @@ class Item:
 @dataclass(frozen=True)
 class Filters:
     since: datetime | None = None  # only those with news since then
-    owner: str | None = None  # a login, as owner or as first suggestion; "none" for those with no owner
+    owner: str | None = None  # a login; "none" for those with no owner
+    suggested: str | None = None  # a login, as the first suggestion
     area: str | None = None
     gpus: tuple[str, ...] = ()  # any of these gfx targets
     repo: str | None = None
     need: str | None = None
     words: str = ""  # all of them, in the title or the opening post
-    visible: frozenset[str] | None = None  # the repositories that the reader may see; None for all
     snoozed: bool = False  # the snoozed ones, in place of the others
     ref: str | None = None
 

@@ -109,6 +109,12 @@ def issue(api, issue):
         "assignees": assignees,
         "milestone": None,
         "comments": len(issue.comments),
+        "reactions": {
+            "url": f"{url}/reactions",
+            "total_count": sum(issue.reactions.values()),
+            **dict.fromkeys(["+1", "-1", "laugh", "confused", "heart", "hooray", "eyes", "rocket"], 0),
+            **issue.reactions,
+        },
     }
 
 

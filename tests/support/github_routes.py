@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from base64 import encodebytes
 from dataclasses import dataclass, field
 from datetime import timedelta
 from urllib.parse import urlencode
@@ -301,3 +302,21 @@ def remove_label(hub, request, name, number, label):
         raise Stop(404, "Label does not exist")
     hub.unlabel(issue.ref, label, by=request.login)
     return get_issue(hub, request, name, number)["labels"]
+
+
+@route("GET", rf"{REPO}/contents/(.+)")
+def get_file(hub, request, name, path):
+    if (content := hub.repo(name).files.get(path)) is None:
+        raise Stop(404, "Not Found")
+    links = dict.fromkeys(["url", "git_url", "html_url", "download_url"], f"{hub.url}{request.path}")
+    return {
+        **links,
+        "_links": dict.fromkeys(["self", "git", "html"], links["url"]),
+        "type": "file",
+        "encoding": "base64",
+        "size": len(content),
+        "name": path.rpartition("/")[2],
+        "path": path,
+        "sha": "0" * 40,
+        "content": encodebytes(content).decode(),
+    }

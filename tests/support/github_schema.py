@@ -66,4 +66,4 @@ def _allow_null(schema):
 def _templates():
     names = sorted(_description()["paths"], key=lambda name: ["{" in part for part in name.split("/")])
     wanted = (name for name in names if name.startswith(("/repos/", "/app", "/user", "/orgs/{org}/actions", "/rate")))
-    return [(re.compile(re.sub(r"\{[^}]+\}", "[^/]+", name)), name) for name in wanted]
+    return [(re.compile(re.sub(r"\{[^}]+\}", "[^/]+", name.replace("{path}", ".+"))), name) for name in wanted]

@@ -27,6 +27,7 @@ class Repo:
     archived: bool = False
     private: bool = False
     has_issues: bool = True
+    files: dict = field(default_factory=dict)  # bytes, by path
 
     def next_number(self):
         return max([0, *self.issues, *self.deleted, *self.moved]) + 1
@@ -52,6 +53,7 @@ class Issue:
     assignees: list = field(default_factory=list)
     comments: list = field(default_factory=list)
     events: list = field(default_factory=list)
+    reactions: dict = field(default_factory=dict)  # counts, by content
 
     @property
     def ref(self):

@@ -1,0 +1,95 @@
+"""What a reporter did that made it the maintainers' turn, and the sentence that shows it."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from rocm_triage.classifiers.answers.remarks import Remark, plain_words, read_remarks
+from rocm_triage.classifiers.endings.cues import statements
+from rocm_triage.classifiers.text.replies import read_reply
+from rocm_triage.data.types.issues import Issue
+
+_ASKED_FOR = {
+    "the logs that were": re.compile(r"\blogs?\b|dmesg|journalctl|(?:back|stack) ?trace|error message|core ?dump"),
+    "the reproducer that was": re.compile(r"reproducer|\brepro\b|(?:steps|script|code|example) (?:\w++ ){0,3}reproduc"),
+    "the output that was": re.compile(r"\boutputs?\b|rocminfo|\bresults? of"),
+}
+_REQUEST = re.compile(r"\b(?:provide|share|post|attach|send|upload|paste|give|show|include|collect|capture|have)\b")
+_MATERIAL = re.compile(r"```|~~~|/user-attachments/|/files/\d|gist\.github|pastebin|<details")
+_STILL = re.compile(
+    r"\bstill (?:\w++ ){0,2}(?:fail|crash|hang|happen|occur|see|get|broken|present|there|reproduc|persist|slow|hav"
+    r"|exist|experienc|the same|an issue|not\b|no\b|doesn't|does not|can't)"
+    r"|\b(?:issue|problem|error) (?:persists|remains)|\bno (?:luck|change|difference)"
+    r"|\bsame (?:error|issue|problem|result|crash)|(?:\bnot|n't) (?:help|fix|solve|resolve)"
+)
+_SOLVED = re.compile(
+    r"\b(?:that|this|it|which) (?:\w++ )?(?:fixed|fixes|solved|solves|resolved|resolves) (?:it|the|my)\b|did the trick"
+    r"|\b(?:issue|problem|this|it) (?:is|was|has been|seems(?: to be)?) (?:now )?(?:fixed|solved|resolved|gone)"
+    r"|\b(?:works|working) (?:fine |well )?now\b|\bnow works\b|\b(?:can|may|feel free to) (?:be )?closed?\b"
+)
+_RESERVATION = re.compile(r"\b(?:but|however|though|although|except|not|until|only|partial\w*)\b|n't|\?")
+_NUDGE = re.compile(r"\bany (?:\w++ )?(?:updates?|news|progress|eta)\b|\b(?:bump|ping)\b|is there an (?:update|eta)")
+_PROMISE = re.compile(r"ticket|jira|\bwill\b|'ll\b|looking|investigat|working on|let me|get back")
+_FEWEST_WORDS = 4  # in a sentence that is worth quoting
+
+
+@dataclass(frozen=True)
+class Happening:
+    did: str  # our words, which follow "the reporter"
+    at: datetime
+    quote: str | None  # untrusted
+    is_solved: bool = False  # by the reporter's word, so that only the closing is left
+
+
+def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
+    """Of what they wrote from that moment on. Each claim needs its evidence; without any, they only "replied"."""
+    remarks = read_remarks(issue)
+    own = [each for each in remarks if each.role == "reporter" and _time(each, since) >= since]
+    if not own:
+        return Happening("replied", since, None)
+    last = own[-1]
+    if (said := _stated(last, _SOLVED)) and not _RESERVATION.search(last.prose) and not _STILL.search(last.prose):
+        return Happening("says that it is solved", _time(last, since), said, is_solved=True)
+    before = [each for each in remarks if each.role == "staff" and each.position < own[0].position][-1:]
+    asking = [each for each in before if read_reply(each.comment.body).asks]
+    requests = " ".join(filter(_REQUEST.search, (plain_words(text) for each in asking for text in _sentences(each))))
+    wanted = next((name for name, words in _ASKED_FOR.items() if words.search(requests)), None)
+    if wanted and (sent := next((each for each in own if _MATERIAL.search(each.comment.body)), None)):
+        return Happening(f"sent {wanted} asked for", _time(sent, since), _stated(sent, _STILL) or _gist(sent))
+    for each in reversed(own):
+        if said := _stated(each, _STILL):
+            return Happening("says that it still fails", _time(each, since), said)
+    if said := _sentence(last, _NUDGE):
+        return Happening("asked for news", _time(last, since), said)
+    if questions := [text for text in _sentences(last) if text.endswith("?") and len(text.split()) >= _FEWEST_WORDS]:
+        return Happening("asked a question", _time(last, since), questions[-1])
+    return Happening("replied to a maintainer's request" if asking else "replied", since, _gist(own[0]))
+
+
+def what_was_promised(issue: Issue, at: datetime) -> str | None:
+    promising = (each for each in read_remarks(issue) if each.role == "staff" and each.comment.created_at == at)
+    return next((_sentence(each, _PROMISE) or _gist(each) for each in promising), None)
+
+
+def _time(remark: Remark, otherwise: datetime) -> datetime:
+    return remark.comment.created_at or otherwise
+
+
+def _sentences(remark: Remark) -> list[str]:
+    return [piece.text for piece in remark.pieces if not piece.is_code]
+
+
+def _sentence(remark: Remark, words: re.Pattern[str]) -> str | None:
+    return next((text for text in _sentences(remark) if words.search(plain_words(text))), None)
+
+
+def _stated(remark: Remark, words: re.Pattern[str]) -> str | None:
+    """Not in a question, nor after an "if"."""
+    return next((text for text in _sentences(remark) if any(map(words.search, statements(plain_words(text))))), None)
+
+
+def _gist(remark: Remark) -> str | None:
+    """The first sentence that is more than a courtesy, or else the start of what was pasted."""
+    telling = (text for text in _sentences(remark) if len(plain_words(text).split()) >= _FEWEST_WORDS)
+    first = next((text for text in telling if read_reply(text).kind == "substantive"), None)
+    return first or next((piece.text for piece in remark.pieces), None)

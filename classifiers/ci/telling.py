@@ -30,6 +30,8 @@ _RUNNER_LOG = re.compile(r"^\W{0,4}\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z|##\[error\]"
 # A build keeps its runner's folder in its own messages, so users paste that too. A script's path is of the moment.
 _RUNNER_SCRIPT = re.compile(r'File "[^"\n]{0,40}[/\\](?:__w|_work)[/\\]')
 _TESTS = re.compile(r"\b[cg]?tests?\b|\btest_", re.I)
+# Of a suite that the project runs again and again, where a user would tell of one run of their own.
+_ROUTINE = re.compile(r"\bflak[ye]|\bwe\b|\bbuild_tools[/\\]|\bexternal-builds[/\\]", re.I)
 _FAILS = re.compile(
     r"fail|flak|error|exception|time[sd]? ?-?outs?\b|timing out|crash|\bhang|\bhung|\bstall|stuck|broke|\bbreak"
     r"|(?<!de)fault|abort|\bdie[sd]\b|denied|missing|not found|regress|mismatch|\boom\b|out of (?:memory|disk|space)"
@@ -41,7 +43,7 @@ _TASK_TITLE = re.compile(
     r"|design|disabl(?:e|ing)|document|(?:re-?)?enabl(?:e|ing)|expand|extend|implement|improve|integrate|introduce"
     r"|make|migrate|move|onboard|optimi[sz]e|publish|reduce|refactor|remove|replace|restructure|revise|rework|set up"
     r"|simplify|speed up|split|support|switch|track|tune|unify|update|upgrade|use)\b"
-    r"(?![-_.]|.*\b(?:fails|failed|(?:is|are) failing)\b)"
+    r"(?![-_.]|.*\b(?:fails|breaks|broke|(?:is|are) failing|(?<!for )(?<!of )(?<!on )(?<!the )failed)\b)"
     r"|^\W*+(?:feature|enhancement|task|rfc|proposal|discussion|documentation|question)\W*[\]:]",
     re.I,
 )
@@ -114,7 +116,9 @@ def _is_in_ci(reading: Reading) -> bool:
     body, digest = reading.text.body, reading.digest
     is_shown = is_about_ci(digest) or linked_runs(body) or _RUNNER_LOG.search(body) or _RUNNER_SCRIPT.search(body)
     is_said = _PIPELINE.search(f"{digest.title}\n{digest.prose[:300]}\n{digest.links}")
-    return bool(is_shown or is_said) and not is_own_use(reading)
+    tests_fail = _TESTS.search(digest.title) and _FAILS.search(digest.title)
+    is_routine = tests_fail and _ROUTINE.search(f"{digest.title}\n{body}")
+    return bool(is_shown or is_said or is_routine) and not is_own_use(reading)
 
 
 def _has_failed(reading: Reading) -> bool:

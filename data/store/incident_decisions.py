@@ -63,7 +63,7 @@ def merge(db: Database, names: Sequence[str], who: str, at: datetime) -> Inciden
 
 
 def split(db: Database, names: Sequence[str], who: str, at: datetime) -> Incident | None:
-    """Take these issues and posts out of their incident. Two or more become an incident of their own, which is given."""
+    """Take these issues and posts out of their incident. Two or more form a new one, which is given."""
     with transaction(db):
         if named_id := next((each for each in names if present_id(db, each)), None):
             raise InputError(f"{named_id} is an incident; name the issues that do not belong in it")

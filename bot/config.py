@@ -151,7 +151,7 @@ class ReaderSettings(Settings):
     parallel: int = Field(default=4, gt=0, le=64)  #: The most requests at one time.
     proxy: WebAddress | None = None  #: A proxy to reach it through. `HTTPS_PROXY` and the like are not used.
     #: Sent with each request. Some hosted models take only `max_completion_tokens`, and no `temperature`.
-    parameters: dict[str, JsonValue] = {"temperature": 0, "max_tokens": 1500}
+    parameters: dict[str, JsonValue] = Field(default={"temperature": 0, "max_tokens": 1500})
 
     @property
     def answer_tokens(self) -> int:

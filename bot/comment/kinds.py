@@ -1,6 +1,7 @@
 """The kinds of thing that a comment says, which a team can trust one at a time, and the sentences that say them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rocm_triage.bot.comment.subjects import lessons_in, without_lessons
@@ -41,6 +42,10 @@ def kinds_of(part: str, text: str) -> set[str]:
     if taught := lessons_in(text):
         return {"taught", "known"} if sentences(without_lessons(text, taught)) else {"taught"}
     return {_KIND_OF_PART.get(part, "other")}
+
+
+def kind_titles(names: Iterable[str]) -> list[str]:
+    return [KINDS[name].title if name in KINDS else "something else" for name in names]
 
 
 def sentences(markdown: str) -> set[str]:

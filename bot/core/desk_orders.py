@@ -6,19 +6,22 @@ Each gives a sentence for the person, and the caller has checked their role.
 import re
 import uuid
 from dataclasses import replace
+from datetime import timedelta
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.handling import hand_over, handled_issue
 from rocm_triage.bot.core.labels import ONE_OF, Label, Vocabulary
-from rocm_triage.bot.scope import configured_as
+from rocm_triage.bot.scope import configured_as, passes_filter
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.desk_orders import LabelChoice, RunOrder, load_run_orders, save_label_choice, save_run_order
+from rocm_triage.data.store.desk_orders import LabelChoice, RunOrder, load_label_choices, load_run_orders, save_label_choice, save_run_order
 from rocm_triage.data.store.repositories import load_trackers
-from rocm_triage.data.store.runs import load_runs
+from rocm_triage.data.store.runs import load_run, load_runs
+from rocm_triage.data.store.standing import load_mute
+from rocm_triage.data.types.runs import RunRequest
 from rocm_triage.data.times import now
 from rocm_triage.repro.runs.requests import cancel_runs
 
@@ -55,11 +58,15 @@ def correct_label(
     with transaction(db):
         choice = LabelChoice(issue.ref, family, value, not remove, who, now())
         save_label_choice(db, choice, alone=family in ONE_OF and not remove)
-        save_correction(db, Correction(issue.ref, family, wrong, None if remove else value, who, now()))
+        # Taking a second label off does not undo the choice of the right one.
+        right = [each.value for each in load_label_choices(db, issue.ref) if each.family == family and each.is_right]
+        save_correction(db, Correction(issue.ref, family, wrong, right[-1] if right else None, who, now()))
         hand_over(db, issue.ref, who, f"{'removed' if remove else 'set'} the label {name}")
     if not config.writes:
         return f"Noted: {'not ' * remove}{name}. Nothing changes on GitHub while the bot is in draft mode."
-    return f"Noted: {'not ' * remove}{name}. The bot changes the labels on its next pass."
+    if repository and not passes_filter(repository, issue):
+        return f"Noted: {'not ' * remove}{name}. The issue does not pass the filter, so the bot may leave it alone."
+    return f"Noted: {'not ' * remove}{name}. The bot changes the labels on its next pass, where the repository has them."
 
 
 def ask_for_run(
@@ -83,10 +90,17 @@ def ask_for_run(
     ):
         if value and not re.fullmatch(shape, value, re.ASCII):
             raise InputError(f"{value[:70]!r} {mistake}")
-    order = _new_order(config, issue.ref, who)
+    if config.writes and not config.runners:
+        raise InputError("the configuration has no [[runners]], so the bot has nowhere to run it")
+    if (mute := load_mute(db, issue.ref)) and mute.muted:
+        raise InputError(f"the bot is muted on {issue.ref}, so it starts no run there")
+    order = replace(_new_order(config, issue.ref, who), bisect=bisect, workarounds=workarounds)
     order = replace(order, gpu=gpu or None, rocm=rocm or None, approve=approve.lower() if approve else None)
     with transaction(db):
-        save_run_order(db, replace(order, bisect=bisect, workarounds=workarounds))
+        for other in unfinished_orders(db, config, issue.ref):
+            if replace(other, source=order.source, who=who, at=order.at) == order:
+                raise InputError(f"{other.who} has already asked for this run, and it has not ended")
+        save_run_order(db, order)
         what = "a bisection" if bisect else "a run"
         hand_over(
             db, issue.ref, who, f"asked for {what}" + (f", with the reproducer {approve[:12]}" if approve else "")
@@ -100,13 +114,25 @@ def cancel(db: Database, config: Config, ref: str, who: str) -> str:
     """All the issue's runs, and the requests that the core has not yet taken in."""
     issue = handled_issue(db, config, ref)
     with transaction(db):
-        if not load_run_orders(db, issue.ref) and not any(run.active for run in load_runs(db, issue.ref)):
+        if not unfinished_orders(db, config, issue.ref) and not any(run.active for run in load_runs(db, issue.ref)):
             raise InputError(f"no run of {issue.ref} is under way")
         order = replace(_new_order(config, issue.ref, who), cancels=True, is_practice=False)  # stopping is always safe
         save_run_order(db, order)
         cancel_runs(db, issue.ref, order.at)
         hand_over(db, issue.ref, who, "cancelled the runs")
     return "Cancelled. The bot stops any job that has started."
+
+
+def unfinished_orders(db: Database, config: Config, ref: str) -> list[RunOrder]:
+    """The requests since the last cancelling that the core has yet to take in, or whose run is under way."""
+    oldest, found = now() - timedelta(hours=config.manners.max_age_hours), list[RunOrder]()
+    for order in load_run_orders(db, ref):
+        run = load_run(db, RunRequest(order.source, order.who).key)
+        if order.cancels:
+            found.clear()
+        elif run.active if run else order.at >= oldest and not (order.is_practice and config.writes):
+            found.append(order)
+    return found
 
 
 def _new_order(config: Config, ref: str, who: str) -> RunOrder:

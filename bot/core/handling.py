@@ -12,6 +12,8 @@ from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 
+OPERATOR = "the operator"  # whoever has the command line
+
 
 def why_not_handled(db: Database, config: Config, issue: Issue) -> str | None:
     """With no repository configured, every stored one counts."""

@@ -36,9 +36,12 @@ class Record:
     may_trust: bool
 
     @property
+    def total(self) -> int:
+        return self.unchanged + self.edited + self.rejected
+
+    @property
     def words(self) -> str:
-        total = self.unchanged + self.edited + self.rejected
-        return f"{self.unchanged} of {total} approved unchanged" if total else "none reviewed yet"
+        return f"{self.unchanged} of {self.total} approved unchanged" if self.total else "none reviewed yet"
 
 
 def approve(db: Database, config: Config, ref: str, code: str, who: str, text: str | None = None) -> str:
@@ -75,6 +78,17 @@ def reject(db: Database, config: Config, ref: str, code: str, who: str) -> str:
         drafts.save_draft(db, replace(draft, state="rejected", verdict="rejected", who=who, at=now(), note=None))
         hand_over(db, draft.ref, who, "rejected the draft")
     return "Rejected. The bot comes back only with something new to say."
+
+
+def reopen(db: Database, config: Config, ref: str, who: str) -> str:
+    """Takes a rejection back. An approval cannot be taken back, since the bot may be posting it just then."""
+    with transaction(db):
+        issue, draft = handled_issue(db, config, ref), drafts.load_draft(db, ref)
+        if not draft or draft.state != "rejected":
+            raise Overtaken(f"the newest draft of {issue.ref} is not a rejected one")
+        drafts.save_draft(db, replace(draft, state="waiting", verdict=None, who=None, at=None))
+        hand_over(db, draft.ref, who, "took back the rejection of the draft")
+    return "The draft waits for approval again."
 
 
 def trust(db: Database, kind: str, who: str, *, on: bool = True) -> str:
@@ -142,6 +156,6 @@ def _keep_edit(db: Database, draft: StoredDraft, code: str, text: str, who: str)
 
 def _has_changed(draft: StoredDraft, who: str) -> str:
     if draft.edited and draft.edited_by != who:
-        return f"{draft.edited_by} has edited this draft, and it has changed since you read it; read it again"
+        return f"{draft.edited_by} has edited this draft since you read it; read it again"
     kept = "your text is kept, but " if draft.edited else ""
     return f"{kept}the draft or its issue has changed since you read it; read it again"

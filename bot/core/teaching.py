@@ -3,6 +3,7 @@
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.classify.stored import load_with_staff
 from rocm_triage.bot.core.lessons import draft_lesson, switched
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
 from rocm_triage.data.errors import InputError
@@ -16,8 +17,6 @@ def propose_lesson(
     db: Database, classifier: Classifier, ref: str, who: str, phrase: str | None = None, comment_id: int | None = None
 ) -> Lesson:
     """Stores it as a draft, which changes nothing yet. Raises `Unteachable` with the reason."""
-    from rocm_triage.bot.classify.stored import load_with_staff
-
     if not (issue := load_with_staff(db, ref)):
         raise InputError(f"{ref} is not in the store")
     [triage] = classifier.triage([issue], related=False)

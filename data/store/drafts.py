@@ -10,6 +10,7 @@ from typing import Literal
 from sqlite_utils import Database
 
 from rocm_triage.data.store.rows import insert, select, select_one
+from rocm_triage.data.store.sight import EVERYTHING, Sight
 
 MIGRATIONS = {
     ("drafts", "create_drafts"): """
@@ -22,6 +23,7 @@ MIGRATIONS = {
         CREATE INDEX drafts_by_ref ON drafts (ref, id);
         CREATE INDEX drafts_by_state ON drafts (state, id);
         CREATE INDEX drafts_by_verdict ON drafts (verdict, kind_names);
+        CREATE INDEX drafts_by_time ON drafts (at);
         CREATE TABLE trusted_kinds (kind TEXT PRIMARY KEY, who TEXT NOT NULL, at TEXT NOT NULL);
     """,
 }
@@ -82,6 +84,22 @@ class StoredDraft:
     def may_act(self) -> bool:
         return self.state in {"waiting", "preview"}
 
+    @property
+    def standing(self) -> str:
+        """Its state, for a person."""
+        how = "with changes" if self.edited else "unchanged"
+        match self.state:
+            case "approved" if self.is_practice:
+                return f"approved {how} by {self.who} in draft mode, which posts nothing"
+            case "approved" | "posted":
+                why = f"approved {how} by {self.who}" if self.who else "it needed no approval"
+                return f"{'posted' if self.state == 'posted' else 'about to be posted'}: {why}"
+            case "rejected":
+                return f"rejected by {self.who}"
+            case "dropped":
+                return f"no longer needed: {self.note}"
+        return f"back in the queue: {self.note}" if self.note else "waits for approval"
+
 
 @dataclass(frozen=True)
 class Trust:
@@ -127,19 +145,39 @@ def newest_open_refs(db: Database, span: timedelta) -> list[str]:
     return [ref for (ref,) in db.execute(sql, [span / timedelta(days=1)])]
 
 
+def is_only_imported(db: Database) -> bool:
+    """The core has never looked at an issue, so nothing fills the queue."""
+    return not db.execute("SELECT 1 FROM silences LIMIT 1").fetchone()
+
+
 def list_drafts(
-    db: Database, state: State = "waiting", repos: list[str] | None = None, limit: int = -1, offset: int = 0
+    db: Database,
+    state: State = "waiting",
+    sight: Sight = EVERYTHING,
+    limit: int = -1,
+    offset: int = 0,
+    *,
+    after: int = 0,
 ) -> list[StoredDraft]:
-    """Oldest first. With `repos`, only those of these repositories."""
-    where, values = _chosen(state, repos)
-    return select(
-        db, StoredDraft, f"SELECT drafts.* {where} ORDER BY drafts.id LIMIT ? OFFSET ?", *values, limit, offset
-    )
+    """Oldest first, from beyond the id `after`."""
+    sql = f"SELECT * FROM drafts WHERE state = ? AND id > ? AND {sight.sql()} ORDER BY id LIMIT ? OFFSET ?"
+    return select(db, StoredDraft, sql, state, after, limit, offset)
 
 
-def count_drafts(db: Database, state: State = "waiting", repos: list[str] | None = None) -> int:
-    where, values = _chosen(state, repos)
-    return int(db.execute(f"SELECT count(*) {where}", values).fetchone()[0])
+def waiting_before(db: Database, draft: StoredDraft, sight: Sight, limit: int) -> list[StoredDraft]:
+    """The nearest ones, oldest first."""
+    sql = f"SELECT * FROM drafts WHERE state = 'waiting' AND id < ? AND {sight.sql()} ORDER BY id DESC LIMIT ?"
+    return select(db, StoredDraft, sql, draft.id, limit)[::-1]
+
+
+def count_drafts(db: Database, state: State = "waiting", sight: Sight = EVERYTHING) -> int:
+    return int(db.execute(f"SELECT count(*) FROM drafts WHERE state = ? AND {sight.sql()}", [state]).fetchone()[0])
+
+
+def latest_reviewed(db: Database, sight: Sight, limit: int, offset: int = 0) -> list[StoredDraft]:
+    """Those that a person approved or rejected, newest first."""
+    sql = f"SELECT * FROM drafts WHERE at IS NOT NULL AND {sight.sql()} ORDER BY at DESC, id DESC LIMIT ? OFFSET ?"
+    return select(db, StoredDraft, sql, limit, offset)
 
 
 def count_verdicts(db: Database) -> Counter[tuple[str, Verdict]]:
@@ -161,8 +199,3 @@ def save_trust(db: Database, trust: Trust) -> None:
 
 def forget_trust(db: Database, kind: str) -> None:
     db.execute("DELETE FROM trusted_kinds WHERE kind = ?", [kind])
-
-
-def _chosen(state: State, repos: list[str] | None) -> tuple[str, list[str]]:
-    among = "" if repos is None else f" AND repo IN ({', '.join('?' * len(repos))})"
-    return f"FROM drafts JOIN reports USING (ref) WHERE drafts.state = ?{among}", [state, *(repos or ())]

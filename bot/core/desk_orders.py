@@ -17,12 +17,19 @@ from rocm_triage.bot.scope import configured_as, passes_filter
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.corrections import Correction, save_correction
-from rocm_triage.data.store.desk_orders import LabelChoice, RunOrder, load_label_choices, load_run_orders, save_label_choice, save_run_order
+from rocm_triage.data.store.desk_orders import (
+    LabelChoice,
+    RunOrder,
+    load_label_choices,
+    load_run_orders,
+    save_label_choice,
+    save_run_order,
+)
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import load_run, load_runs
 from rocm_triage.data.store.standing import load_mute
-from rocm_triage.data.types.runs import RunRequest
 from rocm_triage.data.times import now
+from rocm_triage.data.types.runs import RunRequest
 from rocm_triage.repro.runs.requests import cancel_runs
 
 _NAME = r"[A-Za-z0-9][\w .+/-]{0,37}"
@@ -66,7 +73,7 @@ def correct_label(
         return f"Noted: {'not ' * remove}{name}. Nothing changes on GitHub while the bot is in draft mode."
     if repository and not passes_filter(repository, issue):
         return f"Noted: {'not ' * remove}{name}. The issue does not pass the filter, so the bot may leave it alone."
-    return f"Noted: {'not ' * remove}{name}. The bot changes the labels on its next pass, where the repository has them."
+    return f"Noted: {'not ' * remove}{name}. The bot applies that on its next pass, if the label exists there."
 
 
 def ask_for_run(

@@ -133,11 +133,11 @@ def _unsettled(db: Database, config: Config, ref: str) -> StoredDraft:
     if draft.may_act:
         return draft
     if draft.state == "dropped":
-        raise Overtaken(f"this draft is no longer needed: {draft.note}")
+        raise Overtaken(f"the draft of {issue.ref} is no longer needed: {draft.note}")
     if not draft.who:
-        raise Overtaken("this draft needed no approval, and the bot has sent it")
+        raise Overtaken(f"the draft of {issue.ref} needed no approval, and the bot has sent it")
     did = "rejected" if draft.state == "rejected" else "approved"
-    raise Overtaken(f"{draft.who} was first, and {did} this draft at {draft.at:%H:%M UTC on %Y-%m-%d}")
+    raise Overtaken(f"nothing was done: {draft.who} already {did} the draft of {issue.ref}, {draft.at:%m-%d %H:%M} UTC")
 
 
 def _keep_edit(db: Database, draft: StoredDraft, code: str, text: str, who: str) -> StoredDraft:

@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
+from rocm_triage.bot.comment.kinds import kind_titles
 from rocm_triage.bot.desk.gfm import to_html
 from rocm_triage.bot.desk.routes import issue_path, ref_path, sections
 from rocm_triage.bot.markdown import issue_url, one_line
@@ -67,5 +68,6 @@ def _environment() -> Environment:
     environment.filters |= {"ago": ago, "counted": counted, "figure": "{:,}".format}
     environment.globals |= {"static": _static, "typed": _typed, "sections": sections}
     environment.globals |= {"issue_path": issue_path, "ref_path": ref_path}
+    environment.globals["kind_titles"] = kind_titles
     environment.globals["github_url"] = lambda ref: issue_url(ref, backlink=True)
     return environment

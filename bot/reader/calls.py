@@ -1,0 +1,133 @@
+"""The calls under way, the daily budget, and what is stored when a call ends. Only one thread uses this."""
+
+import json
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlite_utils import Database
+
+from rocm_triage.bot.config import ReaderSettings
+from rocm_triage.bot.reader.applying import is_invented
+from rocm_triage.bot.reader.endpoint import TIMED_OUT, start_call
+from rocm_triage.bot.reader.evidence import Report
+from rocm_triage.bot.reader.replies import NoReading, Reply, answer_in, tokens_of
+from rocm_triage.bot.reader.requests import SHAPES, Request
+from rocm_triage.data import times
+from rocm_triage.data.redaction import redact
+from rocm_triage.data.store import readings, transaction
+from rocm_triage.data.store.issues import is_stored
+from rocm_triage.data.store.readings import StoredReading
+
+INVENTED = "the model made up its quotations"
+RETRY_AFTER = timedelta(minutes=10)
+MOST_TRIES = 3
+_OUTAGE = 3  # so many failures in a row, and no issue waits for the endpoint for a while
+_OUTAGE_REST = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class _Call:
+    request: Request
+    report: Report
+    future: "Future[Any]"
+    deadline: float
+    was_stored: bool
+
+
+def awaited(request: Request) -> StoredReading:
+    model, offered = request.body["model"], json.dumps(request.offered)
+    return StoredReading(request.key, request.ref, request.task, request.basis, model, offered, times.now())
+
+
+def answered(row: StoredReading, completion: Any, report: Report | None) -> StoredReading:
+    """Raises NoReading. Without the report, its quotations are left to be checked when it is used."""
+    reply = answer_in(completion, SHAPES[row.task])
+    if isinstance(reply, Reply) and report and is_invented(reply, report):
+        raise NoReading(INVENTED)
+    text = json.dumps(_redacted(reply.model_dump()))
+    return replace(row, reply=text, tokens=tokens_of(completion), error=None, retry_at=None, at=times.now())
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _redacted(each) for name, each in value.items()}
+    return list(map(_redacted, value)) if isinstance(value, list) else redact(value)
+
+
+class Calls:
+    def __init__(self, settings: ReaderSettings, db: Database) -> None:
+        self._settings, self._db = settings, db
+        self._calls: dict[tuple[str, str], _Call] = {}
+        self._slots = threading.Semaphore(settings.parallel)
+        self._failures = 0
+        self._resting: tuple[datetime, str] | None = None
+
+    def is_under_way(self, ref: str, task: str) -> bool:
+        return (ref.lower(), task) in self._calls
+
+    def start(self, request: Request, report: Report) -> tuple[str, datetime | None] | None:
+        """Or else gives the reason why not, and when that may have passed."""
+        now, settings = times.now(), self._settings
+        if self.is_under_way(request.ref, request.task):
+            return None
+        last = readings.load_reading(self._db, request.key)
+        if last and last.error and not (last.retry_at and last.retry_at <= now):
+            return last.error, last.retry_at if last.tries < MOST_TRIES else None
+        if self._resting and now < self._resting[0]:
+            return self._resting[1], self._resting[0]
+        promised = [request, *(each.request for each in self._calls.values())]
+        needed = readings.load_day(self._db, now.date()).tokens + sum(map(self._most_tokens, promised))
+        # Summaries can wait, so they leave half of the day's tokens to new issues.
+        if needed > settings.daily_tokens // (1 if request.task == "issue" else 2):
+            problem = f"the daily budget of {settings.daily_tokens:,} tokens has no room for another reading"
+            if request.task == "issue":
+                readings.note_problem(self._db, now, problem)
+            return problem, None
+        future, deadline = start_call(settings, request.body, self._slots), time.monotonic() + settings.timeout_seconds
+        call = _Call(request, report, future, deadline, is_stored(self._db, request.ref))
+        self._calls[request.ref.lower(), request.task] = call
+        return None
+
+    def collect(self, *, patient: bool = False) -> list[Request]:
+        """Store the calls that have ended, and give their requests. If `patient`, wait until one has."""
+        while patient and self._calls and not self._ended():
+            left = min(each.deadline for each in self._calls.values()) - time.monotonic()
+            wait([each.future for each in self._calls.values()], max(left, 0), FIRST_COMPLETED)
+        ended = self._ended()
+        for name, call in ended.items():
+            self._settle(call)
+            del self._calls[name]
+        return [each.request for each in ended.values()]
+
+    def _ended(self) -> dict[tuple[str, str], _Call]:
+        return {
+            name: each for name, each in self._calls.items() if each.future.done() or each.deadline <= time.monotonic()
+        }
+
+    def _most_tokens(self, request: Request) -> int:
+        return request.tokens + self._settings.answer_tokens
+
+    def _settle(self, call: _Call) -> None:
+        request, now, tokens = call.request, times.now(), 0
+        last = readings.load_reading(self._db, request.key)
+        row = replace(awaited(request), tries=last.tries + 1 if last else 1)
+        try:
+            if not call.future.done():
+                raise NoReading(TIMED_OUT, may_pass=True)
+            completion = call.future.result()
+            tokens, self._failures = tokens_of(completion) or self._most_tokens(request), 0
+            row = answered(row, completion, call.report)
+        except NoReading as error:
+            tokens = self._most_tokens(request) if str(error) == TIMED_OUT else tokens  # it may well be billed
+            row = replace(row, error=str(error), retry_at=now + RETRY_AFTER * row.tries if error.may_pass else None)
+            self._failures += error.may_pass
+            if error.rest_seconds or self._failures >= _OUTAGE:
+                self._resting = now + (timedelta(seconds=error.rest_seconds) or _OUTAGE_REST), str(error)
+        with transaction(self._db):
+            if not call.was_stored or is_stored(self._db, request.ref):  # it may have been deleted meanwhile
+                readings.save_reading(self._db, row)
+            readings.count_call(self._db, now, tokens, row.error)

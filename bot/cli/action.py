@@ -56,6 +56,8 @@ def command(
     config = config.model_copy(update={"mode": "live"}) if live else config
     if app_id:
         config = config.model_copy(update={"github": config.github.model_copy(update={"app_id": app_id})})
+    if config.reader:
+        warn("[reader] is not used here: without a lasting store there is no daily budget, and no approval")
     patience = Patience(now() + timedelta(minutes=wait_minutes), config.github.poll_seconds / 4)
     with exclusive(db), open_store(db) as store, closing(connect(config.github)) as github:
         patience = _shortened(patience, github, warn_of_it=mode != "label")

@@ -50,6 +50,7 @@ COMMANDS = {
         "restore": "Put a backup in the store's place.",
     },
     "Improve the labels": {
+        "reader": "Check the language model, or export and import its batches.",
         "train": "Train a labelling model.",
         "evaluate": "Measure a labelling model.",
     },

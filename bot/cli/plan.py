@@ -14,6 +14,7 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, err, out, print_json, printable, warn
 from rocm_triage.bot.cli.inputs import Inputs, read_inputs
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.reader import with_stored_reading
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.types.issues import Issue, Post
@@ -64,7 +65,8 @@ def read_triage(
     items: Iterable[Issue | Post], config: Config, store: Database | None
 ) -> Iterator[tuple[Issue, Triage]]:
     issues, to_read = tee(Issue(item.ref, body=item.text) if isinstance(item, Post) else item for item in items)
-    return zip(issues, Classifier(config, store).triage(to_read, related=False), strict=True)
+    read = zip(issues, Classifier(config, store).triage(to_read, related=False), strict=True)
+    return ((issue, with_stored_reading(config, store, issue, triage)) for issue, triage in read)
 
 
 def show_field(name: str, lines: Iterable[str]) -> None:

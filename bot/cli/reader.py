@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
-from datetime import timedelta
 from itertools import islice, tee
 from pathlib import Path
 from typing import Annotated
@@ -87,7 +86,8 @@ def _issues(inputs: list[str] | None, config: Config, store: Database, repo: str
         yield from (each for each in items if isinstance(each, Issue))
         items.raise_if_incomplete()
     else:
-        for name in [repo] if repo else [each.name for each in config.handled] or [None]:
+        names: list[str | None] = [repo] if repo else [each.name for each in config.handled]
+        for name in names or [None]:
             yield from (each for each in iter_issues(store, name) if each.state == "open")
 
 

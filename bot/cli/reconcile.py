@@ -15,6 +15,7 @@ from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
+from rocm_triage.bot.reader import reader_for
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_runs
@@ -44,7 +45,9 @@ def command(
         raise InputError("no repository is configured; `rocm-triage init` writes rocm-triage.toml")
     with exclusive(db):
         store, github = open_store(db), connect(config.github)
-        bot = Bot(config, store, github, fleet_for(config, db), Classifier(config, store))
+        bot = Bot(
+            config, store, github, fleet_for(config, db), Classifier(config, store), reader=reader_for(config, store)
+        )
         for ref in refs:
             results = _follow(bot, ref, [_next_run(bot, ref)] if repro else [])
             for result in results if wait else [next(results)]:

@@ -63,21 +63,23 @@ def command(
     [(issue, triage)] = read_triage([item], config, store)
     request = RunRequest(f"terminal:{uuid.uuid4()}", _REQUESTER, gpu, rocm, bisect, approve and approve.lower())
     request = continuing(store, issue.ref, triage, replace(request, workarounds=workarounds))
-    if triage.reproducer and triage.reproducer.sha256 != request.approved_sha256:
-        _offer(triage.reproducer)
+    reproducer = triage.reproducer or (triage.reading.reproducer if triage.reading else None)
+    if reproducer and reproducer.sha256 != request.approved_sha256:
+        _offer(reproducer)
     run = _unfinished(store, issue.ref, request) or request_run(store, issue, triage, request, config.plan)
     if run.state == "refused":
         raise InputError(f"{run.ref}: {run.error or run.detail}")
     run = wait_for(store, terminal_fleet(config, db), config.plan, run)
     if as_json:
-        print_json(_as_json(run, triage.reproducer))
+        print_json(_as_json(run, reproducer))
     else:
         _show(run)
     raise typer.Exit(130 if run.stop_reason else 0 if run.outcome in _PASSED else 1)
 
 
 def _offer(reproducer: Reproducer) -> None:
-    err.print(f"The issue has a {reproducer.language} reproducer, which is not approved and will not run:\n")
+    source = "A language model wrote" if reproducer.by_model else "The issue has"
+    err.print(f"{source} a {reproducer.language} reproducer, which is not approved and will not run:\n")
     for line in reproducer.code.rstrip().split("\n"):
         # Whoever approves it must see all of it, the characters that a terminal would hide included.
         shown = "".join(char if char.isprintable() or char == "\t" else ascii(char)[1:-1] for char in line)

@@ -61,6 +61,7 @@ def command(
             silence = _why_never_queued(store, configure(config_path), ref)
         sources = source_days(store, now().date() - timedelta(days=1), now().date())
         objections, held_back = read_objections(store, ref, limit)
+        reader_error = health.reader_error(store)
         polled, store_error = polled_until(store), _store_error(store)
     if as_json:
         print_json(
@@ -74,6 +75,7 @@ def command(
                 "objections": list(map(objection_json, objections)),
                 "held_back": held_back,
                 "polled_until": {name: to_text(at) for name, at in polled.items()},
+                "reader_error": reader_error,
                 "store_error": store_error,
             }
         )
@@ -82,6 +84,8 @@ def command(
         _show_queue(work, running, limit)
         if not ref:
             _show_sources(sources)
+        if reader_error and not ref:
+            out.print(printable(f"\nThe reader's last error: {reader_error}"), style="yellow", soft_wrap=True)
         if silence:
             out.print(printable(f"\n{ref}: no comment, because: {silence}"), soft_wrap=True)
         show_objections(objections, [] if ref else held_back)

@@ -16,6 +16,7 @@ from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.bot.core.triage_json import issue_json, post_json
+from rocm_triage.bot.reader import reader_for
 from rocm_triage.data.store import open_store
 from rocm_triage.data.types.issues import Issue, Post
 from rocm_triage.data.types.triage import Triage
@@ -30,7 +31,7 @@ def command(
 ) -> None:
     """Read issues, and show their labels and the comment. Posts nothing.
 
-    Related issues come from the store: --db, or rocm-triage.db if it is there.
+    Related issues come from the store: --db, or rocm-triage.db if it is there. A [reader] is asked too.
     """
     # Searching the imported modules for garbage, as they load and again at exit, is a sixth of the time for one issue.
     gc.set_threshold(50_000)
@@ -55,7 +56,9 @@ def _show_issues(
         from rocm_triage.bot.core.runner_setup import fleet_for
 
         fleet = fleet_for(config, db)
-    for issue, triage in _triaged(issues, config, store):
+    reader = reader_for(config, store)
+    for issue, by_rules in _triaged(issues, config, store):
+        triage = reader.consult(issue, by_rules, summarise=True).triage if reader else by_rules
         shown = preview(issue, triage, config, fleet, store)
         if as_json:
             print_json(issue_json(triage, shown))

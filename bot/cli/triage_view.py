@@ -16,7 +16,7 @@ from rocm_triage.bot.markdown import one_line
 from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.issues import Issue, Post
-from rocm_triage.data.types.triage import Finding, Prediction, Signature, Triage
+from rocm_triage.data.types.triage import Finding, Prediction, SecondReading, Signature, Triage
 
 if TYPE_CHECKING:
     from rocm_triage.classifiers.intent import PostTriage
@@ -50,6 +50,8 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
     else:
         usual = "a CI failure, with no earlier issue to point to" if triage.ci else "nothing specific to say"
         out.print(f"No comment: {why_not_ours(triage) or usual}.")
+    if triage.reading:
+        _show_reading(triage.reading)
     out.print()
 
 
@@ -66,6 +68,22 @@ def show_comment(body: str, title: str) -> None:
     text = _HTML_WRAPPER.sub(lambda found: found[1] or found[2] or "", printable(body))
     text = text.partition("\n")[2] if text.startswith("<!--") else text
     out.print(Panel(Markdown(text, hyperlinks=True), title=Text(title), title_align="left"))
+
+
+def _show_reading(reading: SecondReading) -> None:
+    prose, written = reading.prose, reading.reproducer
+    fields = {
+        "no reading": reading.problem,
+        "corrected": ", ".join(reading.corrected),
+        "struck out": ", ".join(reading.struck),
+        "without evidence": ", ".join(reading.refused),
+        "summary": " ".join(reading.summary),
+        f"{prose and prose.kind}, if approved": prose and prose.text,
+        "reproducer": written and f"{written.language}, sha256 {written.sha256}",
+    }
+    for name, text in fields.items():
+        if text:
+            out.print(f"The reader, {name}: {one_line(text, 1000)}", soft_wrap=True)
 
 
 def _show_rows(ref: str, title: str, rows: Sequence[Row]) -> None:

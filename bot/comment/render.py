@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from rocm_triage.bot.comment import answers, ci, facts
 from rocm_triage.bot.comment.attachments import attachments_note
+from rocm_triage.bot.comment.drafted import prose_note, render_prose
 from rocm_triage.bot.comment.folding import folded, visible_length
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
@@ -85,6 +86,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     requests = questions_of(triage) if may_ask else []
     # A signature with several causes is worth showing only while it leads to a question.
     findings = tuple(each for each in findings if each.remedy or (requests and each.questions and not answer))
+    prose = triage.prose if is_bug and triage.prose and (may_ask or triage.prose.kind != "question") else None
     settled, runs = _runs(extras)
     supplied = supplied_result(issue)
     offer = extras.offer if is_bug else None
@@ -94,6 +96,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "finding": "".join(told[:1]),
         "answer": answers.render_answer(answer, triage.environment) if answer else "",
         "more findings": "\n\n".join(told[1:]),
+        "reading": render_prose(prose) if prose else "",
         "runs": runs,
         "rerun": render_rerun(triage.rerun) if triage.rerun else "",
         "supplied": supplied,
@@ -128,7 +131,8 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         ("finding", folded("The cause and the remedy", parts["finding"])),
     ]
     parts = _fitted(parts, cuts)
-    body = f"{header(settled)}\n{answers.hidden_line(answer)}" + "\n\n".join(filter(None, parts.values()))
+    notes = answers.hidden_line(answer) + prose_note(parts["reading"])
+    body = f"{header(settled)}\n{notes}" + "\n\n".join(filter(None, parts.values()))
     body += subjects_line(answer, findings, extras.withdrawn)
     is_sure = any(each.shown and not each.doubtful for each in triage.related)
     has_news = any(text for name, text in content.items() if name != "related" or is_sure)

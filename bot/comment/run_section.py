@@ -117,6 +117,7 @@ def _facts(run: Run, plan: Plan, job: Job | None) -> Iterator[tuple[str, str]]:
         approver = run.request.approved_by or run.request.requested_by
         approved = run.request.approved_sha256 or plan.reproducer.sha256
         approval = f"{code(approved[:12])}, approved by {code(approver)}"
+        approval += ", written by a language model" if plan.reproducer.by_model else ""
         obstacle = result.obstacle if result and not run.fixed_in and plan.needs == "gpu" else None
         yield "Reproducer", approval + (f"; it gave no answer, because {obstacle}" if obstacle else "")
     elif not run.verification:

@@ -6,7 +6,7 @@ from rocm_triage.data.tables.hardware import known_targets
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.tables.support import NIGHTLY, first_supporting_release, support_status
 from rocm_triage.data.types.environment import Fact, Gpu, value_of
-from rocm_triage.data.types.triage import Triage
+from rocm_triage.data.types.triage import SUPPORT, Triage
 
 # The errors of software that has no code for a chip, or that refuses it.
 _NO_CODE = (
@@ -28,6 +28,8 @@ def support_line(triage: Triage) -> str:
     environment = triage.environment
     gpus = [gpu for gpu in environment.gpus if gpu.failing]
     if not gpus or not environment.os or any(each.remedy for each in triage.findings):
+        return ""
+    if triage.reading and SUPPORT in triage.reading.struck:
         return ""
     name = plain(("the " if gpus[0].name else "") + gpu_name(gpus[0]))
     line = "" if environment.regression else _table_line(triage, gpus, name, environment.os)

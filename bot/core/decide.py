@@ -89,6 +89,8 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
     extras = replace(extras, is_asked=bool(is_asked))
     titled = ((each, situation.titles.get(each.ref)) for each in triage.related)
     related = tuple(replace(each, title=title) for each, title in titled if title is not None)
+    if triage.prose and any(situation.titles.get(ref, "") is None for ref in triage.prose.refs):
+        triage = triage.without_prose()
     draft = render_comment(issue, replace(triage, related=related, answers=_checked(triage, situation)), extras)
     body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
     if own := situation.own:

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
+from rocm_triage.bot.comment.drafted import read_prose_note
 from rocm_triage.bot.comment.edits import around_edits, ready_to_post
 from rocm_triage.bot.comment.kinds import FRAME, KINDS, kinds_of, sentences
 from rocm_triage.bot.comment.markers import read_boxes, sealed_sections
@@ -150,6 +151,9 @@ class _Gate:
         decision = decide(self.issue, self.triage, replace(situation, extras=extras), self.config)
         write = next((each for each in decision.writes if each.kind in _WORDS), None)
         new = sentences(write.detail) - self.said if write else set()
+        # A reporter can plant a model's sentences in the code that the comment shows, so only its note tells.
+        if write and decision.draft and read_prose_note(write.detail) not in {"", read_prose_note(self.present)}:
+            new |= sentences(decision.draft.parts["reading"])
         parts = decision.draft.parts if decision.draft and new else {}
         fresh = {name: found for name, text in parts.items() if (found := sentences(text) & new)}
         proposal = _Proposal(decision, write, fresh, left_out)

@@ -15,6 +15,7 @@ from rocm_triage.data.store.health import Pulse
 from rocm_triage.data.store.issues import is_stored
 from rocm_triage.data.store.pending import enqueue
 from rocm_triage.data.store.post_handling import month_spending
+from rocm_triage.data.store.readings import load_day
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import active_refs, count_automatic, load_runs
 from rocm_triage.data.store.sight import Sight
@@ -63,7 +64,17 @@ def server_state(pulse: Pulse | None) -> str:
 
 def errors(db: Database, pulse: Pulse | None) -> list[Trouble]:
     """Of the parts that are failing now. A part that keeps its errors in the store adds them here."""
-    return [Trouble(part, message) for part, message in (pulse.errors if pulse else {}).items()]
+    found = [Trouble(part, message) for part, message in (pulse.errors if pulse else {}).items()]
+    return found + [Trouble("reader", message) for message in filter(None, [reader_error(db)])]
+
+
+def reader_error(db: Database) -> str | None:
+    """Its last of today or yesterday, since a reading that failed is not always asked for again."""
+    days = (load_day(db, (now() - ago).date()) for ago in (timedelta(), _DAY))
+    if not (day := next((each for each in days if each.last_error), None)):
+        return None
+    count = f"{day.failed:,} of that day's {day.calls:,} calls failed"
+    return f"{day.last_error} (at {day.last_error_at:%m-%d %H:%M} UTC; {count})"
 
 
 def budgets(db: Database, config: Config) -> list[Allowance]:
@@ -74,6 +85,10 @@ def budgets(db: Database, config: Config) -> list[Allowance]:
     if config.repro.automatic_per_day:
         found.append(
             Allowance("Automatic runs in 24 hours", count_automatic(db, since), config.repro.automatic_per_day)
+        )
+    if config.reader:
+        found.append(
+            Allowance("The reader's tokens today", load_day(db, now().date()).tokens, config.reader.daily_tokens)
         )
     if config.x:
         spent = sum(each.microdollars for each in month_spending(db, now()).values()) / 1e6

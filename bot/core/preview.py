@@ -27,7 +27,10 @@ class Preview:
 def preview(
     issue: Issue, triage: Triage, config: Config, fleet: "Fleet | None" = None, db: Database | None = None
 ) -> Preview:
-    """As if the issue had just been opened: its age, its state and its present labels play no part."""
+    """As if the issue had just been opened: its age, its state and its present labels play no part.
+
+    A model's words are left out, since they never go by themselves.
+    """
     if why_not_ours(triage):
         return Preview([], None)
     repository = config.repository(issue.repo)
@@ -35,7 +38,7 @@ def preview(
     in_use = labels_in_use(db, issue.repo) if triage.ci and db and issue.repo else []
     names = filter(None, (_likely_name(label, vocabulary, in_use) for label in earned_labels(triage)))
     offer = offer_for(issue, triage, config, fleet) if fleet else None
-    draft = render_comment(issue, triage, Extras(offer=offer, suite_url=config.repro.suite_url))
+    draft = render_comment(issue, triage.without_prose(), Extras(offer=offer, suite_url=config.repro.suite_url))
     return Preview(list(dict.fromkeys(names)), draft.body if draft.specific else None)
 
 

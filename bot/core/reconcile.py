@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.chosen_labels import as_corrected
+from rocm_triage.bot.core.consulting import consult_reader
 from rocm_triage.bot.core.decide import Write
 from rocm_triage.bot.core.delivery import deliver
 from rocm_triage.bot.core.drafting import note_posted, store_draft
@@ -99,11 +100,17 @@ def _trip(
     # Read and judge it.
     issue = with_staff_marked(db, github, issue)
     [triage] = bot.classifier.triage([issue], own_model=repository.model)
+    by_rules, read_again_at = triage, None
+    if bot.reader:
+        consulted = consult_reader(bot.reader, bot.config, thread, issue, triage, asked=asked)
+        if consulted.is_waiting:
+            return "the language model is reading it", consulted.retry_at
+        triage, read_again_at = consulted.triage, consulted.retry_at
     triage = as_corrected(triage, choices := load_label_choices(db, issue.ref))
     offer = offer_for(issue, triage, bot.config, bot.fleet)
 
     # Start and advance its runs, whose news the comment gives.
-    result.writes += drive_runs(bot, thread, triage, offer, run, now)
+    result.writes += drive_runs(bot, thread, triage, as_corrected(by_rules, choices), offer, run, now)
 
     # Hear what people have objected to, or want taught.
     objections = hear(db, github, issue, thread.own.comment, thread.role_of) if thread.own else []
@@ -111,7 +118,7 @@ def _trip(
     lapsed = lapsed_lessons(bot, thread, triage)
     triage = without(triage, withdrawn, lapsed)
     if only_teaching(thread):
-        triage, offer = replace(triage.without_guesses(), findings=(), missing=()), None
+        triage, offer = replace(triage.without_guesses().without_prose(), findings=(), missing=()), None
 
     # Decide.
     situation = read_situation(bot, repository, thread, triage, offer, choices, asked=asked, now=now)
@@ -130,4 +137,4 @@ def _trip(
         note_applied(db, choice)
     is_in_doubt = thread.orders.unchecked or situation.unanswered
     retries = [decision.retry_at, now + _SOON if is_in_doubt else None, *(each.retry_at for each in issue.attachments)]
-    return decision.silence, min(filter(None, retries), default=None)
+    return decision.silence, min(filter(None, [*retries, read_again_at]), default=None)

@@ -6,6 +6,7 @@ from rocm_triage.bot.comment.offer import Offer
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.decide import Write, reason_to_stay_out
 from rocm_triage.bot.core.memory import remember
+from rocm_triage.bot.core.preview import offer_for
 from rocm_triage.bot.core.thread import Thread
 from rocm_triage.data.store.runs import count_automatic, forget_active_runs, load_run, load_runs
 from rocm_triage.data.types.issues import Issue
@@ -19,18 +20,30 @@ _DAY = timedelta(days=1)
 
 
 def drive_runs(
-    bot: Bot, thread: Thread, triage: Triage, offer: Offer | None, operators: RunRequest | None, now: datetime
+    bot: Bot,
+    thread: Thread,
+    triage: Triage,
+    by_rules: Triage,
+    offer: Offer | None,
+    operators: RunRequest | None,
+    now: datetime,
 ) -> list[Write]:
-    """Gives the runs that were started. In draft mode they are only logged, since a dispatch is a write to GitHub."""
+    """Gives the runs that were started. In draft mode they are only logged, since a dispatch is a write to GitHub.
+
+    `by_rules` is the triage before the reader changed it.
+    """
     db, config, issue, orders = bot.db, bot.config, thread.issue, thread.orders
     shown = thread.settled.keys if thread.settled else frozenset()
     forget_active_runs(db, issue.ref, shown)  # a restored store may still wait for a result that the comment has
-    void_approvals(db, issue.ref, triage.reproducer)
+    void_approvals(db, issue.ref, triage.reproducer, triage.reading.reproducer if triage.reading else None)
     requests = [*orders.requests, (operators, now)] if operators else orders.requests
     if orders.cancelled_at:
         cancel_runs(db, issue.ref, orders.cancelled_at, spared={request.key for request, _ in requests})
     elif not (requests or shown) and _earns_automatic_run(bot, issue, triage, offer, now):
-        requests = [(RunRequest(f"automatic:{issue.ref}", bot.github.login, automatic=True), now)]
+        # The reader may prevent a run, but it starts none.
+        own_offer = offer_for(issue, by_rules, config, bot.fleet) if triage.reading else offer
+        if _earns_automatic_run(bot, issue, by_rules, own_offer, now):
+            requests = [(RunRequest(f"automatic:{issue.ref}", bot.github.login, automatic=True), now)]
     started, may_start = [], not (orders.muted or issue.locked)
     # With no store and no approval, nothing would show that a run was made, and each event would repeat it.
     may_start &= bot.keeps_store or config.mode != "review"

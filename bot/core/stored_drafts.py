@@ -19,6 +19,7 @@ from rocm_triage.bot.core.label_policy import LabelHistory
 from rocm_triage.bot.core.labels import Vocabulary
 from rocm_triage.bot.core.orders import mutings
 from rocm_triage.bot.core.preview import offer_for, why_not_ours
+from rocm_triage.bot.reader import with_stored_reading
 from rocm_triage.bot.scope import configured_as, passes_filter
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.desk_orders import load_label_choices
@@ -101,7 +102,8 @@ def _made(
     has_spoken = any(each.body.startswith(COMMENT_MARKER) for each in issue.comments)
     if why_not_handled(db, config, issue) or has_spoken or (mute and mute.muted):
         return None
-    triage = as_corrected(triage or next(classifier.triage([issue])), load_label_choices(db, issue.ref))
+    triage = triage or next(classifier.triage([issue]))
+    triage = as_corrected(with_stored_reading(config, db, issue, triage), load_label_choices(db, issue.ref))
     if why_not_ours(triage):
         return None
     trackers, answer = load_trackers(db), triage.answer

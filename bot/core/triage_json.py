@@ -10,7 +10,7 @@ from rocm_triage.bot.markdown import issue_link
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import Environment, Fact, value_of
-from rocm_triage.data.types.triage import Finding, Prediction, Related, Signature, Triage
+from rocm_triage.data.types.triage import Finding, Prediction, Related, SecondReading, Signature, Triage
 
 if TYPE_CHECKING:
     from rocm_triage.classifiers.intent import PostTriage
@@ -39,6 +39,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "related": [_related(each, preview) for each in triage.related],
         "answers": [_answer(each, preview) for each in triage.answers],
         "attachments": [{"name": each.name, "kind": each.kind, "problem": each.problem} for each in triage.attachments],
+        "reading": _second_reading(triage.reading) if triage.reading else None,
         "labels": preview.labels,
         "comment": preview.comment,
     }
@@ -47,6 +48,12 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
 def post_json(triage: "PostTriage") -> dict[str, Any]:
     reading = _reading(triage.environment, triage.signatures, triage.findings)
     return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading}
+
+
+def _second_reading(reading: SecondReading) -> dict[str, Any]:
+    written = reading.reproducer
+    shown = written and {"language": written.language, "code": written.code, "sha256": written.sha256}
+    return asdict(reading) | {"reproducer": shown}
 
 
 def _ci_failure(failure: CiFailure, related: Sequence[Related], preview: Preview) -> dict[str, Any]:

@@ -23,6 +23,6 @@ def reader_for(config: Config, db: Database | None, *, in_background: bool = Fal
 
 
 def with_stored_reading(config: Config, db: Database | None, issue: Issue, triage: Triage) -> Triage:
-    """Calls no endpoint."""
-    reader = reader_for(config, db) if db else None
+    """Calls no endpoint. A triage that has its reading stays as it is."""
+    reader = reader_for(config, db) if db and not triage.reading else None
     return reader.consult(issue, triage, ask=False).triage if reader else triage

@@ -21,6 +21,7 @@ from rocm_triage.data.redaction import redact
 from rocm_triage.data.store import readings, transaction
 from rocm_triage.data.store.issues import is_stored
 from rocm_triage.data.store.readings import StoredReading
+from rocm_triage.data.store.repositories import load_trackers
 
 INVENTED = "the model made up its quotations"
 RETRY_AFTER = timedelta(minutes=10)
@@ -130,4 +131,7 @@ class Calls:
         with transaction(self._db):
             if not call.was_stored or is_stored(self._db, request.ref):  # it may have been deleted meanwhile
                 readings.save_reading(self._db, row)
-            readings.count_call(self._db, now, tokens, row.error)
+            # An endpoint's error may quote the request, and Health shows it to people who may not see that issue.
+            is_public = load_trackers(self._db).may_show(request.ref, None)
+            shown = row.error if is_public or not row.error else row.error.partition(": ")[0]
+            readings.count_call(self._db, now, tokens, shown)

@@ -22,7 +22,7 @@ from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import MissingFact, Prediction, Triage
 
 MOST_FAULTS = 2
-_BLOCKS = "display power memory queue ring fence video audio debug reset clock event".split()
+_BLOCKS = ["display", "power", "memory", "queue", "ring", "fence", "video", "audio", "debug", "reset", "clock", "event"]
 _SPARSEST = 6  # bytes for each token; a server that counts fewer tokens has dropped part of the prompt
 
 

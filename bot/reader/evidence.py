@@ -59,7 +59,7 @@ class Report:
         lines = [each for each in map(letters, claim.quote.split("\n")) if each]
         quoted = [
             seen
-            for seen in self._sightings(claim.field)
+            for seen in self._sightings(claim)
             if letters(seen.mention[0]) in letters(claim.quote)
             and (context := letters(seen.mention.context))
             and any((line in context and letters(seen.mention[0]) in line) or context in line for line in lines)
@@ -72,10 +72,11 @@ class Report:
         is_sound = not is_list and all(stance_of(seen.mention).may_fail for seen in named)
         return max(named, key=lambda seen: bool(seen.gpu and seen.gpu.name)) if named and is_sound else None
 
-    def _sightings(self, field: str) -> Iterator[Sighting]:
-        thread = self._thread
+    def _sightings(self, claim: FactClaim) -> Iterator[Sighting]:
+        thread, field = self._thread, claim.field
         if field == "os":
-            yield from (Sighting(system, mention) for mention, system in find_systems(thread))
+            found = find_systems(thread)
+            yield from (Sighting(system, each) for each, system, is_host in found if is_host or claim.role == "other")
         elif field == "rocm":
             versions = (each for each in find_versions(thread) if find_release(each.release))
             yield from (Sighting(each.release, each.mention) for each in versions)

@@ -68,7 +68,7 @@ def _fold(text: str, most: int) -> str:
     errors = sorted(at for at in first_of.values() if _TELLING.search(lines[at]))
     last = len(lines) - 1
     rest = sorted(first_of.values(), key=lambda at: min(at, 2 * (last - at)))
-    kept, room = set(), most
+    kept, room = set[int](), most
     for at in dict.fromkeys([*errors[:1], 0, last, *errors[-2:], *errors[:8], *rest]):
         if (room := room - size(lines[at]) - 2) < 0 and kept:
             break

@@ -81,7 +81,8 @@ class Reader:
         if is_asking := self.calls.is_under_way(issue.ref, "issue"):
             retry_at = times.now() + timedelta(seconds=self.settings.timeout_seconds + 1)  # in case of a restart
         if held and is_invented(held.reply, report):  # or the report that it read has been rewritten
-            held, problem = None, INVENTED if held.basis == basis else problem
+            problem = INVENTED if held.basis == basis else problem
+            held = None
         if held:
             disputed = {key for key, weight in load_weights(self.db, ANSWER).items() if weight > LONE_STRANGER}
             triage = apply_reading(triage, held.reply, held.offered, report, held.model, disputed)

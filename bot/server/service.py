@@ -17,6 +17,7 @@ from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.github.client import connect
 from rocm_triage.bot.github.errors import BadCredentials, RateLimited, Unavailable
 from rocm_triage.bot.listening import listen
+from rocm_triage.bot.reader import reader_for
 from rocm_triage.bot.server.app import build_app
 from rocm_triage.bot.server.chores import Chores
 from rocm_triage.bot.server.inbox import Inbox
@@ -78,7 +79,7 @@ def serve_once(config: Config, db_path: Path) -> bool:
     _check_credentials(config, state)
     with _worker(config, db_path, state) as worker:
         failed = Chores(worker).run_due()
-        while worker.handle_next():
+        while worker.handle_next() or worker.collect_readings(patient=True):
             pass
         return not failed and worker.may_write and not any(each.last_error for each in all_pending(worker.bot.db))
 
@@ -103,7 +104,8 @@ def _check_credentials(config: Config, state: State) -> None:
 @contextmanager
 def _worker(config: Config, db_path: Path, state: State) -> Iterator[Worker]:
     with open_store(db_path) as db, closing(connect(config.github)) as github:
-        yield Worker(Bot(config, db, github, fleet_for(config, db_path), Classifier(config, db)), state)
+        fleet, reader = fleet_for(config, db_path), reader_for(config, db, in_background=True)
+        yield Worker(Bot(config, db, github, fleet, Classifier(config, db), reader=reader), state)
 
 
 def _work_until_stopped(config: Config, db_path: Path, state: State) -> None:

@@ -56,6 +56,7 @@ class Worker:
             return False
         db = self.bot.db
         try:
+            self.collect_readings()
             if self._in_hand:  # the store failed under it, which is no attempt
                 pending.defer(db, self._in_hand, "the store failed", self.clock())
                 self._in_hand = None
@@ -69,6 +70,13 @@ class Worker:
             self.pause_for(error)
             return False
         return bool(work)
+
+    def collect_readings(self, *, patient: bool = False) -> bool:
+        """Queues the issues whose readings have ended. False if none has, or with `patient`, if none was under way."""
+        ended = self.bot.reader.calls.collect(patient=patient) if self.bot.reader else []
+        for request in (each for each in ended if each.task == "issue"):
+            pending.enqueue(self.bot.db, request.ref, "its reading ended")
+        return bool(ended)
 
     def pause_for(self, error: Exception) -> bool:
         """Hold up the queue if every issue would fail in the same way."""

@@ -112,6 +112,12 @@ def read_system(thread: Thread) -> tuple[Fact | None, Fact | None]:
     return chosen.fact(), _version([chosen, *same])
 
 
+def find_systems(thread: Thread) -> list[tuple[Mention, str, bool]]:
+    """Every system that is named, and whether it may be the host's."""
+    named = ((mention, os) for mention, (os, _) in _names().find(thread) if _is_system(mention))
+    return [(each, os, _place(each) < _Place.LOG and not _DENIED.search(each.before[-30:])) for each, os in named]
+
+
 def _is_system(mention: Mention) -> bool:
     """`arch` is more often an architecture, and `windows` may be on a screen or slide over tokens."""
     name = mention[0]

@@ -10,6 +10,8 @@ from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.issues import Attachment
 from rocm_triage.data.types.supplies import Supplies
 
+SUPPORT = "support"  # the reader's name for what the support table says
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -134,6 +136,18 @@ class Triage:
     def answer(self) -> Answer | None:
         """The one that the comment shows."""
         return next((each for each in self.answers if each.shown), None)
+
+    @property
+    def prose(self) -> Prose | None:
+        return self.reading.prose if self.reading else None
+
+    def without_prose(self) -> "Triage":
+        return replace(self, reading=replace(self.reading, prose=None)) if self.reading else self
+
+    def approving(self, sha256: str | None) -> "Triage":
+        """The reader's reproducer stands in for the reporter's only where its own hash is approved."""
+        written = self.reading.reproducer if self.reading else None
+        return replace(self, reproducer=written) if written and written.sha256 == sha256 else self
 
     def without_guesses(self) -> "Triage":
         """With no answer and no related issue shown."""

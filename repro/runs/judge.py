@@ -48,6 +48,8 @@ def judge(plan: Plan, job: JobResult, *, on_gpu: bool) -> Result:
     program = _Seen()
     if plan.reproducer and job.reproducer:
         program = _judge_reproducer(job.reproducer, plan, reported, on_gpu)
+        if plan.reproducer.by_model and not (program.matched or program.obstacle):  # the fault may be the model's
+            program = _Seen(program.log, obstacle=obstacles.NOT_THE_ISSUES_ERROR, clean=program.clean)
         passed += [] if program.failure or program.obstacle else [REPRODUCER]
     elif plan.reproducer and not job.image_digest:
         program = _Seen(obstacle=obstacles.NO_SANDBOX)

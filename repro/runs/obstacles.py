@@ -12,6 +12,7 @@ NO_SANDBOX = "this runner has no sandbox to run it in"
 NO_EVIDENCE = "the runner did not record what it did"
 NEEDS_GPU = "it needs a GPU, and this run had none"
 FAILED_WITHOUT_GPU = "it failed without the issue's error, and this run had no GPU"
+NOT_THE_ISSUES_ERROR = "a language model wrote it, and it did not show the issue's own error"
 # By the word that a form or set-up's fetcher gives.
 LACKING = {
     "gpu": NEEDS_GPU,

@@ -40,7 +40,7 @@ def request_run(
         request = continuing(db, issue.ref, triage, request)
         run = Run(request.key, issue.ref, request, at or now())
         try:
-            run = replace(run, plan=_plan(issue, triage, request, settings))
+            run = replace(run, plan=_plan(issue, triage.approving(request.approved_sha256), request, settings))
             _refuse_twin(run, load_runs(db, issue.ref))
         except Refusal as refusal:
             run = replace(run, state="refused", detail=str(refusal), finished_at=now(), plan=None)
@@ -61,7 +61,8 @@ def continuing(db: Database, ref: str, triage: Triage, request: RunRequest) -> R
     if not earlier:
         return request
     request = replace(request, gpu=request.gpu or earlier.gpu, rocm=request.rocm or earlier.rocm)
-    if not triage.reproducer or triage.reproducer.sha256 != earlier.approved_sha256:
+    reproducer = triage.approving(earlier.approved_sha256).reproducer
+    if not reproducer or reproducer.sha256 != earlier.approved_sha256:
         return request
     approver = earlier.approved_by or earlier.requested_by
     return replace(request, approved_sha256=earlier.approved_sha256, approved_by=approver)
@@ -76,9 +77,9 @@ def cancel_run(db: Database, run: Run) -> None:
     _stop(db, run.ref, "it was interrupted", lambda each: each.key == run.key)
 
 
-def void_approvals(db: Database, ref: str, current: Reproducer | None) -> None:
+def void_approvals(db: Database, ref: str, *current: Reproducer | None) -> None:
     """Stop the runs whose reproducer is no longer in the thread. That another has taken its place stops none."""
-    hashes = (current.sha256, *current.in_thread) if current else ()
+    hashes = [sha256 for each in current if each for sha256 in (each.sha256, *each.in_thread)]
     reason = "the reproducer was edited or removed after it was approved"
     _stop(db, ref, reason, lambda run: run.request.approved_sha256 not in {None, *hashes})
 

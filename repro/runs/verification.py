@@ -30,6 +30,7 @@ def request_verification(db: Database, issue: Issue, triage: Triage, settings: P
             return None
         seen = next(run for run in reversed(runs) if run.is_baseline)
         approved = seen.request.approved_sha256
+        triage = triage.approving(approved)
         # An edit voids the approval, however long ago it was given.
         if not seen.plan or approved not in {None, triage.reproducer.sha256 if triage.reproducer else None}:
             return None

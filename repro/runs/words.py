@@ -204,7 +204,8 @@ def _emulated_finding(plan: Plan, result: Result, where: str) -> str:
 
 def _failure(plan: Plan, result: Result, where: str) -> str:
     first = result.failures[0]
-    what = "The reporter's reproducer" if first.check == REPRODUCER else "A reference kernel"
+    whose = "A model-written" if plan.reproducer and plan.reproducer.by_model else "The reporter's"
+    what = f"{whose} reproducer" if first.check == REPRODUCER else "A reference kernel"
     if result.matched:
         caveat = ", though that error has many causes" if result.matched.generic else ""
         return f"{what} showed the issue's own error {where}{caveat}."

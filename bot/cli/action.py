@@ -35,6 +35,10 @@ from rocm_triage.data.types.issues import make_ref
 from rocm_triage.repro.runners.fleet import Fleet
 
 Mode = Literal["label", "repro", "report"]
+IN_REVIEW_MODE = (
+    "the Action keeps no store, so nobody can approve its drafts: in review mode it applies labels, shows each draft "
+    "in the job's summary, and starts no run. `rocm-triage serve` can post approved drafts"
+)
 
 
 def command(
@@ -54,6 +58,8 @@ def command(
         return
     config = configure(config_path)
     config = config.model_copy(update={"mode": "live"}) if live else config
+    if config.mode == "review":
+        warn(IN_REVIEW_MODE)
     if app_id:
         config = config.model_copy(update={"github": config.github.model_copy(update={"app_id": app_id})})
     if config.reader:
@@ -149,6 +155,8 @@ def _show(result: Reconciled, live: bool) -> None:
         is_text = action.kind.endswith("-comment")
         details = action.detail if is_text else "\n".join(f"- {code(line)}" for line in action.reason.splitlines())
         _summarise(f"### {prefix}: {action.kind}\n\n{details}")
+    if live and result.waiting:
+        _summarise(f"### {prefix}: a draft, which the Action cannot post\n\n{result.waiting.text}")
     if result.silence:
         out.print(f"{result.ref}: no comment, because: {result.silence}", soft_wrap=True)
 

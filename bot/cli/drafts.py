@@ -11,7 +11,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
-from rocm_triage.bot.cli.common import configure, out, print_json, print_result, printable, progress
+from rocm_triage.bot.cli.common import configure, out, print_result, printable, progress
 from rocm_triage.bot.cli.handing_over import Ref, ref_of, say_done
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.kinds import kind_titles

@@ -56,7 +56,15 @@ def run(
             said = desk_orders.cancel(store, config, ref, OPERATOR)
         else:
             said = desk_orders.ask_for_run(
-                store, config, ref, OPERATOR, gpu=gpu, rocm=rocm, approve=approve, bisect=bisect, workarounds=workarounds
+                store,
+                config,
+                ref,
+                OPERATOR,
+                gpu=gpu,
+                rocm=rocm,
+                approve=approve,
+                bisect=bisect,
+                workarounds=workarounds,
             )
         say_done(store, config, issue, said)
 

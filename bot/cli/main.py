@@ -28,12 +28,15 @@ COMMANDS = {
         "today": "List what needs a person, most urgent first, with the reason and an owner.",
         "snooze": "Take an issue off that list until there is news, or for a while.",
         "waiting": "List who is waiting on the maintainers, oldest first.",
+        "drafts": "Read, approve, edit or reject the comments that wait, and trust a kind of comment.",
+        "label": "Correct an issue's label.",
         "teach": "Draft a known failure from a solved issue, and switch it on.",
         "x": "Read posts on X, review draft replies, and turn a post into an issue.",
     },
     "Reproduce an issue": {
         "plan": "Show the environment that would reproduce an issue.",
         "repro": "Build that environment and run the kernel suite in it.",
+        "run": "Ask the bot to do that on its runners, or cancel its runs.",
         "check": "Run the kernel suite on this machine.",
         "images": "List or refresh the container images that a plan chooses from.",
     },
@@ -60,6 +63,7 @@ _MODULES = {
     **dict.fromkeys(("report", "waiting", "outcome"), "weekly"),
     **dict.fromkeys(("backup", "restore"), "backups"),
     **dict.fromkeys(("train", "evaluate"), "learning"),
+    **dict.fromkeys(("label", "run"), "handing_over"),
     "import": "import_",
     "snooze": "today",
 }

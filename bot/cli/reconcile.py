@@ -9,8 +9,11 @@ import typer
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, print_json, printable, progress
+from rocm_triage.bot.cli.drafts import draft_json, show_draft
+from rocm_triage.bot.cli.handing_over import ref_of
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.core.bot import Bot
+from rocm_triage.bot.core.handling import OPERATOR
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.core.runner_setup import fleet_for
@@ -20,11 +23,8 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.times import now, to_text
-from rocm_triage.data.types.issues import make_ref, parse_ref
 from rocm_triage.data.types.runs import Run, RunRequest
 from rocm_triage.repro.runs.follow import follow_runs
-
-OPERATOR = "the operator"
 
 
 def command(
@@ -39,7 +39,7 @@ def command(
 
     Naming an issue here is like commenting /triage on it: it is handled even if it is old or closed.
     """
-    refs = [_ref(issue) for issue in issues]
+    refs = [ref_of(issue) for issue in issues]
     config = configure(config_path)
     if not config.repositories:
         raise InputError("no repository is configured; `rocm-triage init` writes rocm-triage.toml")
@@ -52,12 +52,6 @@ def command(
             results = _follow(bot, ref, [_next_run(bot, ref)] if repro else [])
             for result in results if wait else [next(results)]:
                 _show(result, config.writes, as_json)
-
-
-def _ref(issue: str) -> str:
-    if found := parse_ref(issue):
-        return make_ref(*found)
-    raise InputError(f"{issue}: not an issue; give its URL, or owner/repo#123")
 
 
 def _next_run(bot: Bot, ref: str) -> RunRequest | None:
@@ -84,9 +78,11 @@ def _follow(bot: Bot, ref: str, requests: list[RunRequest | None]) -> Iterator[R
 
 
 def _show(result: Reconciled, live: bool, as_json: bool) -> None:
+    waiting = result.waiting if live else None  # draft mode shows its comment among the actions
     if as_json:
         actions = [asdict(action) for action in result.writes]
-        print_json({"ref": result.ref, "draft": not live, "actions": actions, "silence": result.silence})
+        record = {"ref": result.ref, "draft": not live, "actions": actions, "silence": result.silence}
+        print_json(record | ({"waiting": draft_json(waiting)} if waiting else {}))
         return
     prefix = result.ref if live else f"{result.ref} (draft, nothing written)"
     for action in result.writes:
@@ -94,7 +90,9 @@ def _show(result: Reconciled, live: bool, as_json: bool) -> None:
             show_comment(action.detail, f"{prefix}: {action.kind}")
         else:
             out.print(printable(f"{prefix}: {action.kind} {', '.join(action.detail.splitlines())}"))
-    if result.silence:
+    if waiting:
+        show_draft(waiting)
+    elif result.silence:
         out.print(f"{result.ref}: no comment, because: {result.silence}")
     elif not result.writes:
         out.print(f"{result.ref}: up to date")

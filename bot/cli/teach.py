@@ -15,6 +15,7 @@ from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.lessons import conditions_in_words
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.core.handling import OPERATOR
 from rocm_triage.bot.core.lessons import would_match
 from rocm_triage.bot.core.teaching import propose_lesson, switch_lesson
 from rocm_triage.bot.markdown import one_line
@@ -27,8 +28,6 @@ from rocm_triage.data.store.objections import load_held_back
 from rocm_triage.data.store.repositories import may_show
 from rocm_triage.data.times import to_text
 from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
-
-_OPERATOR = "the operator"
 
 
 def command(
@@ -58,7 +57,7 @@ def command(
         elif listing:
             _list(store, taught_lessons(store), as_json)
         elif on or off:
-            _list(store, [switch_lesson(store, ref, _OPERATOR, on=on)], as_json)
+            _list(store, [switch_lesson(store, ref, OPERATOR, on=on)], as_json)
         else:
             _show_draft(store, _draft(store, config, ref, match, comment), as_json)
 
@@ -71,7 +70,7 @@ def _draft(db: Database, config: Config, ref: str, phrase: str | None, comment_i
             save_issue(db, fetched, whole_thread=True)
         inputs.raise_if_incomplete()
     try:
-        return propose_lesson(db, Classifier(config, db), ref, _OPERATOR, phrase, comment_id)
+        return propose_lesson(db, Classifier(config, db), ref, OPERATOR, phrase, comment_id)
     except Unteachable as reason:
         raise InputError(f"{ref} cannot be taught: {reason} (see --match and --comment)") from None
 

@@ -26,7 +26,7 @@ KINDS = {
     "ci": Kind("an earlier CI failure with the same error", ("same error",)),
     "support": Kind("whether the GPU and the build fit", ("support", "conflicts")),
     "suite": Kind("a reading of the reporter's suite result", ("supplied",)),
-    "offer": Kind("an offer to run it, or how to run a test again", ("offer", "rerun")),
+    "offer": Kind("an offer of a run", ("offer", "rerun")),
     "notice": Kind("a reply to a command or an objection", ("notice", "withdrawn")),
     "facts": Kind("a change to the facts that were read", FRAME),
     "model": Kind("a language model's words", ("reading",), always_waits=True),

@@ -95,7 +95,11 @@ def _one(visit: Visit, draft: StoredDraft) -> Response:
     later = drafts.list_drafts(db, "waiting", sight, EARLIER + LATER - len(earlier), after=draft.id or 0)
     issue = load_issue(db, draft.ref)
     said = [each for each in issue.comments if not each.is_automated] if issue else []
-    records = [each for each in review.records(db) if each.kind in draft.kinds] if visit.viewer.sees_all else []
+    records = (
+        [each for each in review.records(db) if each.kind in draft.kinds and each.total]
+        if visit.viewer.sees_all
+        else []
+    )
     around = {"earlier": earlier, "later": later, "records": records}
     thread = {"issue": issue, "comments": said[-LATEST_COMMENTS:], "more": max(0, len(said) - LATEST_COMMENTS)}
     return _render(visit, "drafts.html", draft=draft, **around, **thread)

@@ -59,7 +59,7 @@ def as_shown(triage: Triage) -> Triage:
 
 def why_not_ours(triage: Triage) -> str | None:
     if triage.internal and not triage.ci:
-        return "a staff notice, a task or another bot's issue"
+        return "a chore: a staff notice, a task or another bot's issue"
     if triage.scope.about_rocm:
         return None
     platform = triage.scope.platform

@@ -37,7 +37,7 @@ _CTEST_ENDING = re.compile(r"\((?:Timeout|SEGFAULT|Subprocess aborted)\)")
 # On Linux, GoogleTest gives a check's place, and then on the next line what was checked.
 _FAILED_CHECK = re.compile(r"(?<![\w.-])([\w.-]{1,100}+):([0-9]{1,6}): Failure *+\n(?:\S{28} )?(.{1,200})")
 _NAME = re.compile(r"\w[._/]\w|::|[a-z][A-Z]|'\w")
-_QUOTED = re.compile(r'''(?<!\w)["'`‘]([^"'`’]{2,400}+)''')
+_QUOTED = re.compile(r"""(?<!\w)["'`‘]([^"'`’]{2,400}+)""")
 _WORD = re.compile(r"[a-z]{2,}+", re.I)
 _LEAST_WORDS = 5  # of a message that names nothing
 

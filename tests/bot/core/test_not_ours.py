@@ -67,11 +67,14 @@ def test_the_json_says_so_and_holds_no_advice(cli, tmp_path):
     assert triaged(cli, tmp_path, *crash_issue())["about_rocm"] is True
 
 
-@pytest.mark.parametrize("title", ["DISABLED test_norm (__main__.InductorTest)", "[CI Failure]: test_norm crashes"])
-def test_a_projects_chore_is_left_alone_except_on_rocms_tracker(cli, tmp_path, title):
+@pytest.mark.parametrize(
+    ("title", "labels"),
+    [("DISABLED test_norm (__main__.InductorTest)", []), ("[CI Failure]: test_norm crashes", ["gfx950-dcgpu"])],
+)
+def test_a_projects_chore_is_no_complaint_except_on_rocms_tracker(cli, tmp_path, title, labels):
     body = "Platforms: rocm\n\nIt crashes for me on the MI355 with ROCm 7.1."
     found = triaged(cli, tmp_path, title, body)
-    assert found["internal"] and not found["labels"] and not found["comment"]
+    assert found["internal"] and found["labels"] == labels and not found["comment"]
     assert not triaged(cli, tmp_path, title, body, "ROCm/TheRock")["internal"]
 
 

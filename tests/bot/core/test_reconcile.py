@@ -221,7 +221,8 @@ def test_a_maintainer_corrects_an_outcome(hub, db, bot, ref):
 def test_triage_overrules_the_class_of_chore_for_good(hub, db, bot):
     hub.add_repo(REPO, labels=LABELS)
     ref = hub.open_issue(REPO, "[CI] Nightly tests crash on the MI210 runners", crash_issue()[1], by="maintainer")
-    assert "chore" in reconcile(bot, ref).silence
+    reconcile(bot, ref)
+    assert set(hub.labels(ref)) == {"gfx90a"} and not hub.comments(ref)
     hub.comment(ref, "/triage", by="triager", at=hub.now() - timedelta(days=9))
     reconcile(bot, ref)
     assert "MI210" in hub.comments(ref, by=APP_BOT)[0].body

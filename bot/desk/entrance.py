@@ -1,6 +1,5 @@
 """The two ways in, of which a desk has one: the secret link, or signing in with GitHub."""
 
-import getpass
 import secrets
 from functools import partial
 from urllib.parse import quote, unquote
@@ -20,6 +19,7 @@ from rocm_triage.bot.desk.lanes import Tools
 from rocm_triage.bot.desk.sessions import Session
 from rocm_triage.bot.desk.viewer import Viewer
 from rocm_triage.bot.github.repositories import with_current_names
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.repositories import load_trackers
 
 SIGN_IN_WITHIN_S = 600
@@ -39,15 +39,7 @@ def sign_out(desk: Desk, session: Session) -> Response:
 async def _by_link(desk: Desk, request: Request) -> Response:
     if not is_same_secret(request.query_params.get("key", ""), desk.key):
         raise NotAllowed("This link is not the present one. The desk prints a new link each time it starts.")
-    return _let_in(desk, desk.sessions.start(_operator()), "/")
-
-
-def _operator() -> str:
-    """The name under which the command line notes what they do."""
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "operator"
+    return _let_in(desk, desk.sessions.start(operator_name()), "/")
 
 
 async def _to_github(desk: Desk, request: Request) -> Response:

@@ -1,6 +1,8 @@
 """Runs the desk: by itself, or beside the server in a process of its own."""
 
+import logging
 import multiprocessing
+import multiprocessing.connection
 import os
 import signal
 import socket
@@ -21,6 +23,8 @@ from rocm_triage.data.tables import using_tables
 STOP_WITHIN_S = 5
 NICENESS = 10
 
+log = logging.getLogger(__name__)
+
 
 def web_server(desk: Desk, pages: tuple[Page, ...] | None = None) -> uvicorn.Server:
     """It logs no request, since the secret link is one."""
@@ -40,7 +44,7 @@ def web_server(desk: Desk, pages: tuple[Page, ...] | None = None) -> uvicorn.Ser
 
 
 def run_desk(config: Config, db_path: Path, host: str, port: int, announce: Callable[[str], None]) -> None:
-    """Returns after SIGTERM or SIGINT. `announce` is given the link."""
+    """SIGTERM or SIGINT ends the process. `announce` is given the link."""
     check_safe(config, host)
     open_store(db_path, create=False).close()
     with listen(host, port) as listener:
@@ -58,9 +62,18 @@ def desk_beside(
         arguments = (config, db_path, host, listener, announce, prepare)
         process = multiprocessing.get_context("spawn").Process(target=_run_as_child, args=arguments, name="desk")
         process.start()
+    leaving = threading.Event()
+
+    def tell_of_its_end() -> None:
+        multiprocessing.connection.wait([process.sentinel])
+        if not leaving.wait(1):  # Ctrl-C reaches both processes
+            log.error("the desk has ended; a restart of the server brings it back")
+
+    threading.Thread(target=tell_of_its_end, daemon=True).start()
     try:
         yield
     finally:
+        leaving.set()
         process.terminate()
         process.join(STOP_WITHIN_S + 1)
         process.kill()
@@ -94,3 +107,4 @@ def _run(config: Config, db_path: Path, host: str, listener: socket.socket, anno
             signal.signal(each, lambda *_: setattr(server, "should_exit", True))
         announce(desk.link)
         server.run([listener])
+    os._exit(0)  # every answer is sent, and Python would wait for a report that nobody will read

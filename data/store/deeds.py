@@ -1,5 +1,6 @@
 """Who did what, at the desk or with its twin on the command line."""
 
+import getpass
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -23,6 +24,14 @@ class Deed:
     who: str
     did: str  # such as "approved the draft". It quotes nobody and names no issue, since `ref` decides who may see it
     ref: str | None = None
+
+
+def operator_name() -> str:
+    """Who acts at the command line, or holds the desk's secret link."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "operator"
 
 
 def save_deed(db: Database, deed: Deed) -> None:

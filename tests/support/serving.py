@@ -39,12 +39,13 @@ def signed_headers(event, body, secret=SECRET):
 class Server:
     """Runs in `folder`, which holds the configuration. Leaving the `with` kills it."""
 
-    def __init__(self, folder, environment, port=0):
+    def __init__(self, folder, environment, port=0, more=()):
         self.db_path, self._log = folder / "rocm-triage.db", folder / "serve.log"
         with self._log.open("w") as log:
             usual = {"GITHUB_WEBHOOK_SECRET": SECRET, "GITHUB_REPOSITORY": "", "ROCM_TRIAGE_ENCODER": "none"}
             variables = {**os.environ, **usual, **environment}
-            self.process = subprocess.Popen([PROGRAM, "serve", f"--port={port}"], cwd=folder, env=variables, stderr=log)
+            command = [PROGRAM, "serve", f"--port={port}", *more]
+            self.process = subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=log)
 
     def __enter__(self):
         return self
@@ -52,6 +53,11 @@ class Server:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+        self.process.stdout.close()
+
+    def read_desk_link(self):
+        """Once, with `--desk-port` among `more`."""
+        return self.process.stdout.readline().decode().split()[-1]
 
     @property
     def log_text(self):

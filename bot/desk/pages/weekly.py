@@ -73,8 +73,9 @@ def one_week(visit: Visit) -> Response:
     span = opening_span(visit.db, visit.viewer.sight)
     earlier = week.earlier(1) if span and week > week_of(span[0]) else None
     later = week.earlier(-1) if week < this_week else None
-    values = {"week": week, "days": days_of(week), "earlier": earlier, "later": later, "this_week": this_week}
-    return visit.render("weekly.html", state=state, **values)
+    return visit.render(
+        "weekly.html", state=state, week=week, days=days_of(week), earlier=earlier, later=later, this_week=this_week
+    )
 
 
 @get("/weekly/{week}/report")

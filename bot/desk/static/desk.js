@@ -106,7 +106,13 @@ function replace(region, fresh) {
 
 const watch = (region) => setTimeout(refresh, 1000 * region.dataset.seconds, region);
 
-document.addEventListener("keydown", (event) => onKey(event) && event.preventDefault());
+const onKeyDown = (event) => onKey(event) && event.preventDefault();
+const takeKeys = (from) => from?.addEventListener("keydown", onKeyDown);
+
+takeKeys(document);
+// Or the keys would go dead after a click into the weekly report.
+all("iframe").forEach((frame) => takeKeys(frame.contentDocument));
+document.addEventListener("load", ({ target }) => takeKeys(target.contentDocument), true);
 document.addEventListener("click", ({ target }) => target.closest("[data-help]") && showHelp());
 document.addEventListener("change", ({ target }) => {
   if (target === keysOn) localStorage.keysOff = keysOn.checked ? "" : "1";

@@ -79,13 +79,19 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     findings = triage.findings[:MOST_FINDINGS] if is_bug else ()
     answer = triage.answer if is_welcome else None
     if answer and any(each.remedy for each in findings) and not answer.is_sure:
-        answer = answer if "error" in answer.shared else None  # a guess must not blur a known remedy
+        answer = None  # a guess must not blur a known remedy
     conflicts = facts.target_conflicts(triage.environment) if is_bug else []
     support = support_line(triage) if is_bug else ""
     may_ask = is_bug and extras.may_ask and not (answer and answer.is_sure)
     requests = questions_of(triage) if may_ask else []
-    # A signature with several causes is worth showing only while it leads to a question.
-    findings = tuple(each for each in findings if each.remedy or (requests and each.questions and not answer))
+    # An error with several causes is worth showing only while it leads somewhere, and nothing more exact is known.
+    is_explained = bool(answer and answer.is_sure) or any(each.remedy for each in findings)
+    findings = tuple(
+        each
+        for each in findings
+        if each.remedy or (each.causes and not is_explained) or (requests and each.questions and not answer)
+    )
+    has_advice = bool(answer) or any(each.remedy or each.causes for each in findings)
     prose = triage.prose if is_bug and triage.prose and (may_ask or triage.prose.kind != "question") else None
     settled, runs = _runs(extras)
     supplied = supplied_result(issue)
@@ -102,7 +108,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "supplied": supplied,
         "conflicts": "\n\n".join(conflicts),
         "support": support,
-        "requests": render_questions(requests, after_remedy=bool(answer) or any(each.remedy for each in findings)),
+        "requests": render_questions(requests, after_remedy=has_advice),
         "related": _related(triage) if is_welcome and not answer else "",
         "withdrawn": WITHDRAWN if extras.withdrawn else "",
         "notice": extras.notice or "",
@@ -170,7 +176,7 @@ def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:
     if findings and findings[0].remedy:
         return f": this looks like {findings[0].title}."
     if findings:
-        return ": this error has several known causes."
+        return ": this has several known causes."
     if requests:
         return f": {'one more detail' if len(requests) == 1 else 'two more details'} would help."
     return ""
@@ -182,7 +188,9 @@ def _finding(finding: Finding, ref: str, *, first: bool) -> str:
     seen = f"Also seen in {', '.join(others)}." if others else ""
     explanation = f"{finding.explanation} {seen}" if finding.remedy else finding.explanation
     quoted = f"> {code(finding.line)}" if finding.line else ""
-    return marked_if_taught(finding, "\n\n".join(filter(None, [opening, quoted, explanation.strip(), finding.remedy])))
+    causes = "\n".join(["Worth checking:", "", *(f"- {each}" for each in finding.causes)]) if finding.causes else ""
+    parts = [opening, quoted, explanation.strip(), finding.remedy, causes]
+    return marked_if_taught(finding, "\n\n".join(filter(None, parts)))
 
 
 def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:

@@ -2,22 +2,17 @@
 
 from rocm_triage.bot.comment.facts import gpu_name
 from rocm_triage.bot.markdown import plain
+from rocm_triage.data.signatures.rules import NO_CODE
 from rocm_triage.data.tables.hardware import known_targets
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.tables.support import NIGHTLY, first_supporting_release, support_status
 from rocm_triage.data.types.environment import Fact, Gpu, value_of
 from rocm_triage.data.types.triage import SUPPORT, Triage
 
-# The errors of software that has no code for a chip, or that refuses it.
-_NO_CODE = (
-    "HIP error: invalid device function",
-    "HIP error: no kernel image",
-    "HIP error: device kernel image is invalid",
-    "rocBLAS: cannot read TensileLibrary",
-    "HSA_STATUS_ERROR_INVALID_ISA",
-)
 _GPU_HANGS = ("HW Exception by GPU", "amdgpu: MES failed", "amdgpu: ring")
 _SMALL_INTEGRATED = {"gfx902", "gfx909", "gfx90c", "gfx1033", "gfx1035", "gfx1036", "gfx1103"}
+_OLD_CARDS = {"gfx701", "gfx801", "gfx802", "gfx803", "gfx805", "gfx900"}
+_OLD_CARDS_DROPPED = (5, 0, 0)
 _GPU_FAULTS = {"memory-fault", "gpu-hang"}
 _NOT_ON_THE_GPU = {"install", "build-infra", "tools"}
 _NIGHTLIES = {"nightly-tested": "built and tested", "nightly-builds": "built, though not tested,"}
@@ -33,7 +28,30 @@ def support_line(triage: Triage) -> str:
         return ""
     name = plain(("the " if gpus[0].name else "") + gpu_name(gpus[0]))
     line = "" if environment.regression else _table_line(triage, gpus, name, environment.os)
-    return line or _integrated_line(triage, gpus, name, environment.os.value)
+    system = environment.os.value
+    return line or _integrated_line(triage, gpus, name, system) or _unlisted_line(triage, gpus, name, system)
+
+
+def _unlisted_line(triage: Triage, gpus: list[Gpu], name: str, system: str) -> str:
+    """Chips that no library is built for fail in every way. A card that shares a listed chip's code mostly works."""
+    environment = triage.environment
+    if environment.regression or environment.rocm_nightly or triage.area.label in {"install", "build-infra"}:
+        return ""
+    if triage.symptom.label not in {"crash", "not-detected", "wrong-result"} or triage.findings:
+        return ""
+    if not all(gpu.gfx in _SMALL_INTEGRATED | _OLD_CARDS for gpu in gpus) or _is_listed_by_now(triage, gpus[0], system):
+        return ""
+    said = f"AMD's support table does not list {name} as supported"
+    way_forward = _way_forward(gpus[0], value_of(environment.rocm) or "0", system)
+    return f"{said}, so ROCm is not tested on it. {way_forward}".strip()
+
+
+def _is_listed_by_now(triage: Triage, gpu: Gpu, system: str) -> bool:
+    """Without a release in the issue, it may be the newest. The table begins after the old cards' time."""
+    first, rocm = first_supporting_release(gpu, "linux" if system == "windows" else system), triage.environment.rocm
+    if not rocm:
+        return bool(first)
+    return version_key(rocm.value) < _OLD_CARDS_DROPPED or bool(first and version_key(first) <= version_key(rocm.value))
 
 
 def _integrated_line(triage: Triage, gpus: list[Gpu], name: str, system: str) -> str:
@@ -85,7 +103,7 @@ def _is_never_listed_for_wsl(gpu: Gpu) -> bool:
 def _fails_for_it(triage: Triage, gpus: list[Gpu], status: str) -> bool:
     errors = [signature.text for signature in triage.signatures[:1]]
     found = {each.id for each in triage.findings}
-    if "missing-kernel" in found or any(error.startswith(_NO_CODE) for error in errors):
+    if "missing-kernel" in found or any(error.startswith(NO_CODE) for error in errors):
         return True
     if triage.area.label in _NOT_ON_THE_GPU:
         return False

@@ -9,6 +9,7 @@ from rocm_triage.classifiers.failures.tried import has_tried
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.related.sameness import Profile
 from rocm_triage.classifiers.text.issue_text import IssueText
+from rocm_triage.data.signatures.rules import NO_CODE
 from rocm_triage.data.tables.releases import version_key
 from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
@@ -16,7 +17,9 @@ from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 _CHARACTERS = 60_000
 _SUPPORT_CHANGES = timedelta(days=90)
 _FOR_NOW = re.compile(
-    r"(?:not|n't) (?:currently|yet) (?:\w+ )?support|currently (?:un|not |do(?:es)? not )support", re.I
+    r"(?:not|n't) (?:currently|yet) (?:\w+ )?support|currently (?:un|not |do(?:es)? not )support"
+    r"|not yet been (?:\w+ )?released",
+    re.I,
 )
 _RELEASE = re.compile(r"\brocm v?(\d{1,2}\.\d{1,2}(?:\.\d)?)\b", re.I)
 _STILL_TO_COME = re.compile(r"\b(?:will|next|future|upcoming|later|after|regression|meantime|workaround)\b", re.I)
@@ -55,9 +58,11 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
         if (theirs.is_outside_support or is_outdated) and not ours.is_outside_support:
             return "the reporter's release supports that GPU"
     if resolution.kind == "unsupported" and one.rocm and not ours.is_outside_support:
-        named = [version_key(each)[:2] for each in _RELEASE.findall(resolution.text)]
-        if named and max(named) < version_key(one.rocm.value)[:2]:
+        named = _RELEASE.findall(resolution.text)
+        if named and all(_is_earlier(each, one.rocm.value) for each in named):
             return "it is about what an earlier release supported"
+    if ours.is_outside_support and other.gfx and not theirs.is_outside_support and _turns_on_the_chip(ours):
+        return "it is for a supported GPU, and the reporter's is not"
     if said and opened and opened - said > 2 * _SUPPORT_CHANGES and _FOR_NOW.search(resolution.text):
         return "it says what was not supported at the time"
     generations = [{gfx[:-1] for gfx in each.gfx} for each in (one, other)]
@@ -66,6 +71,16 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
     if resolution.kind not in {"unsupported", "known"} and _was_tried(resolution, source, _said_first(reading.text)):
         return "the reporter has tried it"
     return ""
+
+
+def _is_earlier(named: str, stated: str) -> bool:
+    """6.2 stands for its whole series."""
+    parts = named.count(".") + 1
+    return version_key(named)[:parts] < version_key(stated)[:parts]
+
+
+def _turns_on_the_chip(profile: Profile) -> bool:
+    return any(error.startswith(NO_CODE) for error in profile.errors[:1])
 
 
 def _names_gpu(text: str) -> bool:

@@ -37,6 +37,15 @@ _SAME_AS_THEIRS = re.compile(
 _KERNEL_CLOCK = re.compile(r"\[ *(\d{1,8})\.\d{1,6}\]")
 _GPU_TROUBLE = re.compile(r"page fault|timeout|gpu reset|failed to respon|protection_fault")
 _PRINTS = re.compile(r"\s*(?:f?printf?|std::c(?:err|out)|logg(?:er|ing)\.\w+) ?[(<]")  # what a program might say
+_STAGES = {
+    name: re.compile(pattern, re.I)
+    for name, pattern in {
+        "installing": r"dkms|module build|dpkg|^\W*E: |depend(?:s:|encies)|repo\.radeon\.com|no matching distribution",
+        "finding the GPU": r"ROCk module|driver not init|no HIP GPUs|no ROCm-capable|NoDevice|/dev/kfd|OUT_OF_RESOURCES",
+        "compiling": r"CMake Error|:\d+: (?:fatal )?error|\bl?ld(?:\.lld)?: |undefined reference|HIPRTC_ERROR",
+        "running": r"memory access|HW Exception|invalid device function|no kernel image|rocBLAS error|MIOpen.{0,9}Error",
+    }.items()
+}
 _QUOTED = re.compile(r"`([^`]{8,300})`")
 
 
@@ -49,6 +58,21 @@ def complaint_of(text: IssueText) -> Lines:
     return text.lines if whole == text.whole else Lines(whole)
 
 
+def is_side_error(line: str, text: IssueText) -> bool:
+    """Whether the line is about a stage that the issue's leading error shows to be over, or not yet reached."""
+    stage = next((name for name, pattern in _STAGES.items() if pattern.search(line)), None)
+    if stage not in {"installing", "finding the GPU"}:
+        return False
+    opening = text.posts[0][1]
+    errors = (each for part in (text.title, *(block.text for block in opening)) for each in find_signatures(part))
+    leading = next((each.line for each in errors if not WRAPPER.match(each.text)), "")
+    # A reply's error is where the reporter has got to since.
+    if not any(line in " ".join(block.text.split()) for block in opening):
+        return False
+    led_by = next((name for name, pattern in _STAGES.items() if pattern.search(leading)), None)
+    return led_by == "running" or (led_by == "compiling" and stage == "finding the GPU")
+
+
 def _without_asides(blocks: tuple[Block, ...]) -> Iterator[str]:
     heading = ""
     pasted: list[str] = []
@@ -56,10 +80,11 @@ def _without_asides(blocks: tuple[Block, ...]) -> Iterator[str]:
     for block in blocks:
         if block.heading != heading:
             heading, in_aside, leads_into_aside = block.heading, bool(_ASIDE_HEADING.match(block.heading)), False
+        # The form asks everybody for rocminfo's output, whatever their trouble.
+        if "rocminfo" in heading and pasted and _has_own_error(pasted[0]):
+            continue
         if block.is_pasted:
-            # The form asks everybody for rocminfo's output, whatever their trouble.
-            is_routine = "rocminfo" in heading and pasted and _has_own_error(pasted[0])
-            if not (in_aside or leads_into_aside or is_routine):
+            if not (in_aside or leads_into_aside):
                 pasted.append(block.text)
                 yield from (line for line in block.text.split("\n") if not _PRINTS.match(line))
             leads_into_aside = False

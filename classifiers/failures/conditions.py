@@ -2,14 +2,14 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from packaging.specifiers import SpecifierSet
 
 from rocm_triage.classifiers.failures.traits import GFX, TRAITS, foreign_overrides
 from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.tables.applications import in_own_terms
-from rocm_triage.data.tables.catalogue import PLACEHOLDER, Conditions, load_catalogue
+from rocm_triage.data.tables.catalogue import PLACEHOLDER, Conditions, Request, load_catalogue
 from rocm_triage.data.types.environment import Environment, Fact, Gpu, value_of
 
 _NUMBERS = re.compile(r"[0-9]{1,5}(?:\.[0-9]{1,5}){0,3}")
@@ -44,9 +44,20 @@ def checks(conditions: Conditions, text: IssueText, environment: Environment) ->
 def open_requests(ids: Iterable[str], text: IssueText, environment: Environment) -> dict[str, str]:
     """The wording of those requests that apply here and that the thread has not answered."""
     catalogue = load_catalogue()
-    if text.lines.find(catalogue.phrases["ci-run"]):  # a run's page has the machine, the versions and the log
+    # A run's page has the machine, the versions and the log, and whoever promises a fix needs no questions.
+    if text.lines.find(catalogue.phrases["ci-run"] + catalogue.phrases["release-note"]):
         return {}
-    requests = catalogue.requests
+    return _open_items(catalogue.requests, ids, text, environment)
+
+
+def open_causes(ids: Iterable[str], text: IssueText, environment: Environment) -> tuple[str, ...]:
+    """The wording of those causes that the issue does not rule out."""
+    return tuple(_open_items(load_catalogue().causes, ids, text, environment).values())
+
+
+def _open_items(
+    requests: Mapping[str, Request], ids: Iterable[str], text: IssueText, environment: Environment
+) -> dict[str, str]:
     wanted = {
         key: requests[key]
         for key in ids

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from datetime import date
 from functools import cache
 
-from rocm_triage.classifiers.failures.complaint import complaint_of
-from rocm_triage.classifiers.failures.conditions import checks, fill, open_requests
+from rocm_triage.classifiers.failures.complaint import complaint_of, is_side_error
+from rocm_triage.classifiers.failures.conditions import checks, fill, open_causes, open_requests
 from rocm_triage.classifiers.failures.tried import has_tried
 from rocm_triage.classifiers.text.issue_text import IssueText
 from rocm_triage.data.signatures.phrases import Lines
@@ -45,8 +45,9 @@ def match_failures(
         questions = [each for each in requests if each not in asked][: MOST_QUESTIONS - len(asked)]
         asked += questions
         title, explanation = fill(failure.title, environment), fill(failure.explanation, environment)
-        remedy = _remedy(failure, environment)
-        findings.append(Finding(key, title, lines[key], explanation, remedy, tuple(questions), failure.evidence))
+        remedy, causes = _remedy(failure, environment), open_causes(failure.causes, text, environment)
+        finding = Finding(key, title, lines[key], explanation, remedy, tuple(questions), failure.evidence, causes)
+        findings.append(finding)
     return tuple(findings)
 
 
@@ -62,7 +63,7 @@ def _matching_line(
         if not (diagnosed or text.lines.find(case.match)) or not all(checks(case, text, environment)):
             continue
         line = diagnosed or complaint().find(case.match)
-        if line and not any(checks(case.unless, text, environment)):
+        if line and not any(checks(case.unless, text, environment)) and not is_side_error(line, text):
             return None if any(checks(failure.unless, text, environment)) else line
     return None
 

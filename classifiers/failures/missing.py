@@ -30,8 +30,8 @@ def missing_facts(
     findings: Sequence[Finding],
 ) -> tuple[MissingFact, ...]:
     """Most telling first, in the room that the findings' questions leave."""
-    # Staff know what their colleagues need, and with a remedy to try the rest can wait.
-    if kind != "bug" or text.issue.author.is_staff or any(finding.remedy for finding in findings):
+    # Staff know what their colleagues need, and with something to try the rest can wait.
+    if kind != "bug" or text.issue.author.is_staff or any(each.remedy or each.causes for each in findings):
         return ()
     questions = [question for finding in findings for question in finding.questions]
     failures = load_catalogue().failures
@@ -48,11 +48,13 @@ def _to_narrow_down(text: IssueText, area: str, symptom: str) -> Iterator[str]:
         yield "error-output"
     if area == "driver" and (symptom == "not-detected" or (symptom == "hang" and text.lines.find(_STOPS_DEAD))):
         yield from ("boot-log", "dmesg")
+    if symptom == "not-detected":
+        yield "wsl-guide"
     if symptom == "not-detected" and area != "driver":
         yield from ("rocminfo", "groups")
     if symptom == "crash" and area in _ABOVE_THE_DRIVER:
         yield "without-igpu"
-    if symptom in {"crash", "wrong-result"} and area in {"runtime", "compiler"}:
+    if symptom in {"crash", "wrong-result", "performance"} and area in {"runtime", "compiler"}:
         yield "retest"
 
 

@@ -55,6 +55,7 @@ _BUILD_TARGETS = re.compile(
 )
 _TARGET_OR_FAMILY = re.compile(r"gfx\d[0-9a-f]{1,3}")
 _TENSILE_TARGET = re.compile(rf"for gpu arch ?: ({TARGET})")
+_HAS_GRAPHICS = re.compile(r"ryzen[^\n]{0,12}?\b(?:[79]\d\d0(?:x|x3d)?|\d{4}(?:ge?|h[sx]?|u))\b")
 _SERVICE = re.compile(r"systemctl|journalctl -u|\w\.service\b|\b(?:a|the|systemd|ollama) service\b|\bollama\[\d+\]:")
 
 
@@ -75,17 +76,25 @@ def _has_igpu_beside_card(environment: Environment) -> bool:
     return any(gpu.integrated for gpu in gpus) and any(gpu.failing and not gpu.integrated for gpu in gpus)
 
 
+def _may_have_second_gpu(text: IssueText, environment: Environment) -> bool:
+    """Of another chip than the failing card. Without a list of GPUs, the processor's name is all there is to go by."""
+    if not any(gpu.failing and not gpu.integrated for gpu in environment.gpus):
+        return False
+    chips = {gpu.gfx for gpu in environment.gpus}
+    return len(chips) > 1 or bool(_HAS_GRAPHICS.search(text.lines.lower) and not _AGENT.search(text.lines.lower))
+
+
 def _error_names_igpu(text: IssueText, environment: Environment) -> bool:
     has_card = any(gpu.gfx and not gpu.integrated for gpu in environment.gpus)
     return has_card and any(map(is_integrated, _TENSILE_TARGET.findall(text.lines.lower)))
 
 
-def _is_built_for_others(text: IssueText, environment: Environment) -> bool:
-    """`gfx110X` is a family, and `gfx11-generic` a wider one."""
+def _build_has_chip(text: IssueText, environment: Environment) -> bool | None:
+    """None where the issue does not say. `gfx110X` is a family, and `gfx11-generic` a wider one."""
     builds = [each for each in _BUILD_TARGETS.findall(text.lines.lower) if "tensile" not in each]
     targets = tuple(_TARGET_OR_FAMILY.findall(" ".join(builds)))
     chips = [chip for gpu in environment.gpus if gpu.failing for chip in (gpu.gfx, gpu.reported_gfx) if chip]
-    return bool(targets and chips) and not any(chip.startswith(targets) for chip in chips)
+    return any(chip.startswith(targets) for chip in chips) if targets and chips else None
 
 
 def _is_old_release(text: IssueText, environment: Environment) -> bool:
@@ -129,8 +138,10 @@ def _has_steps(text: IssueText) -> bool:
 TRAITS: dict[Trait, Callable[[IssueText, Environment], object]] = {
     "foreign-override": lambda _, environment: foreign_overrides(environment),
     "igpu-beside-card": lambda _, environment: _has_igpu_beside_card(environment),
+    "second-gpu": _may_have_second_gpu,
     "error-names-igpu": _error_names_igpu,
-    "built-for-others": _is_built_for_others,
+    "built-for-others": lambda text, environment: _build_has_chip(text, environment) is False,
+    "built-for-it": _build_has_chip,
     "old-release": _is_old_release,
     "service": lambda text, _: _SERVICE.search(text.lines.lower),
     "gpu-seen": lambda text, _: _sees_gpu(text),

@@ -17,7 +17,7 @@ _HINT = re.compile(
     r"c0000005|3221225477|1073741819|"
     r"error|fail|fault|assert|abort|not |no |timeout|timed out|undefined|unable|exception|\*\*\*|e: |depends|bug:"
     r"|reset|dumped|terminate|illegal|invalid|overwrite|keysig|no_pubkey|mismatch|unexpected|nothing|stopped|sig[sabi]"
-    r"|t locate|t find|fatal|floating point|out of memory|cannot|(?:─▶|cause:) because"
+    r"|t locate|t find|fatal|floating point|out of memory|cannot|what\(\):|(?:─▶|cause:) because"
 )
 # A traceback quotes the source, and a reproducer holds messages that it may never print.
 _SOURCE = re.compile(

@@ -186,6 +186,7 @@ RULES = (
     _rule(
         "error", r"(?:^|\] ?|`)(?:ERROR|[Ee]rror|[Ff]atal error)[:!] (?=.{12})" + _SENTENCE, "error: {}", CONSEQUENCE
     ),
+    _rule("what():", r"\bwhat\(\): " + _SENTENCE, "exception: {}"),
     _rule("fatal: ", r"^fatal: " + _SENTENCE, "fatal: {}", CONSEQUENCE),
 )
 
@@ -205,4 +206,12 @@ GENERIC = re.compile(
     r"|an illegal|unspecified|shared object|hipError(?:Unk|InvalidV))"
     r"|\w+_(?:STATUS_INTERNAL_ERROR|status_internal_error)|HIPRTC_ERROR_COMPILATION|Illegal instruction|Bus error"
     r"|AssertionError: (?:Tensor-likes|Scalars|False is not)|TimeoutExpired|Unable to open /dev/kfd"
+)
+# The errors of software that has no code for a chip, or that refuses it.
+NO_CODE = (
+    "HIP error: invalid device function",
+    "HIP error: no kernel image",
+    "HIP error: device kernel image is invalid",
+    "rocBLAS: cannot read TensileLibrary",
+    "HSA_STATUS_ERROR_INVALID_ISA",
 )

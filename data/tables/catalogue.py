@@ -20,7 +20,13 @@ from rocm_triage.data.types.issues import parse_ref
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z_]+)\}")
 _PLACEHOLDERS = ("gpu", "gfx", "release", "kernel", "override")
-_LINKS = (("requests", "covers", "requests"), ("failures", "ask", "requests"), ("failures", "supersedes", "failures"))
+_LINKS = (
+    ("requests", "covers", "requests"),
+    ("causes", "covers", "causes"),
+    ("failures", "ask", "requests"),
+    ("failures", "causes", "causes"),
+    ("failures", "supersedes", "failures"),
+)
 
 
 def _phrase(text: str) -> str:
@@ -64,8 +70,10 @@ System = Literal["ubuntu", "debian", "rhel", "fedora", "suse", "arch", "linux", 
 Trait = Literal[
     "foreign-override",
     "igpu-beside-card",
+    "second-gpu",
     "error-names-igpu",
     "built-for-others",
+    "built-for-it",
     "old-release",
     "service",
     "gpu-seen",
@@ -110,6 +118,8 @@ class Case(Conditions):
 
 
 class Request(Settings):
+    """An item of a list in the comment: a question, or one of an error's several causes."""
+
     text: Message
     windows: Message | None = None  # the wording for Windows
     given: Conditions = Conditions()  # any of these means that it is answered, or does not apply
@@ -128,6 +138,7 @@ class KnownFailure(Settings):
     quotation: str | None = None  # follows the remedy as it stands: braces in it are no placeholders
     warning: Message | None = None
     undo: Message | None = None
+    causes: Names = ()
     ask: Names = ()
     supersedes: Names = ()
     basis: Literal["user-confirmed", "staff-stated"] | None = None
@@ -136,8 +147,8 @@ class KnownFailure(Settings):
 
     @model_validator(mode="after")
     def _is_useful_and_safe(self) -> Self:
-        if not self.remedy and not self.ask:
-            raise ValueError("give a remedy, or the requests to ask")
+        if not (self.remedy or self.causes or self.ask):
+            raise ValueError("give a remedy, or the requests to ask, or several causes")
         if bool(self.warning) != bool(self.undo) or (self.warning and not self.remedy):
             raise ValueError("warning and undo go together, and with a remedy")
         return self
@@ -146,6 +157,7 @@ class KnownFailure(Settings):
 class Catalogue(Settings):
     phrases: dict[str, Phrases] = Field(default_factory=dict)
     requests: dict[str, Request] = Field(default_factory=dict)
+    causes: dict[str, Request] = Field(default_factory=dict)
     failures: dict[str, KnownFailure] = Field(default_factory=dict)  # the user's new ones first
 
 

@@ -41,6 +41,7 @@ class Finding:
     remedy: str | None = None  # never set for a signature with several causes
     questions: tuple[str, ...] = ()  # what would tell the causes apart, and the thread does not yet say
     evidence: tuple[str, ...] = ()  # refs of the threads that established it
+    causes: tuple[str, ...] = ()  # of an error with several, those that the issue leaves open, each with its cure
 
 
 @dataclass(frozen=True)

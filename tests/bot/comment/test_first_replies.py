@@ -60,6 +60,7 @@ def test_a_bare_complaint_gets_two_questions():
     [
         ("Crash", NO_KERNEL, ("Ubuntu 24.04", "RX 9070 XT", "6.3.3"), "lists it as supported is ROCm 6.4.1."),
         ("Crash", NO_KERNEL, ("Ubuntu 24.04", "Instinct MI25", "6.4.1"), "as unsupported. TheRock's nightly"),
+        ("It crashes", fenced("Segmentation fault"), ("Ubuntu 24.04", "RX 570", "6.4.1"), "not tested on it"),
         ("GPU not detected", "rocminfo finds no GPU.", ("WSL2", "RX 6800 XT", "6.4.2"), "shorter list of GPUs"),
         ("GPU hang", fenced("HW Exception by GPU node-1"), ("Fedora 42", "Radeon 780M", "7.0.2"), "is ROCm 7.12.0."),
     ],
@@ -73,7 +74,7 @@ def test_the_support_table_is_cited_where_it_explains_the_failure(title, problem
     ("problem", "gpu", "rocm"),
     [
         (fenced("TypeError: 'NoneType' object is not callable"), "RX 9070 XT", "6.3.3"),
-        (fenced("Segmentation fault (core dumped)"), "Instinct MI25", "6.4.1"),
+        (fenced("Segmentation fault (core dumped)"), "RX 6600", "6.4.1"),
         (f"It used to work.\n{NO_KERNEL}", "RX 9070 XT", "6.3.3"),
         (f"Last week's update of my packages broke it.\n{NO_KERNEL}", "Instinct MI25", "6.4.1"),
         (NO_KERNEL, "RX 9070 XT", "6.4.1"),

@@ -45,7 +45,7 @@ SAMPLES = {
     ),
     "rdna2-no-kernels": (NO_KERNEL, {"gfx": "gfx1031"}, {"os": "windows"}),
     "rdna3-small-no-kernels": ("rocBLAS error: Cannot read TensileLibrary.dat", {"gfx": "gfx1102"}, {"rocm": "10.1"}),
-    "igpu-selected": (NO_KERNEL, {"gfx": "gfx1100", "igpu": True}, {"variables": {"HIP_VISIBLE_DEVICES": "0"}}),
+    "igpu-selected": ("It runs on the iGPU instead of my card", {}, "I want to use the iGPU instead of my card"),
     "hipblaslt-arch": (
         "RuntimeError: Attempting to use hipBLASLt on a unsupported architecture!",
         {},
@@ -142,7 +142,7 @@ SAMPLES = {
     "old-build-scripts": ("The build stops\nmake -f ROCm.mk all", {}, "The build stops\nmake all"),
     "roc-obj-deprecated": ("roc-obj-ls prints nothing", {"rocm": "6.4.1"}, {"rocm": "6.1"}),
     "sync-mask": ("__any_sync traps with half a mask", {}, "__any_sync with my mask fails a static assertion"),
-    "missing-kernel": (NO_KERNEL, {"gfx": "gfx1100"}, {"igpu": True}),
+    "missing-kernel": (NO_KERNEL, {"gfx": "gfx1100"}, {"gfx": "gfx1031"}),
     "out-of-resources": (RESOURCES, {}, f"ROCR: unsupported GPU\n{RESOURCES}"),
     "memory-fault": (FAULT, {"gfx": "gfx90a"}, {"shown_as": "gfx1030"}),
     "gpu-hang": ("MES failed to response msg=3", {}, "MES firmware loaded"),
@@ -150,6 +150,9 @@ SAMPLES = {
     "driver-not-loaded": (NOT_LOADED, {}, {"os": "wsl"}),
     "no-device": (NO_DEVICE, {}, f"{NO_DEVICE}\n{NOT_LOADED}"),
     "unmet-dependencies": ("These packages have unmet dependencies:", {}, "All dependencies are met"),
+    "wsl-no-kfd": ("docker: /dev/kfd: no such file or directory", {"os": "wsl"}, {"os": "ubuntu"}),
+    "display-after-install": ("Black screen after installing ROCm", {}, "Black screen while training"),
+    "repo-folder-missing": ("repo.radeon.com/rocm/apt/9 404 Not Found", {}, "example.org/apt/9 404 Not Found"),
     "miopen-status": ("RuntimeError: miopenStatusUnknownError", {}, "miopenStatusSuccess"),
 }
 
@@ -169,8 +172,8 @@ def test_the_sample_matches_this_entry_alone(key):
     assert finding.id == key
     assert finding.line in text
     assert finding.evidence
-    assert finding.remedy or finding.questions
-    assert not PLACEHOLDER.search(" ".join([finding.title, finding.explanation, finding.remedy or ""]))
+    assert finding.remedy or finding.causes or finding.questions
+    assert not PLACEHOLDER.search(" ".join([finding.title, finding.explanation, finding.remedy or "", *finding.causes]))
 
 
 @pytest.mark.parametrize("key", SAMPLES)

@@ -49,3 +49,9 @@ def test_the_reporters_own_error_is(body):
 def test_the_title_and_a_reply_complain_too():
     assert found("## Related\n\n#12", title=ERROR) == ["pcie-atomics"]
     assert found("## Related\n\n#12", ERROR) == ["pcie-atomics"]
+
+
+def test_an_error_of_a_stage_that_the_leading_error_has_passed_is_not_the_complaint():
+    build = "```\nError! Bad return status for module build on kernel: 6.8.0\n```"
+    assert found(f"```\n{FAULT}\n```\nThe install printed:\n{build}") == ["memory-fault"]
+    assert "dkms-build-failed" in found(f"```\n{FAULT}\n```", f"Now I get:\n{build}")

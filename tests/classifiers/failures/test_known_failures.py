@@ -63,8 +63,27 @@ def test_questions_shrink_as_they_are_answered():
     def questions(*comments):
         return match_failures(assemble(thread("ROCk module is NOT loaded", *comments)), machine())[0].questions
 
-    assert any("dkms status" in question for question in questions(("other", "dkms status is empty")))
-    assert not any("dkms status" in question for question in questions("dkms status is empty"))
+    assert any("dmesg" in question for question in questions(("other", "dmesg is empty")))
+    assert not any("dmesg" in question for question in questions("dmesg is empty"))
+
+
+@pytest.mark.parametrize(
+    ("error", "facts", "cause", "ruled_out_by"),
+    [
+        ("ROCk module is NOT loaded", {}, "Secure Boot", "Secure Boot is off."),
+        ("ROCk module is NOT loaded", {}, "not built", "amdgpu/6.8.5, 6.8.0-40, x86_64: installed"),
+        ("No HIP GPUs are available", {}, "may not use the GPU", "I am in the render group."),
+        ("No HIP GPUs are available", {"container": "docker"}, "not given the GPU", "I pass --device /dev/kfd."),
+        ("invalid device function", {"gfx": "gfx1100"}, "leaves out", "I used --offload-arch=gfx1100."),
+        ("invalid device function", {"gfx": "gfx1100", "igpu": True}, "Another GPU", "I disabled the iGPU."),
+    ],
+)
+def test_a_cause_is_listed_until_the_reporter_rules_it_out(error, facts, cause, ruled_out_by):
+    def causes(*replies):
+        return " ".join(match_failures(assemble(thread(error, *replies)), machine(**facts))[0].causes)
+
+    assert cause in causes()
+    assert cause not in causes(ruled_out_by)
 
 
 def test_two_findings_share_their_questions():

@@ -37,6 +37,12 @@ class Standing:
     def owners(self) -> tuple[str, ...]:
         return owners_of(self.issue.assignees, self.case.turns)
 
+    @property
+    def is_back(self) -> bool:
+        """It was opened after the fix of an incident that has returned."""
+        incident = self.incident
+        return bool(incident and incident.state == "regressed" and self.opened_at > (incident.fixed_at or self.at))
+
     def days_since(self, moment: datetime) -> int:
         """By the calendar, so that a row's words hold for the whole day."""
         return max(0, (self.at.date() - moment.date()).days)
@@ -95,15 +101,15 @@ def _run(standing: Standing) -> Iterator[Call]:
 
 def _incident(standing: Standing) -> Iterator[Call]:
     incident, opened_at = standing.incident, standing.opened_at
-    if not incident or not (fixed_at := incident.fixed_at) or incident.lead == standing.issue.ref:
+    if not incident or not (fixed_at := incident.fixed_at):
         return
-    if incident.state == "regressed":
-        if opened_at > fixed_at:
-            words = f"opened {standing.ago(opened_at)}, so the fault is back after its fix in {incident.lead}"
-            yield Call("regressed", opened_at, words)
-    else:
+    if standing.staff_wrote_since(since := max(fixed_at, opened_at)):
+        return
+    if standing.is_back:
+        yield Call("regressed", since, f"its incident is back, after a fix {standing.ago(fixed_at)}")
+    elif incident.state != "regressed" and incident.lead != standing.issue.ref:
         words = f"still open, though {incident.lead} of the same incident was fixed {standing.ago(fixed_at)}"
-        yield Call("lead-fixed", max(fixed_at, opened_at), words)
+        yield Call("lead-fixed", since, words)
 
 
 def _turn(standing: Standing) -> Iterator[Call]:
@@ -120,7 +126,7 @@ def _turn(standing: Standing) -> Iterator[Call]:
         reply = "no real reply" if standing.staff_wrote_since(standing.opened_at) else "no maintainer's reply"
         words = f"opened {ago(wait.since)}, with {reply} yet"
         # Until a maintainer writes, the reporter's additions are more of the report.
-        is_news = case.happening and case.happening.did != "replied"
+        is_news = case.happening and case.happening.is_pressing
         yield Call(wait.reason, wait.since, f"{words}; {did}" if is_news else words, quote if is_news else None)
 
 

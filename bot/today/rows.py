@@ -154,7 +154,7 @@ def _stakes(standing: Standing, call: Call, news_at: datetime, reactions: int) -
         need=call.need,
         days_waited=standing.days_since(call.since),
         days_quiet=standing.days_since(news_at),
-        regression=case.regression and case.kind == "bug",
+        regression=(case.regression and case.kind == "bug") or (standing.is_back and call.need != "regressed"),
         incident_size=len(members),
         incident_growth=len(recent),
         reactions=reactions,
@@ -162,5 +162,6 @@ def _stakes(standing: Standing, call: Call, news_at: datetime, reactions: int) -
         posts=len(attention.posts) if attention else 0,
         reach=attention.reach if attention else 0,
         is_solved=bool(case.happening and case.happening.is_solved),
+        is_remark=bool(case.happening and not case.happening.is_pressing),
         by_staff=not standing.expects_reply,
     )

@@ -17,10 +17,14 @@ _ASKED_FOR = {
 _REQUEST = re.compile(r"\b(?:provide|share|post|attach|send|upload|paste|give|show|include|collect|capture|have)\b")
 _MATERIAL = re.compile(r"```|~~~|/user-attachments/|/files/\d|gist\.github|pastebin|<details")
 _STILL = re.compile(
-    r"\bstill (?:\w++ ){0,2}(?:fail|crash|hang|happen|occur|see|get|broken|present|there|reproduc|persist|slow|hav"
-    r"|exist|experienc|the same|an issue|not\b|no\b|doesn't|does not|can't)"
+    r"\bstill (?:\w++ ){0,2}(?:fail|crash|hang|happen|occur|broken|present|reproduc|persist|slow|exist|experienc"
+    r"|encounter|an issue|the same"
+    r"|(?:see|get|hav)(?:e|ing|ting)? (?:\w++ ){0,3}(?:error|issue|problem|crash|hang|fault)"
+    r"|(?:not|doesn't|does not|can't|cannot) (?:\w++ )?(?:work|run|build|compil|install|detect|fixed))"
     r"|\b(?:issue|problem|error) (?:persists|remains)|\bno (?:luck|change|difference)"
-    r"|\bsame (?:error|issue|problem|result|crash)|(?:\bnot|n't) (?:help|fix|solve|resolve)"
+    r"|(?:^|\b(?:get|getting|got|see|seeing|saw|have|had|gives?|hit) )(?:the )?(?:exact )?"
+    r"same (?:error|issue|problem|crash)"
+    r"|(?:\bnot|n't) (?:help|fix|solve|resolve)\b"
 )
 _SOLVED = re.compile(
     r"\b(?:that|this|it|which) (?:\w++ )?(?:fixed|fixes|solved|solves|resolved|resolves) (?:it|the|my)\b|did the trick"
@@ -30,6 +34,14 @@ _SOLVED = re.compile(
 _RESERVATION = re.compile(r"\b(?:but|however|though|although|except|not|until|only|partial\w*)\b|n't|\?")
 _NUDGE = re.compile(r"\bany (?:\w++ )?(?:updates?|news|progress|eta)\b|\b(?:bump|ping)\b|is there an (?:update|eta)")
 _PROMISE = re.compile(r"ticket|jira|\bwill\b|'ll\b|looking|investigat|working on|let me|get back")
+_TELLING = re.compile(
+    r"\b(?:tried|tested|ran|updated|upgraded|installed|attached|confirm\w*|reproduc\w+|work(?:s|ed|ing)?|fail\w*|errors?"
+    r"|crash\w*|hang\w*|fix\w*|still|same|no longer|now|only|unfortunately|slower|faster)\b"
+)
+_COURTESY = re.compile(r"\b(?:thank\w*|sorry|apolog\w+|appreciate\w*)\b")
+# A table's row, or the line that opens a quoted mail in any language.
+_NO_SENTENCE = re.compile(r"\|.*\||.*\*\*\*@\*\*\*|(?=.*\b20\d\d\b)(?=.*\d:\d\d).*[:<]$")
+_MARKUP = re.compile(r"\[([^\]\[]*+)\]\([^()]*+\)|\*\*|`|^(?:[-*+]|#++|\d++\.) ++")
 _FEWEST_WORDS = 4  # in a sentence that is worth quoting
 
 
@@ -39,6 +51,7 @@ class Happening:
     at: datetime
     quote: str | None  # untrusted
     is_solved: bool = False  # by the reporter's word, so that only the closing is left
+    is_pressing: bool = True  # false for a remark that neither answers nor asks
 
 
 def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
@@ -46,7 +59,7 @@ def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
     remarks = read_remarks(issue)
     own = [each for each in remarks if each.role == "reporter" and _time(each, since) >= since]
     if not own:
-        return Happening("replied", since, None)
+        return Happening("replied", since, None, is_pressing=False)
     last = own[-1]
     if (said := _stated(last, _SOLVED)) and not _RESERVATION.search(last.prose) and not _STILL.search(last.prose):
         return Happening("says that it is solved", _time(last, since), said, is_solved=True)
@@ -57,13 +70,16 @@ def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
     if wanted and (sent := next((each for each in own if _MATERIAL.search(each.comment.body)), None)):
         return Happening(f"sent {wanted} asked for", _time(sent, since), _stated(sent, _STILL) or _gist(sent))
     for each in reversed(own):
-        if said := _stated(each, _STILL):
+        if (said := _stated(each, _STILL)) and "no longer" not in said:
             return Happening("says that it still fails", _time(each, since), said)
     if said := _sentence(last, _NUDGE):
         return Happening("asked for news", _time(last, since), said)
     if questions := [text for text in _sentences(last) if text.endswith("?") and len(text.split()) >= _FEWEST_WORDS]:
         return Happening("asked a question", _time(last, since), questions[-1])
-    return Happening("replied to a maintainer's request" if asking else "replied", since, _gist(own[0]))
+    last = next((each for each in reversed(own) if read_reply(each.comment.body).kind == "substantive"), last)
+    if asking:
+        return Happening("replied to a maintainer's request", _time(last, since), _gist(last))
+    return Happening("replied", _time(last, since), _gist(last), is_pressing=False)
 
 
 def what_was_promised(issue: Issue, at: datetime) -> str | None:
@@ -76,7 +92,8 @@ def _time(remark: Remark, otherwise: datetime) -> datetime:
 
 
 def _sentences(remark: Remark) -> list[str]:
-    return [piece.text for piece in remark.pieces if not piece.is_code]
+    texts = (piece.text for piece in remark.pieces if not piece.is_code and not _NO_SENTENCE.match(piece.text))
+    return [_MARKUP.sub(lambda found: found[1] or "", text) for text in texts]
 
 
 def _sentence(remark: Remark, words: re.Pattern[str]) -> str | None:
@@ -89,7 +106,13 @@ def _stated(remark: Remark, words: re.Pattern[str]) -> str | None:
 
 
 def _gist(remark: Remark) -> str | None:
-    """The first sentence that is more than a courtesy, or else the start of what was pasted."""
-    telling = (text for text in _sentences(remark) if len(plain_words(text).split()) >= _FEWEST_WORDS)
-    first = next((text for text in telling if read_reply(text).kind == "substantive"), None)
-    return first or next((piece.text for piece in remark.pieces), None)
+    """The sentence that says most of what was tried and what came of it, or else the start of what was pasted."""
+
+    def worth(text: str) -> float:
+        words = plain_words(text)
+        told = min(3, len(set(_TELLING.findall(words)))) + min(1, len(words.split()) / 15)
+        return told - 1.5 * bool(_COURTESY.search(words)) - text.endswith(":")
+
+    whole = [text for text in _sentences(remark) if len(plain_words(text).split()) >= _FEWEST_WORDS]
+    pasted = [piece.text for piece in remark.pieces if piece.is_code]
+    return max(whole, key=worth) if whole else next(iter(pasted or _sentences(remark)), None)

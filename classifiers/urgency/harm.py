@@ -32,20 +32,27 @@ _FEWEST_WORDS = 4  # different ones, in the title and the text together
 _SEVERAL_PEOPLE = 4
 _NEAR = r"(?:[\w'/-]++ ){0,3}?"
 _VALUES = r"(?:results?|outputs?|values?|answers?|gradients?|images?|tokens?|text|logits|numerics|sums?|data|tensors?)"
+# These mean nothing else, so they count whatever the symptom label is.
+_CORRUPTION = re.compile(
+    r"(?<![\w-])nans?\b(?![ -]check)|\bgibberish\b|\bmiscompil\w+"
+    r"|\b(?:garbage|garbled) (?:outputs?|results?|values?|tokens?|images?)"
+    r"|\b(?:data|silent) corruption|\bsilently (?:corrupt|wrong|incorrect)|结果(?:错误|不正确|不对)"
+)
 _WRONG_RESULTS = re.compile(
-    rf"\bnans?\b|\bgibberish\b|\bgarbled\b|\bgarbage\b(?![ -]collect)|\bmiscompil\w+|\bblack (?:images?|outputs?)"
+    rf"{_CORRUPTION.pattern}|\bgarbled\b|\bgarbage\b(?![ -]collect)|\bblack (?:images?|outputs?)|乱码"
     rf"|\b(?:wrong|incorrect|invalid|inaccurate|corrupt(?:ed|s)?|nonsens\w+|erroneous) {_NEAR}{_VALUES}\b"
-    rf"|\b{_VALUES} {_NEAR}(?:wrong|incorrect|corrupt\w*|differs?|mismatch\w*|do(?:es)?(?: not|n't) match|all zero)"
-    r"|\b(?:data|silent|numerical) (?:corruption|errors?|mismatch)|\bsilently (?:corrupt|wrong|return|produc)"
-    r"|\b(?:accuracy|precision) (?:drop|loss|degrad|regress)|\bloss (?:diverges|explodes)|tensor-likes are not"
-    r"|结果(?:错误|不正确|不对)|乱码"
+    rf"|\b{_VALUES} {_NEAR}(?:wrong|incorrect|corrupt\w*|differs?\b|mismatch|do(?:es)?(?: not|n't) match|all zero)"
+    r"|\b(?:different|inconsistent|non-?deterministic) results|\bnumerical (?:errors?|mismatch|issue|instab)"
+    r"|\b(?:accuracy|precision) (?:drop|loss|degrad|regress|issue|problem)|\bloss (?:diverges|explodes)"
+    r"|tensor-likes are not"
 )
 _MACHINE = r"(?:system|machine|computer|pc|laptop|desktop|host|node|server(?= (?:reboot|reset|lock))|os|screen|display)"
 _MACHINE_HANG = re.compile(
     rf"\b{_MACHINE} (?:(?:will|would|then|just|completely|totally|randomly|hard|to|is|gets?|becomes?|goes) ){{0,3}}"
     r"(?:hangs?|hung|freez\w+|froze\w*|lock(?:s|ed)?[ -]?ups?|crash\w*|reboots|resets|shuts (?:down|off)"
     r"|unresponsive)\b"
-    rf"|\b(?:hangs?|freez\w+|froze|locks? up|crash(?:es|ed)|takes? down) (?:the|my|our) (?:whole |entire )?{_MACHINE}\b"
+    r"|\b(?:hangs|freez(?:es|ing)|froze|locks up|crash(?:es|ed)|kills|takes down) (?:the |my |our )?(?:whole |entire )?"
+    rf"{_MACHINE}\b(?! (?:info|version|memory|ram|code|side|thread|process))"
     r"|\bhard[ -](?:lock\w*|reset|reboot|freeze|hang)|\bkernel panic|\b(?:soft|hard) lockup|\bpower[ -]cycl"
     r"|\b(?:black|blue) ?screen|\bbsod\b|\bunbootable|\b(?:no longer|fails to|won't|cannot|does not) boot"
     r"|\b(?:requir\w+|needs?|forc\w+|only) (?:an? |me to )?(?:full |system |cold )?reboot|死机|黑屏|蓝屏"
@@ -101,6 +108,7 @@ def read_signs(digest: Digest) -> tuple[str, ...]:
     is_slight = len(words) < 30 and not digest.errors
     signs = {
         "wrong values": _states(_WRONG_RESULTS, said),
+        "corruption": _states(_CORRUPTION, said),
         "wrong values in title": _states(_WRONG_RESULTS, title),
         "machine": _states(_MACHINE_HANG, said),
         "broken source": _states(_BROKEN_SOURCE, logged),
@@ -116,15 +124,17 @@ def judge_harm(signs: tuple[str, ...], kind: str, symptom: str, labels: tuple[st
     """`people` have said that they meet it too."""
     if "placeholder" in signs or _DISMISSED.intersection(map(str.lower, labels)):
         return "empty"
-    if "wrong values in title" in signs and kind != "docs" and kind != "feature" and symptom not in {"build-failure"}:
+    ran = symptom not in {"build-failure", "install-failure"}
+    if ran and "wrong values in title" in signs and kind not in {"docs", "feature"}:
         return "wrong-results"
     if kind == "bug" and "machine" in signs:
         return "machine-hang"
-    if ("off topic" in signs and ("few words" in signs or symptom == "none")) or kind == "other":
-        return "empty" if "off topic" in signs or "few words" in signs else "question"
+    # It takes two signs to sink an issue, since a real one may be short, or name nothing that we know.
+    if ("off topic" in signs) + ("few words" in signs) + (kind == "other") >= 2:
+        return "empty"
     if kind != "bug":
         return _BY_KIND.get(kind, "question")
-    if "wrong values" in signs and symptom == "wrong-result":
+    if ("wrong values" in signs and symptom == "wrong-result") or ("corruption" in signs and ran):
         return "wrong-results"
     if symptom == "install-failure" and ("broken source" in signs or "everyone" in signs or people >= _SEVERAL_PEOPLE):
         return "install-for-everyone"

@@ -33,9 +33,9 @@ NEEDS: dict[Need, int] = {
     "objection": 30,
     "regressed": 25,
     "run-finished": 20,
-    "lead-fixed": 12,
-    "reporter-spoke-last": 12,
-    "no-reply": 12,
+    "lead-fixed": 16,
+    "no-reply": 16,
+    "reporter-spoke-last": 14,
     "follow-up-overdue": 8,
     "raised-on-x": 8,
     "ci-unowned": 6,
@@ -43,8 +43,11 @@ NEEDS: dict[Need, int] = {
     "unread": 0,
 }
 GROWTH_DAYS = 7
-_FRESH_DAYS = 60  # after so long with no news, an issue begins to fade
+# A wait raises an issue for a month. What was passed over for longer must not keep this week's from the top.
+_FRESH_DAYS = 45  # after so long with no news, an issue begins to fade
 _HALVED_AFTER_DAYS = 120  # more
+_OLD_WAIT_DAYS, _OLD_WAIT = 90, 0.8  # even where other users keep it alive
+_REMARK = 6  # in place of the need's points, where the reporter neither answered nor asked
 _OWN_REPORT = 0.6  # staff who file a fault know whom to ask, and nobody outside is waiting
 
 
@@ -62,6 +65,7 @@ class Stakes:
     posts: int = 0  # on X, that link it
     reach: int = 0  # of those posts
     is_solved: bool = False
+    is_remark: bool = False
     by_staff: bool = False
 
 
@@ -74,13 +78,17 @@ def prioritise(stakes: Stakes) -> tuple[int, tuple[str, ...]]:
         return NEEDS[stakes.need], (named, "it may only need closing")
     parts = sorted(_parts(stakes), reverse=True)
     waited = min(12, 2.5 * log2(1 + stakes.days_waited))
-    points = harm + NEEDS[stakes.need] + waited + sum(each for each, _ in parts)
+    need = _REMARK if stakes.is_remark and stakes.need == "reporter-spoke-last" else NEEDS[stakes.need]
+    points = harm + need + waited + sum(each for each, _ in parts)
     reasons = [named, *(words for _, words in parts)]
     if stakes.by_staff and stakes.need in {"unowned", "ci-unowned"}:
         points *= _OWN_REPORT
+    if stakes.days_waited > _OLD_WAIT_DAYS:
+        points *= _OLD_WAIT
     if stakes.days_quiet > _FRESH_DAYS:
         points /= 1 + (stakes.days_quiet - _FRESH_DAYS) / _HALVED_AFTER_DAYS
-        reasons.append(f"quiet for {span(stakes.days_quiet)}")
+        if span(stakes.days_quiet) != span(stakes.days_waited):
+            reasons.append(f"quiet for {span(stakes.days_quiet)}")
     return max(HARMS["empty"][0] + 1, round(points)), tuple(reasons)
 
 

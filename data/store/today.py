@@ -165,6 +165,16 @@ def load_page(
     return [_item(*row) for row in db.execute(sql, values)], total, snoozed
 
 
+def load_choices(db: Database, sight: Sight) -> dict[str, list[str]]:
+    """The repositories, areas, GPUs and owners that some row has, for a filter to offer."""
+    columns = ("repo", "area", "gpus", "owners")
+    sql = (
+        f"SELECT {', '.join(f'group_concat(DISTINCT {each})' for each in columns)} FROM today WHERE {sight.sql('repo')}"
+    )
+    found = ({*(text or "").replace(",", " ").split()} - {"none"} for text in db.execute(sql).fetchone())
+    return {column: sorted(values, key=str.lower) for column, values in zip(columns, found, strict=True)}
+
+
 def save_snooze(db: Database, ref: str, until: datetime, who: str) -> bool:
     """Notes how the issue stands, since any news ends the snooze. False if it is not on the list."""
     sql = "REPLACE INTO snoozes SELECT ref, ?, ?, need, news_at FROM today WHERE ref = ?"

@@ -27,7 +27,9 @@ def triaged(corpus):
         right = {row["ref"]: row for row in csv.DictReader(file)}
     issues = read_inputs([str(each) for each in corpus.glob("*-issues.jsonl.gz")], Config(), None, None)
     filed = [replace(each, comments=(), labels=(), assignees=()) for each in issues if each.ref in right]
-    return [(right[issue.ref], issue, each) for issue, each in zip(filed, Classifier(Config()).triage(filed), strict=True)]
+    return [
+        (right[issue.ref], issue, each) for issue, each in zip(filed, Classifier(Config()).triage(filed), strict=True)
+    ]
 
 
 def hits(row, triage):

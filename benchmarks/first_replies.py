@@ -6,6 +6,9 @@
 STORE holds the corpus, from `rocm-triage import`, and is not changed. Each issue sees a copy of it as it stood when the
 issue was filed: no later issue, comment or closing, and no labels. `write` leaves guide.md and replies-N.txt in FOLDER.
 Readers add judged-N.csv, which `score` counts.
+
+To measure the reader, run `export` with the arguments of `write`, and import the results as readings.py says. `write`
+then finds FOLDER/readings.db, and shows the comment with the reader, the comment without it, and the model's draft.
 """
 
 import argparse
@@ -17,7 +20,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import readings
+
 from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.comment.drafted import MARKING, render_prose
 from rocm_triage.bot.comment.folding import visible_length
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
@@ -27,6 +33,7 @@ from rocm_triage.data.store.issues import delete_issue, iter_issues, save_issue
 
 FILE_CHARACTERS = 90_000
 CLASSES = ("solves", "helps", "noise", "wrong", "silent")
+TEXTS = {"class": "THE BOT", "without": "THE BOT WITHOUT THE READER", "draft": "THE MODEL'S DRAFT"}  # by their columns
 GUIDE = """# Judging first replies
 Read each issue, the bot's comment and the real thread. Write judged-N.csv for replies-N.txt, with a row for each issue:
 
@@ -43,11 +50,21 @@ ref,is_bug,class,cure_known,cure_named
 - cure_known: yes if the real thread shows the cure; else no.
 - cure_named: yes if the comment names that cure; else no.
 """
+READER_GUIDE = """
+## With the reader
+Each issue has three texts. `class` and `cure_named` are about THE BOT. Add two columns, with the same five classes:
+
+ref,is_bug,class,cure_known,cure_named,without,draft
+
+- without: of THE BOT WITHOUT THE READER. Where that says "(the same)", repeat `class`.
+- draft: of THE MODEL'S DRAFT by itself. A diagnosis that the thread contradicts is wrong, however it is hedged.
+"""
 
 
-def replay(source, since, until, repo):
-    """Each issue with its real thread, its triage and its comment."""
-    db, config = open_store(None), Config()
+def replay(db, options):
+    """Each issue that is to be judged: with its real thread, as it was filed, and its triage. `db` starts empty."""
+    since, until = (datetime.fromisoformat(each).replace(tzinfo=UTC) for each in (options.since, options.until))
+    source, repo, config = open_store(options.store, create=False), options.repo, Config()
     source.conn.backup(db.conn)  # with its index, so that only what changes is read again
     issues = [each for each in iter_issues(source) if each.created_at]
     growing = {}
@@ -70,7 +87,8 @@ def replay(source, since, until, repo):
         if issue.repo.lower() == repo.lower() and issue.comments:
             filed = replace(as_it_stood(issue, issue.created_at), labels=(), assignees=(), state="open")
             [triage] = classifier.triage([filed])
-            yield issue, triage, preview(filed, triage, config).comment
+            if not triage.internal and (triage.kind.label == "bug" or preview(filed, triage, config).comment):
+                yield issue, filed, triage
 
 
 def fold(text, most):
@@ -82,11 +100,15 @@ def fold(text, most):
     return text if len(text) <= most else f"{text[: most * 2 // 3]} […] {text[-most // 3 :]}"
 
 
-def page(issue, comment):
+def page(issue, texts):
     """A silent issue is folded harder: all that is asked of it is whether it is a bug with a known cure."""
-    seen = re.sub(r"<!--.*?-->\s*|<details>.*?</details>|(?<=\])\(https://\S*\)", "", comment or "(silent)", flags=re.S)
+    comment = any(texts.values())
     lines = [f"===== {issue.ref} {issue.created_at:%Y-%m-%d} {issue.title}", fold(issue.body, 2500 if comment else 500)]
-    lines += ["--- THE BOT", re.sub(r"\n+", "\n", seen.strip()), "--- THE REAL THREAD"]
+    for name, text in texts.items():
+        text = "(the same)" if text and name == "without" and text == texts["class"] else text or "(silent)"
+        seen = re.sub(r"<!--.*?-->\s*|<details>.*?</details>|(?<=\])\(https://\S*\)", "", text, flags=re.S)
+        lines += [f"--- {TEXTS[name]}", re.sub(r"\n+", "\n", seen.strip())]
+    lines.append("--- THE REAL THREAD")
     said = issue.comments if len(issue.comments) <= 14 else issue.comments[:6] + issue.comments[-8:]
     for each in said if comment else said[-5:]:
         who = "reporter" if each in issue.reporter_comments else "STAFF" if each.author.is_staff else "other"
@@ -94,20 +116,36 @@ def page(issue, comment):
     return "\n".join(lines) + "\n\n"
 
 
+def export(options):
+    db = open_store(None)
+    reader = readings.batch_reader(db, options.model)
+    asked = (readings.requests_for(reader, filed, triage) for _, filed, triage in replay(db, options))
+    readings.export([request for each in asked for request in each], options.folder)
+
+
 def write(options):
-    since, until = (datetime.fromisoformat(each).replace(tzinfo=UTC) for each in (options.since, options.until))
-    files, facts = [""], {}
-    for issue, triage, comment in replay(open_store(options.store, create=False), since, until, options.repo):
-        if not triage.internal and (triage.kind.label == "bug" or comment):
-            if len(files[-1]) > FILE_CHARACTERS:
-                files.append("")
-            files[-1] += page(issue, comment)
-            has_answer = bool(comment and triage.answer)
-            facts[issue.ref] = {"characters": visible_length(comment or ""), "answer": has_answer}
+    db, files, facts, path = open_store(None), [""], {}, options.folder / "readings.db"
+    imported = open_store(path) if path.exists() else None
+    for issue, filed, triage in replay(db, options):
+        texts, tokens = {"class": preview(filed, triage, Config()).comment}, None
+        if imported:
+            triage, tokens = readings.as_read(db, imported, filed, triage)
+            prose = triage.prose if triage.kind.label == "bug" else None
+            draft = prose and render_prose(prose).removeprefix(MARKING)
+            texts = {"class": preview(filed, triage, Config()).comment, "without": texts["class"], "draft": draft}
+        if len(files[-1]) > FILE_CHARACTERS:
+            files.append("")
+        files[-1] += page(issue, texts)
+        facts[issue.ref] = {
+            "characters": visible_length(texts["class"] or ""),
+            "answer": bool(texts["class"] and triage.answer),
+            "said": {name: bool(text) for name, text in texts.items()},
+            "tokens": tokens,
+        }
     options.folder.mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(files):
         (options.folder / f"replies-{number}.txt").write_text(text, encoding="utf-8")
-    (options.folder / "guide.md").write_text(GUIDE, encoding="utf-8")
+    (options.folder / "guide.md").write_text(GUIDE + READER_GUIDE * bool(imported), encoding="utf-8")
     (options.folder / "replayed.json").write_text(json.dumps(facts), encoding="utf-8")
     lengths = [each["characters"] for each in facts.values()]
     print(f"{len(facts)} issues in {len(files)} files; {sum(map(bool, lengths))} comments,", end=" ")
@@ -121,12 +159,11 @@ def score(options):
         with path.open(encoding="utf-8") as file:
             rows |= {row["ref"]: row for row in csv.DictReader(file)}
     for ref, row in rows.items():
-        if (
-            ref not in facts
-            or row["class"] not in CLASSES
-            or (row["class"] != "silent") != bool(facts[ref]["characters"])
-        ):
-            raise SystemExit(f"{ref}: the class {row['class']!r} does not fit what was replayed")
+        if ref not in facts:
+            raise SystemExit(f"{ref} was not replayed")
+        for name, was_said in facts[ref]["said"].items():
+            if row.get(name) not in CLASSES or (row[name] != "silent") != was_said:
+                raise SystemExit(f"{ref}: {row.get(name)!r} under {name} does not fit what was replayed")
     bugs = [row for row in rows.values() if row["is_bug"] == "yes"]
     counts = Counter(row["class"] for row in bugs)
     comments, useful = len(bugs) - counts["silent"], counts["solves"] + counts["helps"]
@@ -144,19 +181,42 @@ def score(options):
         ("known cures that the comment names", sum(row["cure_named"] == "yes" for row in cured), len(cured)),
     ]:
         print(f"{name:36}{part:4} of {whole:3}  {part / max(whole, 1):.0%}")
+    if any("draft" in each["said"] for each in facts.values()):
+        compare(bugs)
+        print(readings.describe_tokens([each["tokens"] for each in facts.values()]))
+
+
+def compare(bugs):
+    """A draft joins the comment, so the two together are wrong if either is, and else as good as the better."""
+    order = ("wrong", "solves", "helps", "noise", "silent")
+    columns = {
+        "the comment without the reader": [row["without"] for row in bugs],
+        "the comment with it": [row["class"] for row in bugs],
+        "the model's draft alone": [row["draft"] for row in bugs],
+        "the comment with every draft": [min(row["class"], row["draft"], key=order.index) for row in bugs],
+    }
+    for name, classes in columns.items():
+        counts = Counter(classes)
+        useful = (counts["solves"] + counts["helps"]) / max(len(bugs), 1)
+        wrong = counts["wrong"] / max(len(bugs) - counts["silent"], 1)
+        tally = ", ".join(f"{counts[each]} {each}" for each in CLASSES)
+        print(f"{name:32}{tally}; of use to {useful:.0%} of bugs; {wrong:.0%} of those written are wrong")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    writing, scoring = commands.add_parser("write"), commands.add_parser("score")
-    writing.add_argument("store", type=Path)
-    for command, run in [(writing, write), (scoring, score)]:
-        command.add_argument("folder", type=Path)
+    for run in (export, write, score):
+        command = commands.add_parser(run.__name__)
         command.set_defaults(run=run)
-    writing.add_argument("--since", required=True)
-    writing.add_argument("--until", required=True)
-    writing.add_argument("--repo", default="ROCm/ROCm")
+        if run is not score:
+            command.add_argument("store", type=Path)
+            command.add_argument("--since", required=True)
+            command.add_argument("--until", required=True)
+            command.add_argument("--repo", default="ROCm/ROCm")
+        if run is export:
+            readings.add_model_option(command)
+        command.add_argument("folder", type=Path)
     options = parser.parse_args()
     options.run(options)
 

@@ -153,10 +153,11 @@ def _rules_read(issue: Issue, triage: Triage) -> str:
     environment, day = triage.environment, issue.created_at and issue.created_at.date()
     gpus = ", ".join(" ".join(filter(None, [gpu.name, gpu.gfx])) for gpu in environment.gpus if gpu.failing)
     facts = {"gpu": gpus, "rocm": value_of(environment.rocm), "os": value_of(environment.os)}
+    read = "; ".join(f"{name} {value or 'unknown'}" for name, value in facts.items())
     newest = newest_release(day) if day else None
     lines = [
         f"Filed on {day}, when the newest release was {newest.version}." if newest else "",
-        f"The rules read: {'; '.join(f'{name} {value or None}' for name, value in facts.items())}.",
+        f"The rules read: {read}.",
         "A reproducer is wanted." if wants_reproducer(triage) else "No reproducer is wanted.",
     ]
     return "\n".join(filter(None, lines))
@@ -197,7 +198,8 @@ def _support(environment: Environment, day: date | None) -> str:
         entry = support_status(gpu, rocm, system) if rocm else None
         release = find_release(first_supporting_release(gpu, system) or "")
         is_out = release and not (day and release.date and release.date > day)
-        first = f"the oldest release in our copy that supports it is {release.version}" if release and is_out else ""
         status = f"{entry.status} in ROCm {rocm}" if entry else "not stated for the reported release"
-        sentences.append(f"{gpu.name or gpu.gfx} on {platform}: {status}; {first or 'no release lists it'}.")
+        if not (entry and entry.status in {"supported", "deprecated"}):
+            status += f"; ROCm {release.version} supports it" if release and is_out else "; no release supports it yet"
+        sentences.append(f"{gpu.name or gpu.gfx} on {platform}: {status}.")
     return " ".join(sentences)

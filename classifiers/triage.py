@@ -24,6 +24,7 @@ from rocm_triage.data.redaction import redact_issue
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.tables.catalogue import KnownFailure
+from rocm_triage.data.types.incidents import Incident
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Prediction, Signature, Triage
 
@@ -36,6 +37,7 @@ def triage_issues(
     stored: StoredIssues | None,
     failures: Callable[[Issue], Mapping[str, KnownFailure]] | None = None,
     is_complaint: Callable[[str], bool] = lambda ref: False,
+    incident_for: Callable[[Reading], Incident | None] | None = None,
 ) -> Iterator[Triage]:
     """In order. `own` is a model of the repository's own labels, and `failures` replace the catalogue's.
 
@@ -83,6 +85,7 @@ def triage_issues(
             install=install,
             related=related,
             answers=answers,
+            incident=incident_for(reading) if incident_for else None,
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
             attachments=text.issue.attachments,
             internal=bool(ci) or is_internal(reading, kind, area),

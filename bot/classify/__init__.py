@@ -44,9 +44,12 @@ class Classifier:
 
     @cached_property
     def kept_index(self) -> "KeptIndex | None":
+        from rocm_triage.bot.classify.incidents import KeptIncidents
         from rocm_triage.bot.classify.stored import KeptIndex
 
-        return KeptIndex(self.db, self.reader, self.config.encoder) if self.db else None
+        if not self.db:
+            return None
+        return KeptIndex(self.db, self.reader, self.config.encoder, KeptIncidents(self.db, self.config, self.reader))
 
     def triage(
         self, issues: Iterable[Issue], *, own_model: Path | None = None, related: bool = True
@@ -69,7 +72,8 @@ class Classifier:
         stored = self.kept_index.current() if related and self.db and self.kept_index else None
         failures = failures_in_force(self.db) if self.db else None
         originals, to_read = tee(issues)
-        triages = triage_issues(to_read, self.reader, model, own, stored, failures, self._is_complaint)
+        incident_for = self.kept_index.incidents.incident_for if stored and self.kept_index else None
+        triages = triage_issues(to_read, self.reader, model, own, stored, failures, self._is_complaint, incident_for)
         for triage, issue in zip(map(without_repeats, triages), originals, strict=True):
             yield triage if triage.scope.about_rocm and not triage.internal else self._overruled(issue, triage)
 
@@ -84,5 +88,5 @@ class Classifier:
         return replace(triage, scope=Scope()) if repository and is_claimed(repository, issue, triage.scope) else triage
 
     def index(self, progress: Callable[[int, int], None] | None = None) -> int:
-        """Index the store's new and changed issues, calling `progress(done, total)`. Gives how many there were."""
+        """Index and group the new and changed issues, calling `progress(done, total)`. Gives how many there were."""
         return self.kept_index.write_entries(progress) if self.kept_index else 0

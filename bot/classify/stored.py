@@ -1,4 +1,4 @@
-"""Keeps the index of related issues in step with the store, whoever writes to that."""
+"""Keeps the index of related issues, and the incidents, in step with the store, whoever writes to that."""
 
 import logging
 from collections.abc import Callable
@@ -9,12 +9,13 @@ from itertools import islice
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify.encoders import load_encoder
+from rocm_triage.bot.classify.incidents import KeptIncidents
 from rocm_triage.classifiers.endings import stated_ending
 from rocm_triage.classifiers.reading import IssueReader
 from rocm_triage.classifiers.related.entries import VERSION, make_entry
 from rocm_triage.classifiers.related.index import Index
 from rocm_triage.classifiers.related.ranking import StoredIssues
-from rocm_triage.data.store import similarity
+from rocm_triage.data.store import similarity, transaction
 from rocm_triage.data.store.answers import load_found_answer
 from rocm_triage.data.store.issues import load_issue, load_title
 from rocm_triage.data.store.objections import load_weights
@@ -29,8 +30,8 @@ log = logging.getLogger(__name__)
 
 
 class KeptIndex:
-    def __init__(self, db: Database, reader: IssueReader, encoder: str) -> None:
-        self._db, self._reader, self._encoder = db, reader, encoder
+    def __init__(self, db: Database, reader: IssueReader, encoder: str, incidents: KeptIncidents) -> None:
+        self._db, self._reader, self._encoder, self.incidents = db, reader, encoder, incidents
         self._index: Index | None = None
         self._seen = 0  # the last change that the index has taken in
 
@@ -63,13 +64,17 @@ class KeptIndex:
             refs = similarity.stale_refs(db, VERSION, since)
         if len(refs) > _BATCH and not progress:
             log.warning("indexing %d stored issues first; this happens once", len(refs))
-        entries = map(make_entry, self._reader.read(filter(None, (load_issue(db, ref) for ref in refs))))
+        readings = self._reader.read(filter(None, (load_issue(db, ref) for ref in refs)))
+        entries = ((make_entry(each), self.incidents.sight(each)) for each in readings)
         done = 0
         while batch := list(islice(entries, _BATCH)):
-            similarity.save_entries(db, batch, read_after=last)
+            with transaction(db):
+                saved = similarity.save_entries(db, (entry for entry, _ in batch), read_after=last)
+                self.incidents.save([sighting for _, sighting in batch if sighting.facts.ref in saved])
             done += len(batch)
             if progress:
                 progress(done, len(refs))
+        self.incidents.settle()
         return done
 
 

@@ -27,6 +27,7 @@ COMMANDS = {
         "search": "Find stored issues by their words.",
         "today": "List what needs a person, most urgent first, with the reason and an owner.",
         "snooze": "Take an issue off that list until there is news, or for a while.",
+        "incidents": "List the groups of issues that share one fault, and merge or split them.",
         "waiting": "List who is waiting on the maintainers, oldest first.",
         "drafts": "Read, approve, edit or reject the comments that wait, and trust a kind of comment.",
         "label": "Correct an issue's label.",
@@ -73,7 +74,7 @@ def load_command(name: str, summary: str | None) -> Any:
     module = importlib.import_module(f"{__package__}.{_MODULES.get(name, name)}")
     command, app = getattr(module, "command", None) or getattr(module, name), typer.Typer()
     if isinstance(command, typer.Typer):
-        app.add_typer(command, name=name, help=summary, no_args_is_help=True)
+        app.add_typer(command, name=name, help=summary, no_args_is_help=not command.registered_callback)
     else:
         app.command(name, context_settings=getattr(module, "CONTEXT", None))(command)
     return typer.main.get_group(app).commands[name]

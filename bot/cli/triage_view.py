@@ -35,6 +35,8 @@ def show_issue(issue: Issue, triage: Triage, preview: Preview) -> None:
         rows.append(("missing", ", ".join(fact.id for fact in triage.missing), ""))
     if triage.reproducer:
         rows.append(("reproducer", triage.reproducer.language, f"sha256 {triage.reproducer.sha256}"))
+    if incident := triage.incident:
+        rows.append(("incident", incident.id, f"{incident.state}, {len(incident.members)} reports: {incident.title}"))
     rows += [("related", each.ref, f"{each.score:.2f} {each.title}") for each in triage.related]
     rows += [
         ("answer", a.resolution.ref, f"{a.confidence:.2f} {a.withheld or a.resolution.kind}") for a in triage.answers

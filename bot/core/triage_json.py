@@ -38,6 +38,7 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
         "rerun": triage.rerun,
         "related": [_related(each, preview) for each in triage.related],
         "answers": [_answer(each, preview) for each in triage.answers],
+        "incident": triage.incident.id if triage.incident else None,
         "attachments": [{"name": each.name, "kind": each.kind, "problem": each.problem} for each in triage.attachments],
         "reading": _second_reading(triage.reading) if triage.reading else None,
         "labels": preview.labels,

@@ -9,6 +9,7 @@ from dataclasses import replace
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.classify.incident_posts import tie_posts
 from rocm_triage.classifiers.intent import PostTriage, read_intent, triage_posts
 from rocm_triage.classifiers.intent.model import readable
 from rocm_triage.data.errors import TriageError
@@ -37,6 +38,7 @@ def classify_posts(
     for done, thread in enumerate(threads, 1):
         classify_thread(db, classifier, thread)
         progress(done, len(threads))
+    tie_posts(db)
     return len(threads)
 
 

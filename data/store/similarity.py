@@ -102,8 +102,9 @@ def stale_refs(db: Database, version: int, since: int | None = None, *, without_
     return [ref for (ref,) in db.execute(sql, [version, not without_vector])]
 
 
-def save_entries(db: Database, entries: Iterable[tuple[Entry, CommentWords]], read_after: int) -> None:
-    """Leaves out the issues that were changed or deleted after the change `read_after`."""
+def save_entries(db: Database, entries: Iterable[tuple[Entry, CommentWords]], read_after: int) -> set[str]:
+    """Leaves out the issues that were changed or deleted after the change `read_after`. Gives the others' refs."""
+    saved = set()
     with transaction(db):
         for entry, comments in entries:
             changed = db.execute(
@@ -112,6 +113,8 @@ def save_entries(db: Database, entries: Iterable[tuple[Entry, CommentWords]], re
             if not changed.fetchone():
                 db.execute(f"REPLACE INTO similarity VALUES ({', '.join('?' * len(entry))})", entry)
                 db.execute("REPLACE INTO similarity_threads VALUES (?, ?, ?)", [entry.ref, *comments])
+                saved.add(entry.ref)
+    return saved
 
 
 def fingerprint(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.ci import CiFailure, SameError
 from rocm_triage.data.types.environment import Environment
+from rocm_triage.data.types.incidents import Incident
 from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.issues import Attachment
 from rocm_triage.data.types.supplies import Supplies
@@ -126,6 +127,7 @@ class Triage:
     install: Install | None = None  # set where an install, or the first use of what it installed, is what fails
     related: tuple[Related, ...] = ()
     answers: tuple[Answer, ...] = ()  # from earlier issues, the best first
+    incident: Incident | None = None  # with its private members too: `only` leaves those out
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
     attachments: tuple[Attachment, ...] = ()  # redacted
     internal: bool = False  # a notice, a task or a CI failure: no complaint

@@ -1,0 +1,160 @@
+"""Keeps the incidents in step with the store. Each new or changed issue is placed by itself; nothing is regrouped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+
+from sqlite_utils import Database
+
+from rocm_triage.bot.config import Config
+from rocm_triage.classifiers.answers.extraction import find_resolution
+from rocm_triage.classifiers.endings import stated_ending
+from rocm_triage.classifiers.incidents.describing import Fix, Thread, choose_lead, judge_state, name_faults
+from rocm_triage.classifiers.incidents.faults import fault_kind
+from rocm_triage.classifiers.incidents.grouping import LEAVES_AT, SHORTLIST, Comparer
+from rocm_triage.classifiers.incidents.model import Counts, bundled_model, count, unpack_counts
+from rocm_triage.classifiers.incidents.pairs import Weighed, clues, weigh
+from rocm_triage.classifiers.incidents.traits import Traits, read_traits, unpack_traits
+from rocm_triage.classifiers.labelling.model import load_model
+from rocm_triage.classifiers.reading import IssueReader, Reading
+from rocm_triage.data.store import incident_upkeep as upkeep
+from rocm_triage.data.store import traits as stored
+from rocm_triage.data.store import transaction
+from rocm_triage.data.store.corrections import load_corrections
+from rocm_triage.data.store.incidents import incident_of, issue_refs, latest_seen, save_state
+from rocm_triage.data.store.issues import is_stored, load_issue
+from rocm_triage.data.store.repositories import load_trackers
+from rocm_triage.data.store.runs import load_runs
+from rocm_triage.data.times import now
+from rocm_triage.data.types.incidents import Incident
+from rocm_triage.data.types.issues import Issue
+from rocm_triage.data.types.triage import Prediction
+
+_AT_ONCE = 100  # in one transaction: few enough that another writer is not kept waiting
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """An issue as the grouping sees it."""
+
+    facts: stored.Facts
+    traits: Traits
+
+
+@dataclass(frozen=True)
+class KeptIncidents:
+    db: Database
+    config: Config
+    reader: IssueReader
+
+    def sight(self, reading: Reading) -> Sighting:
+        db, issue, model = self.db, reading.issue, load_model(self.config.model)
+        kind, area, _ = model.predict(self.reader.with_encoder(reading, model.card.encoder)).values()
+        corrected = {each.field: each.right for each in load_corrections(db, ref=issue.ref)}
+        if right := corrected.get("kind"):
+            kind = Prediction(right, 1, applied=True)
+        fault = fault_kind(reading, kind, is_complaint="internal" in corrected)
+        earlier = load_traits(db, issue.ref)
+        seen_at = issue.created_at or (earlier.seen_at if earlier else min(now(), latest_seen(db)))
+        traits = read_traits(reading, load_trackers(db), seen_at, area.label, is_ci=fault == "ci")
+        traits = traits.also_known_as(earlier.keys if earlier else ())
+        return Sighting(stored.Facts(issue.ref, fault, seen_at, traits.gpus, traits.release, *traits.packed()), traits)
+
+    def save(self, sightings: Sequence[Sighting]) -> None:
+        """Call it in the transaction that saves their entries in the index."""
+        if new := [each for each in sightings if not stored.load_traits(self.db, each.facts.ref)]:
+            counts = unpack_counts(stored.load_counts(self.db))
+            for each in new:
+                count(counts, each.traits)
+            stored.save_counts(self.db, counts.tobytes())
+        for each in sightings:
+            stored.save_facts(self.db, each.facts)
+
+    def settle(self) -> None:
+        """Place the issues that were saved, and describe the incidents that changed."""
+        db = self.db
+        while stored.unplaced(db, 1):
+            with transaction(db):
+                comparer = _comparer(db, unpack_counts(stored.load_counts(db)))
+                for ref, is_fault in stored.unplaced(db, _AT_ONCE):
+                    _place(db, comparer, ref, is_fault=is_fault)
+        describe_stale(db)
+
+    def incident_for(self, reading: Reading) -> Incident | None:
+        """Of a stored issue its own, and of any other the one that it would join."""
+        db = self.db
+        if is_stored(db, reading.issue.ref):
+            return incident_of(db, reading.issue.ref)
+        if not (sighting := self.sight(reading)).facts.kind:
+            return None
+        counts = unpack_counts(stored.load_counts(db))
+        one = weigh(sighting.traits, bundled_model(), counts)
+        shortlist = stored.sharing_clues(db, clues(one), int(one.traits.opened), SHORTLIST)
+        match = _comparer(db, counts).group_to_join(one, (), shortlist)
+        return incident_of(db, match.ref) if match else None
+
+
+def load_traits(db: Database, ref: str) -> Traits | None:
+    packed = stored.load_traits(db, ref)
+    return unpack_traits(*packed) if packed else None
+
+
+def describe_stale(db: Database) -> None:
+    """Also after a person's merge or split."""
+    while upkeep.stale_ids(db, 1):
+        with transaction(db):
+            for incident_id in upkeep.stale_ids(db, _AT_ONCE // 10):
+                _describe(db, incident_id)
+
+
+def _comparer(db: Database, counts: Counts) -> Comparer:
+    @lru_cache(maxsize=1000)
+    def weighed(ref: str) -> Weighed | None:
+        traits = load_traits(db, ref)
+        return weigh(traits, bundled_model(), counts) if traits else None
+
+    return Comparer(bundled_model(), weighed, partial(upkeep.companions, db))
+
+
+def _place(db: Database, comparer: Comparer, ref: str, *, is_fault: bool) -> None:
+    one = comparer.weighed(ref) if is_fault else None
+    if not one:
+        stored.file_under(db, ref, 0, ())
+        upkeep.leave(db, ref)
+        return
+
+    def others() -> list[str]:
+        return [each for each in upkeep.companions(db, ref) if each != ref]
+
+    if (likest := comparer.likest(one, others())) and likest[0].chance < LEAVES_AT:
+        upkeep.leave(db, ref)  # it was rewritten
+    own_clues, day = clues(one), int(one.traits.opened)
+    shortlist = [each for each in stored.sharing_clues(db, own_clues, day, SHORTLIST) if each != ref]
+    while match := comparer.group_to_join(one, own := others(), shortlist, upkeep.parted_from(db, [ref, *own])):
+        upkeep.join(db, ref, match.ref, match.why)
+    stored.file_under(db, ref, day, own_clues)
+
+
+def _describe(db: Database, incident_id: str) -> None:
+    found = ((load_issue(db, ref), load_traits(db, ref)) for ref in issue_refs(db, incident_id))
+    threads = [_thread(db, issue, traits) for issue, traits in found if issue and traits]
+    if not threads:
+        upkeep.save_description(db, incident_id, {}, "", "")
+        return
+    chosen = upkeep.chosen_lead(db, incident_id)
+    lead = next((each for each in threads if each.issue.ref == chosen), None) or choose_lead(threads)
+    save_state(db, incident_id, *judge_state(lead, threads))
+    upkeep.save_description(db, incident_id, *name_faults(threads), lead.issue.ref)
+
+
+def _thread(db: Database, issue: Issue, traits: Traits) -> Thread:
+    """Being closed is no evidence of a fix. A run, a maintainer's correction or the thread's words are."""
+    if issue.state == "open":
+        return Thread(issue, traits)
+    ending = stated_ending(db, issue)
+    thread = Thread(issue, traits, is_duplicate=ending == "duplicate")
+    verified = next((run.fixed_in for run in reversed(load_runs(db, issue.ref)) if run.fixed_in), None)
+    if not (verified or ending == "fixed") or not (closed_at := issue.closed_at or issue.updated_at):
+        return thread
+    said = resolution.fixed_in if not verified and (resolution := find_resolution(issue)) else None
+    return replace(thread, fix=Fix(closed_at, verified.removeprefix("ROCm ") if verified else said))

@@ -1,0 +1,1 @@
+"""Which issues share one underlying fault."""

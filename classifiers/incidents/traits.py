@@ -1,0 +1,125 @@
+"""All that is compared of an issue, worked out once and kept in the store."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from rocm_triage.classifiers.ci.facts import failed_tests
+from rocm_triage.classifiers.ci.same_error import ANY_JOBS, is_specific
+from rocm_triage.classifiers.failures.matching import match_failures
+from rocm_triage.classifiers.incidents.links import read_links
+from rocm_triage.classifiers.models.encoder import pack_vector, unpack_vector
+from rocm_triage.classifiers.models.features import Floats, Terms, hash_terms
+from rocm_triage.classifiers.reading import Reading
+from rocm_triage.classifiers.related.entries import BUCKETS, tokens
+from rocm_triage.classifiers.related.sameness import profile_of
+from rocm_triage.data.redaction import redact
+from rocm_triage.data.tables.trackers import Trackers
+from rocm_triage.data.types.environment import value_of
+
+# A GPU, a version or a number says where a fault was seen, and not what it is.
+_CIRCUMSTANCE = re.compile(r"\bgfx[\w-]++|(?<![\w.])(?:rocm|v|rx|mi|w|r)?-?\d[\w.+]*+", re.I)
+_NOT_SAID = re.compile(r"```.{0,3000}?```|^>[^\n]*+|https?://\S++|@\S++", re.S | re.M)
+_DIAGNOSIS_CHARACTERS = 4_000
+_MOST_TESTS = 20
+_TEST_PARAMETERS = re.compile(r"\[.*|/\d+$")
+_OF_A_TEST = "test failed: "
+
+
+@dataclass(frozen=True)
+class Traits:
+    opened: float  # in days since 1970
+    title: str  # untrusted, like the errors and the tests
+    errors: list[str]  # the signatures that have few causes, most telling first
+    common_errors: list[str]
+    tests: list[str]
+    known_failures: list[str]  # those with a remedy, and so with one cause
+    gpus: list[str]
+    release: str | None
+    platform: str | None
+    area: str
+    reporter: int | None  # a hash
+    is_ci: bool
+    keys: list[str]  # by which others link it: `Trackers.key` of each ref that it has had
+    links: dict[str, float]  # the keys of the issues that its thread links, and how pointedly
+    same_as: list[str]  # those of them that a maintainer or its reporter calls the same
+    bags: Mapping[str, Terms] = field(compare=False)
+    vector: Floats | None = field(compare=False)
+
+    @property
+    def seen_at(self) -> datetime:
+        return datetime.fromtimestamp(round(self.opened * 86_400), UTC)
+
+    def packed(self) -> tuple[str, bytes | None]:
+        bags = {name: terms.tobytes().hex() for name, terms in self.bags.items()}
+        text = json.dumps(vars(self) | {"bags": bags, "vector": None})
+        return text, None if self.vector is None else pack_vector(self.vector)
+
+    def also_known_as(self, keys: Iterable[str]) -> "Traits":
+        """Links to a transferred issue go on naming its old place."""
+        return replace(self, keys=sorted({*self.keys, *keys}))
+
+
+def unpack_traits(text: str, vector: bytes | None) -> Traits:
+    fields = json.loads(text)
+    bags = {name: np.frombuffer(bytes.fromhex(terms), np.uint32) for name, terms in fields["bags"].items()}
+    return Traits(**fields | {"bags": bags, "vector": unpack_vector(vector) if vector else None})
+
+
+def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: str, *, is_ci: bool) -> Traits:
+    issue, digest, environment, profile = reading.issue, reading.digest, reading.environment, profile_of(reading)
+    of_tests = [each.text for each in reading.signatures if each.text.startswith(_OF_A_TEST)]
+    others = [each for each in reading.signatures if each.text not in of_tests and not ANY_JOBS.search(each.text)]
+    errors = [redact(each.text) for each in others if is_specific(each)]
+    common = [redact(each.text) for each in others if not is_specific(each)]
+    named = [_TEST_PARAMETERS.sub("", each) for each in failed_tests(reading.text.as_filed)]
+    tests = [redact(each) for each in dict.fromkeys(named)][:_MOST_TESTS]
+    tests = tests or [each.removeprefix(_OF_A_TEST) for each in of_tests]
+    replies = "\n".join(each.body[:3_000] for each in issue.comments if each.author.is_staff and not each.is_automated)
+    links, same_as = read_links(issue, trackers)
+    bags = {
+        "words": fault_words(f"{digest.title}\n{digest.prose}\n{digest.errors}\n{digest.code}"),
+        "title": fault_words(digest.title),
+        "log": fault_words(profile.error_lines),
+        "diagnosis": fault_words(_NOT_SAID.sub(" ", replies[: 4 * _DIAGNOSIS_CHARACTERS])[:_DIAGNOSIS_CHARACTERS]),
+        "errors": marks("error", errors),
+        "common errors": marks("error", common),
+        "tests": marks("test", (each.rpartition("::")[2] for each in tests)),
+    }
+    return Traits(
+        opened=seen_at.timestamp() / 86_400,
+        title=redact(_as_written(reading)),
+        errors=errors,
+        common_errors=common,
+        tests=tests,
+        known_failures=[each.id for each in match_failures(reading.text.as_filed, environment) if each.remedy],
+        gpus=list(environment.gfx),
+        release=value_of(environment.rocm),
+        platform=profile.platform,
+        area=area,
+        reporter=None if issue.author.login == "ghost" else int(hash_terms([issue.author.login.lower()])[0]),
+        is_ci=is_ci,
+        keys=[trackers.key(issue.ref)],
+        links=links,
+        same_as=same_as,
+        bags=bags,
+        vector=reading.vector,
+    )
+
+
+def fault_words(text: str) -> Terms:
+    return tokens(_CIRCUMSTANCE.sub(" ", text))
+
+
+def marks(sort: str, texts: Iterable[str]) -> Terms:
+    """Whole texts as terms, beside the words."""
+    return np.unique(hash_terms(f"{sort} {each}" for each in texts) % np.uint32(BUCKETS))
+
+
+def _as_written(reading: Reading) -> str:
+    title = re.sub(r"^\W*(?:issue|bug|documentation|feature)\]:?", "", reading.issue.title[:300], flags=re.I)
+    return " ".join(title.split())

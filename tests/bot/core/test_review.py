@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.comment import render
 from rocm_triage.bot.core import review
 from rocm_triage.bot.core.reconcile import reconcile
@@ -201,16 +202,16 @@ def test_one_persons_edit_is_neither_overwritten_nor_approved_unread(db, bot, re
     assert (load_draft(db, ref).text, load_draft(db, ref).state) == (OWN, "waiting")
 
 
-def test_an_edit_made_while_the_core_decides_is_not_lost(hub, db, bot, ref):
+def test_an_edit_made_while_the_core_decides_is_not_lost(hub, bot, ref, monkeypatch):
     hub.edit_issue(ref, body=crash_issue(gpu="Radeon RX 7900 XTX")[1])
-    triage, edits = bot.classifier.triage, [OWN]
+    triage, edits = Classifier.triage, [OWN]
 
     def slowly(*issues, **options):
         if edits:
             act(review.edit, bot, ref, edits.pop())
         return triage(*issues, **options)
 
-    bot.classifier.triage = slowly
+    monkeypatch.setattr(Classifier, "triage", slowly)
     assert reconcile(bot, ref).waiting.text == OWN
 
 

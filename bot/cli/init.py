@@ -54,9 +54,7 @@ def command(
         advice = f'set mode = "review" in {path}: `serve` then applies labels, and each comment waits for approval'
         out.print(f"next    when the drafts look right, {advice}", soft_wrap=True)
     elif config.mode == "review" and (workflows or _action_in_use()):
-        out.print(
-            "note    in review mode the Action only applies labels; `serve` posts approved drafts", soft_wrap=True
-        )
+        out.print("note    in review mode the Action only labels; `serve` posts approved drafts", soft_wrap=True)
     if workflows:
         owner = config.handled[0].name.partition("/")[0] if config.handled else "OWNER"
         action = action or f"{owner}/rocm-triage@v{version('rocm-triage')}"

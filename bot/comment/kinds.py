@@ -33,7 +33,7 @@ KINDS = {
 }
 
 _KIND_OF_PART = {part: name for name, kind in KINDS.items() for part in kind.parts}
-_UNSPOKEN = re.compile(r"<!--[^\n]*?-->|<summary>[^\n]*?</summary>|</?(?:details|sub)>|^- \[[ xX]\] ", re.M)
+_UNSPOKEN = re.compile(r"<!--[^\n]*?-->|<summary>[^\n]*?</summary>|</?(?:details|sub)>|^- \[[ xX]\] |^`{3,}$", re.M)
 _BREAK = re.compile(r"\n|(?<=\.) ")
 
 

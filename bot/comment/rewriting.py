@@ -4,15 +4,18 @@ import re
 
 from rocm_triage.bot.comment import markers
 from rocm_triage.bot.comment.answers import read_shown
+from rocm_triage.bot.comment.drafted import MARKING
 from rocm_triage.bot.comment.edits import NOT_OURS
+from rocm_triage.bot.comment.kinds import sentences
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.redaction import redact
 from rocm_triage.data.store.drafts import split_body, text_of
 from rocm_triage.data.text import clean_text
 
 MOST_CHARACTERS = 44_000  # GitHub takes 65,536, and a run's result may join it
+_OWN_WORDS = 5  # anyone might write a shorter sentence
 
-_HIDDEN = re.compile(r"<!-- (?:rocm-triage|(?:runs|written|answer|quoted|shows|box)\b)[^\n]*?-->")
+_HIDDEN = re.compile(r"<!-- (?:rocm-triage|(?:runs|written|answer|drafted|quoted|shows|box)\b)[^\n]*?-->")
 # A box's line, and for one that approves code, all that shows the code.
 _BOX = re.compile(r"(?m)^[^\n]*<!-- box [0-9]+ (?:suite -->$|(?P<hash>[0-9a-f]{64}) -->(?s:.*?)approve=(?P=hash))")
 
@@ -44,6 +47,8 @@ def _check(text: str, known: str) -> None:
         raise InputError(f"the text has {len(text):,} characters, and a comment may have {MOST_CHARACTERS:,}")
     if redact(text) != text and (redact(known) == known or redact(own := _added(text, known)) != own):
         raise InputError("the text holds something that looks like a credential; take that out")
+    if MARKING not in text and any(each in text for each in _models_sentences(known)):
+        raise InputError(f"keep the line {MARKING} while the text has the model's sentences")
     # A tick in the bot's own comment starts a run, and approves the code that stands below it.
     rest = text
     for box in _BOX.finditer(known):
@@ -54,6 +59,11 @@ def _check(text: str, known: str) -> None:
         raise InputError(f"only the bot writes hidden lines such as {forged[0][:40]!r}")
     if broken := [each for each in _HIDDEN.findall(text) if each.startswith("<!-- quoted") and text.count(each) != 2]:
         raise InputError(f"keep both {broken[0]} lines around the quotation, so that the bot can take it back")
+
+
+def _models_sentences(known: str) -> set[str]:
+    quoted = re.findall(rf"(?m)^{re.escape(MARKING)}\n\n> (.*)", known)
+    return {each for each in sentences("\n".join(quoted)) if len(each.split()) >= _OWN_WORDS}
 
 
 def _added(text: str, known: str) -> str:

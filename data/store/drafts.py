@@ -32,7 +32,7 @@ MIGRATIONS = {
 State = Literal["preview", "waiting", "approved", "rejected", "posted", "dropped"]
 Verdict = Literal["unchanged", "edited", "rejected"]
 
-_OPENING = re.compile(r"(?:<!-- (?:rocm-triage|(?:runs|written|answer) [^\n]*) -->\n)*")
+_OPENING = re.compile(r"(?:<!-- (?:rocm-triage|(?:runs|written|answer|drafted) [^\n]*) -->\n)*")
 _CLOSING = re.compile(r"\n\n<!-- shows[^\n]* -->\Z|\Z")
 _ROUND = re.compile(r"<!-- box [0-9]+ ")
 

@@ -52,6 +52,15 @@ def test_with_no_configuration_it_only_drafts_into_the_summary(hub, action, tmp_
     assert "gfx90a" in summary and "Automated triage" in summary and "Automated triage" not in out
 
 
+def test_in_review_mode_it_labels_and_says_that_it_cannot_post(hub, action, tmp_path):
+    write_config(tmp_path, mode="review")
+    ref = hub.open_issue(REPO, *crash_issue())
+    code, _, err = action()
+    assert (code, hub.comments(ref)) == (0, []) and "gfx90a" in hub.labels(ref)
+    assert "nobody can approve its drafts" in err
+    assert "which the Action cannot post\n\n**Automated triage" in (tmp_path / "summary.md").read_text()
+
+
 def test_a_lost_cache_repeats_nothing_and_undoes_nothing(hub, action, tmp_path):
     write_config(tmp_path)
     ref = hub.open_issue(REPO, *crash_issue())

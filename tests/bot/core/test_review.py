@@ -7,6 +7,7 @@ import pytest
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.comment import render
+from rocm_triage.bot.comment.drafted import MARKING
 from rocm_triage.bot.core import review
 from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.core.stored_drafts import draft_of, fill_queue
@@ -16,12 +17,14 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store, store_path
 from rocm_triage.data.store.deeds import load_deeds
 from rocm_triage.data.store.drafts import list_drafts, load_draft, text_of
+from rocm_triage.data.types.triage import Prose, SecondReading
 from support.answered import CURE, FIRST, SECOND, THANKS
 from support.bot_setup import LABELS, REPO, HeldRunner, crash_issue, make_bot
 from support.fake_github import APP_BOT
 from support.github_routes import ISSUE
 from support.serving import Service
 
+GUESS = "The matrix may be freed before the kernel ends."
 OWN = "Please try ROCm 7.2, and tell us how it goes."
 
 
@@ -260,6 +263,28 @@ def test_a_comment_goes_by_itself_only_when_all_its_kinds_are_trusted(hub, db, b
 def test_what_cannot_be_trusted(db, kind, reason):
     with pytest.raises(InputError, match=reason):
         review.trust(db, kind, "ann")
+
+
+@pytest.fixture
+def with_prose(monkeypatch):
+    triage, prose = Classifier.triage, Prose("diagnosis", GUESS, "crashes every time")
+
+    def read(*issues, **options):
+        return (replace(each, reading=SecondReading(model="m", prose=prose)) for each in triage(*issues, **options))
+
+    monkeypatch.setattr(Classifier, "triage", read)
+
+
+def test_a_models_words_wait_in_live_mode_and_stay_marked(hub, db, bot, with_prose):
+    bot, ref = in_mode(bot, "live"), hub.open_issue(REPO, *crash_issue())
+    draft = reconcile(bot, ref).waiting
+    assert draft.kinds == ["model"] and [GUESS in each for each in said(hub, ref)] == [False]
+    assert reconcile(bot, ref).writes == [] and "<!-- drafted" not in draft.text
+    with pytest.raises(InputError, match="keep the line"):
+        act(review.approve, bot, ref, draft.text.replace(MARKING, ""))
+    post(bot, ref)
+    assert [f"{MARKING}\n\n> {GUESS}" in each for each in said(hub, ref)] == [True]
+    assert reconcile(bot, ref).writes == [] and list_drafts(db) == []
 
 
 def test_the_record_counts_each_verdict(hub, db, bot):

@@ -54,7 +54,7 @@ def test_with_no_configuration_it_only_drafts_into_the_summary(hub, action, tmp_
 
 def test_in_review_mode_it_labels_and_says_that_it_cannot_post(hub, action, tmp_path):
     write_config(tmp_path, mode="review")
-    ref = hub.open_issue(REPO, *crash_issue())
+    ref = hub.open_issue(REPO, *crash_issue(rocm=""))
     code, _, err = action()
     assert (code, hub.comments(ref)) == (0, []) and "gfx90a" in hub.labels(ref)
     assert "nobody can approve its drafts" in err

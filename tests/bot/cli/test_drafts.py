@@ -8,8 +8,10 @@ import pytest
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.deeds import load_deeds
 from rocm_triage.data.store.drafts import list_drafts, load_draft, text_of
-from support.bot_setup import LABELS, REPO, crash_issue
+from rocm_triage.data.store.health import load_pulse
+from support.bot_setup import LABELS, REPO
 from support.fake_actions import REPOSITORY, Actions
+from support.reviewing import vague_issue
 from support.serving import Server, actions_runner, write_config
 from support.testbed import wait_for
 
@@ -20,11 +22,16 @@ def ref(hub, cli, tmp_path, monkeypatch):
     write_config(tmp_path, mode="review", app_id=hub.APP_ID, more=actions_runner(REPOSITORY))
     for name, value in hub.environment(app=True).items():
         monkeypatch.setenv(name, value)
-    return hub.open_issue(REPO, *crash_issue())
+    return hub.open_issue(REPO, *vague_issue())
 
 
 def shown(cli, ref):
     return json.loads(cli("drafts", "show", ref, "--json")[1])
+
+
+def has_pulse(server):
+    with open_store(server.db_path) as db:
+        return load_pulse(db)
 
 
 def test_one_off_commands_draft_approve_and_post(hub, cli, ref):
@@ -70,7 +77,7 @@ def test_label_and_run_reach_github_on_the_next_pass(hub, cli, ref):
 
 
 def test_an_imported_store_lists_drafts_with_no_configuration(cli):
-    title, body = crash_issue()
+    title, body = vague_issue()
     record = {"html_url": "https://github.com/a/b/issues/1", "title": title, "body": body}
     Path("issues.json").write_text(json.dumps([record | {"state": "open", "created_at": "2025-01-02T00:00:00Z"}]))
     cli("import", "issues.json")
@@ -94,7 +101,7 @@ def test_a_server_that_is_killed_around_the_post_makes_it_once(hub, cli, ref, tm
         hooks.append(kill)
         with Server(tmp_path, hub.environment(app=True)) as server:
             if hooks is hub.before_write:  # while the server holds the store
-                server.wait_until_idle()
+                server.wait_for(lambda: has_pulse(server), "the worker")
                 assert "No server" not in cli("drafts", "approve", ref, draft["code"])[1]
             wait_for(server.process.poll, "the kill", 90)
         hooks.clear()

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from getpass import getuser
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, get_args
 
 import typer
 from sqlite_utils import Database
@@ -12,28 +13,28 @@ from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, print_error, print_json, printable, progress
 from rocm_triage.bot.cli.inputs import read_inputs
+from rocm_triage.bot.cli.x_view import mention_json, mention_text
 from rocm_triage.bot.config import Config, XSettings
 from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.github.client import connect
-from rocm_triage.bot.markdown import one_line
+from rocm_triage.bot.x import handling
 from rocm_triage.bot.x.budget import MICRODOLLARS, Budget, Purpose
 from rocm_triage.bot.x.client import READING_SECRET, require_secrets
-from rocm_triage.bot.x.drafts import Draft, draft_for, review_queue
 from rocm_triage.bot.x.facts import classify_posts
-from rocm_triage.bot.x.ids import is_real_id, parse_id
-from rocm_triage.bot.x.promotion import deliver_promotions, issue_for, request_promotion
-from rocm_triage.bot.x.reply_text import repository_for_posts
+from rocm_triage.bot.x.ids import is_real_id
+from rocm_triage.bot.x.mentions import find_mention, list_mentions, named_post
+from rocm_triage.bot.x.promotion import deliver_promotions, issue_for
 from rocm_triage.bot.x.retention import expire_posts
 from rocm_triage.bot.x.service import work
 from rocm_triage.classifiers.intent import training
 from rocm_triage.data.errors import InputError, TriageError
-from rocm_triage.data.store import open_store, transaction
-from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
+from rocm_triage.data.store import open_store
+from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.ledger import keep_ledger
-from rocm_triage.data.store.post_handling import Reply, Spending, load_promotion, month_spending, opt_out, save_reply
-from rocm_triage.data.store.posts import StoredPost, count_posts, delete_post, find_post
+from rocm_triage.data.store.post_handling import Spending, load_promotion, month_spending, opt_out
+from rocm_triage.data.store.posts import count_posts, delete_post
 from rocm_triage.data.times import now, to_text
-from rocm_triage.data.types.issues import Issue, parse_ref
+from rocm_triage.data.types.issues import Issue
 
 command = typer.Typer()
 
@@ -43,14 +44,14 @@ _RECENT_ACTIONS = 1000
 
 @command.command()
 def poll(db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
-    """Read mentions and searches once, follow deletions, and in live mode reply."""
+    """Read mentions and searches once, follow deletions, and send the replies that are due."""
     settings = configure(config)
     _x_settings(settings)
     require_secrets(READING_SECRET)
     store, at = open_store(db), now()
     with exclusive(db), closing(connect(settings.github)) as github:
         errors = work(settings, store, github, Classifier(settings, store), at, force=True)
-    print(f"Posts stored: {count_posts(store, at)} new. Drafts waiting: {len(review_queue(settings, store, at))}.")
+    print(f"Posts stored: {count_posts(store, at)} new. Waiting: {list_mentions(settings, store, at, limit=1).total}.")
     for action in logged_actions(store, limit=_RECENT_ACTIONS):
         if action.at >= at and action.kind.startswith("x-"):
             kind = f"{action.kind} (draft)" if action.draft else action.kind
@@ -82,36 +83,87 @@ def budget(db: options.Db = options.DEFAULT_DB, config: options.Config = None, a
 def queue(
     db: options.Db = options.DEFAULT_DB,
     config: options.Config = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many to show.")] = 20,
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many to show.")] = 20,
+    page: Annotated[int, typer.Option(min=1, max=10**6, help="Which page of that length.")] = 1,
+    every: Annotated[bool, typer.Option("--all", help="Also those that were dealt with, newest first.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """List draft replies for a person to send, the most useful first."""
+    """List the mentions that nobody has dealt with, by harm and reach, with their draft replies."""
     settings = configure(config)
-    drafts = review_queue(settings, _read_store(settings, db), now())
-    for draft in drafts[:limit]:
+    listed = list_mentions(
+        settings, _read_store(settings, db), now(), None if every else "waiting", limit, (page - 1) * limit
+    )
+    for mention in listed.mentions:
         if as_json:
-            print_json(_draft_json(draft))
-            continue
-        facts, post = draft.facts, draft.post
-        about = filter(None, (facts.intent, *facts.gfx, facts.rocm and f"ROCm {facts.rocm}", post.source))
-        print(printable(f"{post.ref}  {post.created_at:%Y-%m-%d}  {', '.join(about)}  {post.url}"))
-        for each in draft.posts:
-            print(f"  > {one_line(each.text or '', 400)}")
-        print(printable(f"  Reply ({draft.wording.reason}):\n  {draft.wording.text}\n"))
+            print_json(mention_json(mention))
+        else:
+            print(mention_text(mention))
     if not as_json:
-        print(f"{min(limit, len(drafts))} of {len(drafts)} shown." if drafts else "No drafts are waiting.")
+        print(f"{len(listed.mentions)} of {listed.total} shown." if listed.total else "No mentions are waiting.")
+
+
+@command.command()
+def edit(
+    post: PostArgument,
+    text: Annotated[str, typer.Argument(help="The whole reply.")],
+    db: options.Db = options.DEFAULT_DB,
+    config: options.Config = None,
+) -> None:
+    """Put your own words in place of the draft. Nothing is sent until they are approved."""
+    settings = configure(config)
+    print(mention_text(handling.edit_reply(settings, _read_store(settings, db), post, text, getuser(), now())))
+
+
+@command.command()
+def approve(
+    post: PostArgument,
+    text: Annotated[str | None, typer.Option(help="Send this in place of the draft.")] = None,
+    db: options.Db = options.DEFAULT_DB,
+    config: options.Config = None,
+) -> None:
+    """Have the bot send the reply, exactly as it stands."""
+    settings = configure(config)
+    approved = handling.approve_reply(settings, _read_store(settings, db), post, text, getuser(), now())
+    then = "The server or `x poll` will send it." if settings.writes else "Draft mode: it is not sent."
+    print(f"{mention_text(approved)}\n{then}")
+
+
+@command.command()
+def compose(
+    post: PostArgument,
+    text: Annotated[str | None, typer.Option(help="Fill in this in place of the draft.")] = None,
+    db: options.Db = options.DEFAULT_DB,
+    config: options.Config = None,
+) -> None:
+    """Take the post over, and print the address of X's own composer. Run `x sent` when you have replied."""
+    settings = configure(config)
+    mention = handling.take_to_composer(settings, _read_store(settings, db), post, text, getuser(), now())
+    if mention.may_have_reply:
+        print_error("X did not confirm the bot's reply to this post. Look for it there before you send another")
+    print(mention.composer_url)
 
 
 @command.command()
 def sent(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
-    """Note that a person has sent the draft."""
-    _close_draft(configure(config), db, post, "sent")
+    """Note that a person has replied."""
+    settings = configure(config)
+    mention = handling.mark_replied(settings, _read_store(settings, db), post, getuser(), now())
+    print(printable(f"{mention.post.ref} is marked as sent."))
 
 
 @command.command()
 def dismiss(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
-    """Drop a thread from the queue for good. The bot will not reply to it either."""
-    _close_draft(configure(config), db, post, "dismissed")
+    """Drop a thread from the queue. The bot will not reply to it either."""
+    settings = configure(config)
+    mention = handling.dismiss(settings, _read_store(settings, db), post, getuser(), now())
+    print(printable(f"{mention.post.ref} is marked as dismissed."))
+
+
+@command.command()
+def reopen(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
+    """Take back `x dismiss`, `x sent`, `x compose`, or an approval that has not been sent."""
+    settings = configure(config)
+    print(mention_text(handling.reopen(settings, _read_store(settings, db), post, getuser(), now())))
 
 
 @command.command()
@@ -123,14 +175,10 @@ def promote(
 ) -> None:
     """Open a GitHub issue that links to the post and states its facts. In draft mode, show it."""
     settings = configure(config)
-    repo = repo or repository_for_posts(settings)
-    if not repo or not parse_ref(f"{repo}#1") or "://" in repo:
-        raise InputError("name the repository as owner/repo, with --repo or x.repository")
-    if (named := settings.repository(repo)) and named.read_only:
-        raise InputError(f"{repo} is read_only, so no issue is opened there")
+    repo = handling.promotion_repository(settings, repo)
     store = _read_store(settings, db)
-    found = _find(store, post)
-    if not request_promotion(settings, store, found, repo, now()):
+    found = find_mention(settings, store, post, now()).post
+    if not handling.promote(settings, store, post, getuser(), now(), repo):
         title, body = issue_for(settings, store, found)
         print(printable(f"Draft mode: this would be opened in {repo}.\n\n{title}\n\n{body}"))
         return
@@ -150,7 +198,7 @@ def promote(
 def forget(post: PostArgument, db: options.Db = options.DEFAULT_DB, _: options.UnreadConfig = None) -> None:
     """Remove a post with its facts and log entries, as when its author deletes it."""
     store = open_store(db, create=False)
-    found = _find(store, post)
+    found = named_post(store, post)
     delete_post(store, found)
     keep_ledger(store)
     print(printable(f"{found.ref} is forgotten."))
@@ -219,46 +267,12 @@ def _read_store(config: Config, path: Path) -> Database:
     return db
 
 
-def _find(db: Database, name: str) -> StoredPost:
-    post = find_post(db, parse_id(name))
-    if not post:
-        raise InputError(f"{name[:100]}: no such post in the store; `x poll` or `import` adds posts")
-    return post
-
-
 def _try_lock(stack: ExitStack, path: Path) -> bool:
     try:
         stack.enter_context(exclusive(path))
     except TriageError:
         return False
     return True
-
-
-def _close_draft(config: Config, path: Path, name: str, state: Literal["sent", "dismissed"]) -> None:
-    db, at = _read_store(config, path), now()
-    with transaction(db):
-        draft = draft_for(config, db, _find(db, name).thread)
-        if not draft:
-            raise InputError(f"{name[:100]}: no draft is waiting for this post")
-        save_reply(db, Reply(draft.post.id, draft.post.thread, "person", draft.wording.kind, state, at))
-        log_action(db, LoggedAction(draft.post.ref, f"x-{state}", draft.wording.text, "a person said so", False, at))
-    keep_ledger(db)
-    print(printable(f"{draft.post.ref} is marked as {state}."))
-
-
-def _draft_json(draft: Draft) -> dict[str, Any]:
-    facts, post = draft.facts, draft.post
-    return {
-        "ref": post.ref,
-        "url": post.url,
-        "source": post.source,
-        "created_at": to_text(post.created_at),
-        "score": round(draft.score(now()), 2),
-        "intent": facts.intent,
-        "environment": {"gfx": facts.gfx, "rocm": facts.rocm, "os": facts.os},
-        "known_failures": facts.known_failures,
-        "reply": {"kind": draft.wording.kind, "text": draft.wording.text, "reason": draft.wording.reason},
-    }
 
 
 def _exit_with(errors: Sequence[TriageError]) -> None:

@@ -1,58 +1,133 @@
-"""The threads that await a reply: which the bot may reply to itself, and which a person should take first."""
+"""The reply that a thread could get, and whether the bot may send it without a person."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.x.reply_text import ReplyText, best_reply
+from rocm_triage.bot.x.reply_text import OPT_OUT_NOTE, ReplyText, best_reply, our_issues_in
+from rocm_triage.classifiers.intent.stakes import is_escalation
+from rocm_triage.data.store.post_edits import Edit, load_edit
 from rocm_triage.data.store.post_handling import Promotion, Reply, has_opted_out, load_promotion, load_replies
-from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread, threads_with_text
+from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread
 
 UNKNOWN_KIND = "unknown"  # of a reply that was found on X after the store was lost
-
-_INTENT_POINTS = {"problem": 4, "request": 2, "question": 2, "complaint": 1}
-_REPLY_POINTS = {"result": 5, "remedy": 4, "tracked": 3, "issue": 2}
-_HALF_LIFE = timedelta(days=3)
+APPROVAL_LASTS = timedelta(days=2)  # after an outage, a person should read the thread again
 
 
 @dataclass(frozen=True)
-class Draft:
-    posts: tuple[StoredPost, ...]  # the thread's, oldest first
-    post: StoredPost  # the one to reply to
-    facts: PostFacts
-    wording: ReplyText
+class Thread:
+    """One author's posts in one conversation, and what was done about them."""
+
+    posts: tuple[StoredPost, ...]  # oldest first; never empty
     replies: tuple[Reply, ...]
     promotion: Promotion | None
+    edit: Edit | None
+    opted_out: bool
+
+    @property
+    def post(self) -> StoredPost:
+        """The one to reply to."""
+        return next((post for post in reversed(self.posts) if post.source != "search"), leading_post(self.posts))
+
+    @property
+    def facts(self) -> PostFacts | None:
+        """Those that were read last cover the most."""
+        return leading_post([post for post in self.posts if post.text is not None] or self.posts).facts
 
     @property
     def attempt(self) -> Reply | None:
         """The bot's, on this post."""
         return next((each for each in self.replies if each.sender == "bot" and each.post_id == self.post.id), None)
 
-    def score(self, at: datetime) -> float:
-        facts = self.facts
-        points = _INTENT_POINTS.get(facts.intent, 0) * facts.confidence + _REPLY_POINTS.get(self.wording.kind, 0)
-        points += sum(map(bool, (facts.gfx, facts.rocm, facts.signature, self.post.source == "mention")))
-        return float(points * 0.5 ** (max(at - self.post.created_at, timedelta()) / _HALF_LIFE))
+    @property
+    def version(self) -> str:
+        """Changes when the author adds, edits or deletes a post."""
+        return hashlib.sha256(" ".join(post.latest_id for post in self.posts).encode()).hexdigest()[:12]
+
+    @property
+    def why_not_sendable(self) -> str | None:
+        """X allows one reply through its API to a post that mentions the account, and none to any other."""
+        if self.opted_out:
+            return "its author asked for no replies"
+        if self.post.source != "mention":
+            return "X lets the bot reply only to a mention that it has read from X"
+        if self.post.text is None:
+            return "its text is no longer kept, so the bot cannot tell whether its author has opted out"
+        done = {each.state for each in self.replies if each.post_id == self.post.id}
+        if "sent" in done:
+            return "it has had its one reply"
+        return "an earlier reply to it could not be sent" if "refused" in done else None
+
+    def is_approved(self, config: Config, at: datetime) -> bool:
+        if not self.edit or self.edit.version != self.version or at - self.edit.at >= APPROVAL_LASTS:
+            return False
+        return self.edit.stage == "approved" or (self.edit.stage == "tried" and not config.writes)
+
+    def why_not_approvable(self, config: Config) -> str | None:
+        """Draft mode sends nothing, so there an approval can be tried on imported posts too."""
+        is_trial = not config.writes and self.post.source == "import" and self.post.text is not None
+        return None if is_trial and not self.opted_out else self.why_not_sendable
 
 
-def draft_for(config: Config, db: Database, thread: str) -> Draft | None:
+@dataclass(frozen=True)
+class Draft:
+    thread: Thread
+    wording: ReplyText
+
+    @property
+    def text(self) -> str:
+        """As it would be sent. Nothing is added to what a person wrote or approved."""
+        is_automated = not self.thread.edit and not self.thread.why_not_sendable
+        return self.wording.text + (OPT_OUT_NOTE if is_automated else "")
+
+
+def read_thread(db: Database, key: str) -> Thread | None:
+    if not (posts := tuple(load_thread(db, key))):
+        return None
+    replies, edit = tuple(load_replies(db, key)), load_edit(db, key)
+    opted_out = any(has_opted_out(db, post.author_id) for post in posts)
+    thread = Thread(posts, replies, load_promotion(db, key), None, opted_out)
+    if edit and not any(each.post_id == edit.post_id and _may_be_sent(each, thread) for each in replies):
+        return replace(thread, edit=edit)
+    return thread
+
+
+def draft_for(config: Config, db: Database, thread: Thread, at: datetime) -> Draft | None:
     """None if there is nothing new to say, or nobody should say it. A thread gets each kind of reply once."""
-    posts = tuple(post for post in load_thread(db, thread) if post.text is not None)
-    if not posts or not all(post.facts for post in posts) or any(has_opted_out(db, post.author_id) for post in posts):
+    if thread.opted_out or thread.post.text is None:
         return None
-    leading, promotion = leading_post(posts), load_promotion(db, thread)
-    if not leading.facts or not (wording := best_reply(config, db, leading.facts, promotion)):
+    if edit := thread.edit:
+        reason = f"{'approved' if thread.is_approved(config, at) else 'written'} by {edit.who}"
+        wording = ReplyText(edit.kind, edit.text, reason, our_issues_in(db, edit.text))
+        return Draft(thread, wording) if edit.text else None
+    if not thread.facts or any(post.text is not None and not post.facts for post in thread.posts):
         return None
-    post = next((post for post in reversed(posts) if post.source == "mention"), leading)
-    replies = tuple(load_replies(db, thread))
-    for reply in replies:
-        maybe_sent = reply.state == "sent" or (reply.state == "unsure" and reply.post_id != post.id)
-        if reply.state == "dismissed" or (maybe_sent and _may_be(reply, wording, promotion)):
+    if not (wording := best_reply(config, db, thread.facts, thread.promotion, thread.posts, at)):
+        return None
+    for reply in thread.replies:
+        if reply.state == "dismissed" or (_may_be_sent(reply, thread) and _may_be(reply, wording, thread.promotion)):
             return None
-    return Draft(posts, post, leading.facts, wording, replies, promotion)
+    return Draft(thread, wording)
+
+
+def bot_may_send(config: Config, draft: Draft, at: datetime) -> bool:
+    """Whether it would go in live mode, with nobody's approval."""
+    thread = draft.thread
+    if not config.x or not config.x.account_id or thread.why_not_sendable or not draft.wording.is_sure:
+        return False
+    if at - thread.post.created_at > timedelta(hours=config.manners.max_age_hours):
+        return False
+    if any(reply.state == "reopened" for reply in thread.replies):
+        return False  # a person has taken it over
+    return bool(thread.promotion) or not any(post.facts and is_escalation(post.facts.harms) for post in thread.posts)
+
+
+def _may_be_sent(reply: Reply, thread: Thread) -> bool:
+    """An unsure reply to the present post is settled by trying again."""
+    return reply.state == "sent" or (reply.state == "unsure" and reply.post_id != thread.post.id)
 
 
 def _may_be(reply: Reply, wording: ReplyText, promotion: Promotion | None) -> bool:
@@ -60,27 +135,3 @@ def _may_be(reply: Reply, wording: ReplyText, promotion: Promotion | None) -> bo
     if reply.kind == UNKNOWN_KIND:
         return not (promotion and promotion.requested_at > reply.at)
     return reply.kind == wording.kind
-
-
-def bot_may_send(config: Config, draft: Draft, at: datetime) -> bool:
-    """X allows one reply to a post that mentions the account, and none to any other."""
-    if not config.x or not config.x.account_id or draft.post.source != "mention":
-        return False
-    if at - draft.post.created_at > timedelta(hours=config.manners.max_age_hours):
-        return False
-    if any(reply.post_id == draft.post.id and reply.state != "unsure" for reply in draft.replies):
-        return False
-    sure = draft.facts.intent in {"problem", "request"} and draft.facts.confident
-    return sure or draft.wording.kind in {"result", "tracked", "remedy"}
-
-
-def review_queue(config: Config, db: Database, at: datetime) -> list[Draft]:
-    """Best first. It leaves out what the bot is about to send, or may have sent."""
-    drafts = filter(None, (draft_for(config, db, thread) for thread in threads_with_text(db)))
-    waiting = [
-        draft
-        for draft in drafts
-        if not (config.live and bot_may_send(config, draft, at))
-        and not (draft.attempt and draft.attempt.state == "unsure")
-    ]
-    return sorted(waiting, key=lambda draft: (-draft.score(at), draft.post.id))

@@ -12,13 +12,24 @@ from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.classify.incident_posts import tie_posts
 from rocm_triage.classifiers.intent import PostTriage, read_intent, triage_posts
 from rocm_triage.classifiers.intent.model import readable
+from rocm_triage.classifiers.intent.stakes import read_stakes
+from rocm_triage.classifiers.intent.support import read_support_question
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store import transaction
-from rocm_triage.data.store.issues import stored_refs
-from rocm_triage.data.store.posts import PostFacts, StoredPost, erase_text, load_thread, save_facts, unread_threads
+from rocm_triage.data.store.post_links import attach_links, linked_issues
+from rocm_triage.data.store.posts import (
+    PostFacts,
+    StoredPost,
+    erase_text,
+    is_unread,
+    load_thread,
+    save_facts,
+    unread_threads,
+)
 from rocm_triage.data.types.environment import Fact
 from rocm_triage.data.types.issues import Issue, Post, parse_ref
+from rocm_triage.data.types.triage import Prediction, Triage
 
 THREADS_AT_ONCE = 50  # in the server, whose worker has other things to do
 
@@ -34,6 +45,7 @@ def classify_posts(
     db: Database, classifier: Classifier, limit: int = -1, progress: Callable[[int, int], None] = lambda *_: None
 ) -> int:
     """Read the threads that have a new or edited post, imported ones included. Gives how many there were."""
+    attach_links(db)
     threads = unread_threads(db, limit)
     for done, thread in enumerate(threads, 1):
         classify_thread(db, classifier, thread)
@@ -44,10 +56,10 @@ def classify_posts(
 
 def classify_thread(db: Database, classifier: Classifier, thread: str) -> None:
     posts = [post for post in load_thread(db, thread) if post.text is not None]
-    if all(post.facts for post in posts):
+    if not posts or not is_unread(db, thread):
         return
     try:
-        facts = _read_thread(db, classifier, posts)
+        facts = _read_thread(classifier, posts)
     except (TriageError, sqlite3.Error):
         raise  # not this thread's fault
     except Exception:
@@ -57,7 +69,8 @@ def classify_thread(db: Database, classifier: Classifier, thread: str) -> None:
         for post, own in zip(posts, facts, strict=True):
             save_facts(db, post, own)
         # Stock talk is most of what a search finds, and every text that is held costs a look-up a day.
-        if all(post.source == "search" for post in posts) and all(f.intent == "other" and f.confident for f in facts):
+        is_noise = all(each.intent == "other" and each.confident for each in facts) and not linked_issues(db, thread)
+        if is_noise and all(post.source == "search" for post in posts):
             for post in posts:
                 erase_text(db, post)
 
@@ -74,15 +87,24 @@ def error_message(text: str) -> str | None:
     return next(filter(_PLAIN_ERROR.fullmatch, found), None)
 
 
-def _read_thread(db: Database, classifier: Classifier, posts: list[StoredPost]) -> list[PostFacts]:
+def _read_thread(classifier: Classifier, posts: list[StoredPost]) -> list[PostFacts]:
     texts = [post.text or "" for post in posts]
     whole = "\n\n".join(texts)
     triage = next(triage_posts([Post(posts[0].id, whole, created_at=posts[0].created_at)]))
     intents = list(map(read_intent, texts)) if len(texts) > 1 else [triage.intent]
-    facts = _facts(triage, whole)
+    facts, as_issue = _facts(triage, whole), None
     if any(intent.label in {"problem", "request"} for intent in intents):
-        facts = replace(facts, matching_issue=_matching_issue(db, classifier, triage.ref, whole))
-    return [replace(facts, intent=each.label, confidence=each.confidence, confident=each.applied) for each in intents]
+        as_issue = next(classifier.triage([Issue(triage.ref, title=readable(whole)[:280], body=whole)]))
+        facts = _with_matches(facts, as_issue)
+    if len(texts) == 1 and (asked := read_support_question(whole, triage.environment)):
+        facts = replace(facts, asked_gfx=asked.gfx, asked_name=asked.name, asks_plainly=asked.is_plain)
+    return [_with_intent(facts, text, intent, as_issue) for text, intent in zip(texts, intents, strict=True)]
+
+
+def _with_intent(facts: PostFacts, text: str, intent: Prediction, as_issue: Triage | None) -> PostFacts:
+    harms, points = read_stakes(text, intent, as_issue)
+    facts = replace(facts, intent=intent.label, confidence=intent.confidence, confident=intent.applied)
+    return replace(facts, harms=harms, harm=points)
 
 
 def _facts(triage: PostTriage, text: str) -> PostFacts:
@@ -112,8 +134,9 @@ def _stated(fact: Fact | None) -> str | None:
     return fact.value if fact and not fact.inferred else None
 
 
-def _matching_issue(db: Database, classifier: Classifier, ref: str, text: str) -> str | None:
-    if not stored_refs(db):
-        return None
-    triage = next(classifier.triage([Issue(ref, title=readable(text)[:280], body=text)]))
-    return next((each.ref for each in triage.related if each.shown and parse_ref(each.ref)), None)
+def _with_matches(facts: PostFacts, triage: Triage) -> PostFacts:
+    facts = replace(facts, matching_issue=next((r.ref for r in triage.related if r.shown and parse_ref(r.ref)), None))
+    if (answer := triage.answer) and answer.resolution.by == "maintainer" and parse_ref(answer.resolution.ref):
+        is_sure = answer.is_sure and "error" in answer.shared
+        return replace(facts, answer_issue=answer.resolution.ref, answer_is_sure=is_sure)
+    return facts

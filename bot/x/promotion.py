@@ -39,7 +39,7 @@ def request_promotion(config: Config, db: Database, post: StoredPost, repo: str,
         earlier = load_promotion(db, post.thread)
         if earlier and (earlier.created or earlier.due_at):
             return earlier
-        if not config.live:
+        if not config.writes:
             log_action(db, LoggedAction(post.ref, "x-promote", f"{repo}: {title}", REASON, True, at))
             return None
         promotion = Promotion(post.thread, earlier.post_id if earlier else post.id, repo, at, due_at=at)
@@ -51,7 +51,7 @@ def deliver_promotions(config: Config, db: Database, github: GitHub, at: datetim
     """The caller must hold the store's lock. Gives what went wrong; all but a refusal is tried again."""
     settle = timedelta(seconds=(config.x or XSettings()).settle_seconds)
     errors: list[TriageError] = []
-    for due in due_promotions(db, at) if config.live else ():
+    for due in due_promotions(db, at) if config.writes else ():
         # Postponed first: after a crash, GitHub must have had time to list an issue that it was still creating.
         promotion = replace(due, due_at=at + settle, error=None)
         save_promotion(db, promotion)

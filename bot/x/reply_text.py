@@ -2,18 +2,24 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.markdown import issue_url
 from rocm_triage.bot.x.issue_text import new_issue_url
+from rocm_triage.bot.x.support_reply import support_text
+from rocm_triage.data.store.incidents import incident_of
 from rocm_triage.data.store.issues import is_stored
 from rocm_triage.data.store.post_handling import Promotion
-from rocm_triage.data.store.posts import PostFacts
-from rocm_triage.data.store.repositories import may_show
+from rocm_triage.data.store.post_links import linked_issues, named_issues
+from rocm_triage.data.store.posts import PostFacts, StoredPost
+from rocm_triage.data.store.repositories import load_trackers, may_show
 from rocm_triage.data.store.runs import load_runs
+from rocm_triage.data.types.incidents import Incident
 
 OPT_OUT_NOTE = " Reply STOP to opt out."
 DEFAULT_REPOSITORY = "ROCm/TheRock"
@@ -37,32 +43,92 @@ _NARROW = ((0, 0x10FF), (0x2000, 0x200D), (0x2010, 0x201F), (0x2032, 0x2037))
 
 @dataclass(frozen=True)
 class ReplyText:
-    kind: str  # result, tracked, remedy, issue or link
-    text: str  # leaves room for OPT_OUT_NOTE
+    kind: str  # result, tracked, linked, support, remedy, answer, incident, issue or link
+    text: str  # the bot's own leaves room for OPT_OUT_NOTE
     reason: str
-    issue: str | None = None  # the stored issue that it links
+    issues: tuple[str, ...] = ()  # those that it links, which must be public when it is sent
+    is_sure: bool = False  # its evidence is enough for the bot to send it by itself
 
 
 def repository_for_posts(config: Config) -> str | None:
     return (config.x and config.x.repository) or next((each.name for each in config.handled), None)
 
 
-def best_reply(config: Config, db: Database, facts: PostFacts, promotion: Promotion | None) -> ReplyText | None:
+def best_reply(
+    config: Config,
+    db: Database,
+    facts: PostFacts,
+    promotion: Promotion | None,
+    posts: Sequence[StoredPost],
+    at: datetime,
+) -> ReplyText | None:
     if promotion and promotion.issue:
         return _news_of(db, promotion.issue) if _may_link(db, promotion.issue) else None
     if facts.intent not in _INVITATIONS:
         return None
-    if facts.intent == "problem" and (remedy := _remedy(facts)):
-        return remedy
+    if posts and linked_issues(db, posts[0].thread):
+        return _to_a_filer(facts)
+    if facts.intent == "question" and (support := support_text(facts, at.date())):
+        text, is_current = support
+        return ReplyText("support", text, "a question about support", is_sure=facts.asks_plainly and is_current)
+    if facts.intent == "problem" and (known := _remedy(facts) or _answer(db, facts) or _incident(db, facts, posts)):
+        return known
+    is_clear = facts.intent in {"problem", "request"} and facts.confident
     if (ref := facts.matching_issue) and _may_link(db, ref):
         text = f"This may be the same as an existing issue. If so, your details would help: {_url(ref)}"
-        return ReplyText("issue", text, f"resembles {ref}", ref)
+        return ReplyText("issue", text, f"resembles {ref}", (ref,), is_clear)
+    if "ignored" in facts.harms:
+        text = "Sorry that you have had to wait. Could you send us the link to your issue, or your ticket's number?"
+        return ReplyText("linked", text, "it says that an earlier report was ignored")
     url = new_issue_url(repository_for_posts(config) or DEFAULT_REPOSITORY, facts)
-    return ReplyText("link", f"{_INVITATIONS[facts.intent]} {url}", f"a {facts.intent} with no known answer")
+    if "production" in facts.harms and facts.intent == "problem":
+        text = f"Sorry that this is hitting production. Is there an issue or a ticket? If not, we started one: {url}"
+        return ReplyText("link", text, "a problem in production")
+    text = f"{_INVITATIONS[facts.intent]} {url}"
+    return ReplyText("link", text, f"a {facts.intent} with no known answer", is_sure=is_clear)
+
+
+def incident_of_posts(db: Database, posts: Sequence[StoredPost]) -> Incident | None:
+    return next(filter(None, (incident_of(db, post.ref) for post in posts)), None)
+
+
+def our_issues_in(db: Database, text: str) -> tuple[str, ...]:
+    """Those of the repositories that the bot knows, stored or not: one that was deleted no longer is."""
+    if not (named := named_issues(text)):
+        return ()
+    trackers = load_trackers(db)
+    return tuple(ref for ref in named if is_stored(db, ref) or trackers.holder(ref.partition("#")[0]))
 
 
 def _may_link(db: Database, ref: str) -> bool:
     return is_stored(db, ref) and may_show(db, ref, None)
+
+
+def _to_a_filer(facts: PostFacts) -> ReplyText:
+    """Only a person can make this promise. It is the same for a private issue, a closed one and an unknown one."""
+    opening = "Sorry that you have had to wait." if "ignored" in facts.harms else "Thanks for the link."
+    return ReplyText("linked", f"{opening} We will look at the issue, and follow up there.", "it links an issue")
+
+
+def _answer(db: Database, facts: PostFacts) -> ReplyText | None:
+    if not (ref := facts.answer_issue) or not _may_link(db, ref):
+        return None
+    text = f"A maintainer answered what may be the same problem here: {_url(ref)}"
+    return ReplyText("answer", text, f"{ref} has an answer", (ref,), facts.answer_is_sure and facts.confident)
+
+
+def _incident(db: Database, facts: PostFacts, posts: Sequence[StoredPost]) -> ReplyText | None:
+    """It never says "fixed": the post may be the first sign that the fault is back."""
+    whole = incident_of_posts(db, posts)
+    incident = whole and whole.only(lambda ref: _may_link(db, ref))
+    if not incident or not (lead := next((each for each in incident.issues if each.ref == incident.lead), None)):
+        return None
+    if lead.is_open:
+        text = f"This looks like a known problem. It is followed here, and your details would help: {_url(lead.ref)}"
+    else:
+        text = f"This looks like a problem that was reported before. That issue is closed: {_url(lead.ref)}"
+    is_sure = lead.is_open and facts.confident and bool(facts.signature)
+    return ReplyText("incident", text, f"belongs to {incident.id}", (lead.ref,), is_sure)
 
 
 def _news_of(db: Database, ref: str) -> ReplyText:
@@ -70,10 +136,11 @@ def _news_of(db: Database, ref: str) -> ReplyText:
 
     telling = [run for run in load_runs(db, ref) if run.outcome not in {None, "no-hardware", "runner-error"}]
     if not telling:
-        return ReplyText("tracked", f"Thanks. This is now tracked here: {_url(ref)}", f"promoted to {ref}", ref)
+        text = f"Thanks. This is now tracked here: {_url(ref)}"
+        return ReplyText("tracked", text, f"promoted to {ref}", (ref,), is_sure=True)
     run = telling[-1]
     text = _first_that_fits(f"{explain(run)} Details: {_url(ref)}") or f"Our run has a result: {_url(ref)}"
-    return ReplyText("result", text, f"a run for {ref} ended as {run.outcome}", ref)
+    return ReplyText("result", text, f"a run for {ref} ended as {run.outcome}", (ref,), is_sure=True)
 
 
 def _remedy(facts: PostFacts) -> ReplyText | None:
@@ -91,7 +158,7 @@ def _remedy(facts: PostFacts) -> ReplyText | None:
         choices += [f"{opening} This thread has the remedy: {link}"]
         choices += [f"This looks like a known failure. This thread has the remedy: {link}"]
     text = _first_that_fits(*(choice for choice in choices if not has_bare_domain(choice)))
-    return ReplyText("remedy", text, f"matches {facts.known_failures[0]}") if text else None
+    return ReplyText("remedy", text, f"matches {facts.known_failures[0]}", is_sure=True) if text else None
 
 
 def _first_that_fits(*texts: str) -> str | None:

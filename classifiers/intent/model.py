@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from rocm_triage.classifiers.intent.escalation import chases_a_report
 from rocm_triage.classifiers.models.features import Document, Space, character_terms, hash_terms, word_terms
 from rocm_triage.classifiers.models.linear import Head, load_arrays, save_arrays
 from rocm_triage.data.types.triage import Prediction
@@ -42,12 +43,16 @@ def readable(text: str) -> str:
     return " ".join(without_names(text).split())[:MAX_CHARACTERS]
 
 
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", readable(text)).lower().replace("’", "'")
+
+
 @dataclass(frozen=True)
 class PostReader:
     cues: Mapping[str, str]  # each group's phrases, as in data/training/post-cues.toml
 
     def document(self, text: str) -> Document:
-        text = unicodedata.normalize("NFKC", readable(text)).lower().replace("’", "'")
+        text = folded(text)
         groups = [name for name, pattern in self._patterns.items() if pattern.search(text)]
         return {
             "words": word_terms(text),
@@ -72,6 +77,9 @@ class IntentModel:
     def predict(self, text: str) -> Prediction:
         shares = self.head.probabilities(self.space.row(self.reader.document(text)))
         label = "problem" if shares.get("problem", 0) >= PROBLEM_FROM else max(shares, key=shares.__getitem__)
+        is_mild = label in {"question", "other"} or (label == "praise" and shares[label] < APPLY_FROM)
+        if is_mild and chases_a_report(folded(text)):
+            label = "complaint"
         return Prediction(label, shares[label], shares[label] >= APPLY_FROM)
 
     def save(self, path: Path) -> None:

@@ -49,8 +49,8 @@ class Reply:
     post_id: str
     thread: str
     sender: Literal["bot", "person"]
-    kind: str  # result, tracked, remedy, issue or link
-    state: Literal["unsure", "sent", "refused", "dismissed"]  # unsure: X may or may not have it
+    kind: str  # of its wording
+    state: Literal["unsure", "sent", "refused", "dismissed", "reopened"]  # unsure: X may or may not have it
     at: datetime
     attempts: int = 0  # those that got no answer
 

@@ -23,6 +23,8 @@ Source = Literal["mention", "search", "import"]
 # Most actionable first. A thread has the intent of its most actionable post.
 INTENTS = ("problem", "request", "question", "complaint", "praise", "other")
 
+_UNREAD = "json_type(facts, '$.harm') IS NULL AND text NOT NULL"  # version 0.1.0 read no harm
+
 MIGRATIONS = {
     # `id` is that of the first version, since every edit gets a new one.
     ("posts", "create_posts"): """
@@ -44,6 +46,11 @@ MIGRATIONS = {
             issue TEXT COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE SET NULL,
             PRIMARY KEY (post_id, cited));
         CREATE INDEX post_links_by_issue ON post_links (issue);
+    """,
+    ("posts", "index_the_list"): """
+        DROP INDEX posts_unread;
+        CREATE INDEX posts_unread ON posts (thread) WHERE json_type(facts, '$.harm') IS NULL AND text NOT NULL;
+        CREATE INDEX posts_listed ON posts (thread, id, source, stored_at) WHERE source != 'search' OR text NOT NULL;
     """,
 }
 
@@ -69,6 +76,13 @@ class PostFacts:
     remedy: str | None = None
     remedy_issue: str | None = None  # the thread that established the remedy
     matching_issue: str | None = None
+    answer_issue: str | None = None  # a maintainer answered the same problem there
+    answer_is_sure: bool = False
+    harms: tuple[str, ...] = ()  # see classifiers/intent/stakes.py
+    harm: int = 0  # their points
+    asked_gfx: str | None = None  # the GPU of a question about support
+    asked_name: str | None = None
+    asks_plainly: bool = False
 
 
 @dataclass(frozen=True)
@@ -169,13 +183,13 @@ def leading_post(thread: Iterable[StoredPost]) -> StoredPost:
 
 def unread_threads(db: Database, limit: int) -> list[str]:
     """Mentions first: someone is waiting for those."""
-    sql = """SELECT thread FROM posts WHERE facts IS NULL AND text NOT NULL
+    sql = f"""SELECT thread FROM posts WHERE {_UNREAD}
              GROUP BY thread ORDER BY max(source = 'mention') DESC LIMIT ?"""
     return [thread for (thread,) in db.execute(sql, [limit])]
 
 
-def threads_with_text(db: Database) -> list[str]:
-    return [thread for (thread,) in db.execute("SELECT DISTINCT thread FROM posts WHERE text NOT NULL")]
+def is_unread(db: Database, thread: str) -> bool:
+    return bool(db.execute(f"SELECT 1 FROM posts WHERE thread = ? AND {_UNREAD}", [thread]).fetchone())
 
 
 def count_posts(db: Database, stored_since: datetime) -> int:
@@ -195,7 +209,8 @@ def save_facts(db: Database, post: StoredPost, facts: PostFacts) -> None:
 def forget_matches(db: Database, refs: Iterable[str]) -> None:
     sql = "UPDATE posts SET facts = json_remove(facts, :key) WHERE json_extract(facts, :key) = :ref"
     for ref in refs:
-        db.execute(sql, {"key": "$.matching_issue", "ref": ref})
+        for key in ("matching_issue", "answer_issue"):
+            db.execute(sql, {"key": f"$.{key}", "ref": ref})
 
 
 def unchecked_posts(db: Database, since: datetime) -> list[StoredPost]:
@@ -216,6 +231,7 @@ def erase_text(db: Database, post: StoredPost) -> None:
     with transaction(db):
         db.execute("UPDATE posts SET text = NULL, author_id = NULL WHERE id = ?", [post.id])
         db.execute("UPDATE actions SET detail = '' WHERE ref = ?", [post.ref])
+        db.execute("DELETE FROM post_edits WHERE post_id = ?", [post.id])
 
 
 def delete_post(db: Database, post: StoredPost) -> None:
@@ -224,6 +240,7 @@ def delete_post(db: Database, post: StoredPost) -> None:
     with transaction(db):
         db.execute("DELETE FROM posts WHERE id = ?", [post.id])
         db.execute("DELETE FROM actions WHERE ref = ?", [post.ref])
+        db.execute("DELETE FROM post_edits WHERE thread = ?", [post.thread])
         db.execute("INSERT OR IGNORE INTO deleted_posts VALUES (?), (?)", [post.id, post.latest_id])
         # The rest of the thread holds facts from this post. Where its text is gone, they cannot be read again.
         for other in load_thread(db, post.thread):

@@ -97,7 +97,9 @@ def test_random_faults_end_in_the_same_state(bench, x, hub, seed):
     hub.faults.clear()
     bench.poll(hours=7)
     assert bench.poll(hours=1) == []
-    given_up = {draft.post.id for draft in bench.queue() if draft.attempt and draft.attempt.state == "refused"}
+    given_up = {
+        each.post.id for each in bench.queue() if each.thread.attempt and each.thread.attempt.state == "refused"
+    }
     assert [len(x.replies(post)) for post in mentions] == [post not in given_up for post in mentions]
     assert len(given_up) <= 1
     assert not any(x.replies(post) for post in hits)

@@ -31,7 +31,7 @@ def test_an_old_opt_out_is_found_again_on_x(bench, x, listed):
     x.fail("GET", "mentions", 503, skip=1)
     assert bench.poll() and not x.replies(other)
     assert not bench.poll()
-    assert (len(x.replies(silent)), len(x.replies(other)), bench.queue()) == (0, 1, [])
+    assert (len(x.replies(silent)), len(x.replies(other)), [each.draft for each in bench.queue()]) == (0, 1, [None])
     assert "garbage" not in bench.dump()
     billed = x.billed
     bench.poll(minutes=10)

@@ -96,7 +96,7 @@ def test_search_hits_and_imports_are_only_drafted_best_first(bench, x):
     x.post(STOCKS)
     save_post(bench.db, Post("5", f"{HANDLE} {RANT}"))
     bench.poll()
-    assert [draft.post.id for draft in bench.queue() if draft.post.id != "5"] == [known, crash, rant]
+    assert [draft.post.id for draft in bench.queue() if draft.post.id != "5"] == [crash, known, rant]
     assert len(bench.queue()) == 4
     assert not [request for request in x.requests if request.method == "POST"]
 
@@ -106,18 +106,17 @@ def test_joining_a_conversation_is_not_calling_the_account(bench, x):
     own = x.post("Hello.", by=ACCOUNT, reply_to=root)
     bystander = x.join(CRASH, reply_to=root)
     callers = [x.join(f"{HANDLE} {CRASH}", reply_to=root), x.join(CRASH, reply_to=own)]
-    x.join("stop", reply_to=root, by="7")
+    stop = x.join("stop", reply_to=root, by="7")
     opted_out = x.mention(CRASH, by="7")
     assert bench.poll() == []
     assert [len(x.replies(post)) for post in (bystander, opted_out, *callers)] == [0, 0, 1, 1]
-    assert [draft.post.id for draft in bench.queue()] == [bystander]
+    assert set(bench.listed()) == {root, bystander, stop, opted_out}
 
 
-def test_a_rant_is_left_to_a_person_and_thanks_to_nobody(bench, x):
-    rant = x.mention(RANT)
-    x.mention("thank you, it works great now, love it")
+def test_a_rant_and_thanks_are_left_to_a_person(bench, x):
+    thanks, rant = x.mention("thank you, it works great now, love it"), x.mention(RANT)
     bench.poll()
-    assert (x.replies(), [draft.post.id for draft in bench.queue()]) == ([], [rant])
+    assert (x.replies(), bench.listed()) == ([], [rant, thanks])
 
 
 def test_draft_mode_writes_nothing_and_logs_it_once(bench, x, hub):
@@ -153,7 +152,7 @@ def test_an_opt_out_holds_for_replies_and_drafts(bench, x):
     x.mention(KNOWN, by="7")
     x.post(CRASH, by="7")
     bench.poll()
-    assert (x.replies(), bench.queue()) == ([], [])
+    assert (x.replies(), [each.draft for each in bench.queue()]) == ([], [None] * 4)
 
 
 def test_nothing_is_sent_while_mentions_are_unread(bench, x):
@@ -195,7 +194,7 @@ def test_an_old_mention_goes_to_a_person(bench, x):
     bench.poll()
     post = x.mention(CRASH)
     bench.poll(days=3)
-    assert (x.replies(), [draft.post.id for draft in bench.queue()]) == ([], [post])
+    assert (x.replies(), bench.listed()) == ([], [post])
 
 
 def test_a_refused_reply_is_not_retried_and_goes_to_a_person(bench, x):
@@ -203,11 +202,11 @@ def test_a_refused_reply_is_not_retried_and_goes_to_a_person(bench, x):
     x.fail("POST", "", 403)
     bench.poll()
     bench.poll(hours=1)
-    assert (x.replies(), [draft.post.id for draft in bench.queue()]) == ([], [post])
+    assert (x.replies(), bench.listed()) == ([], [post])
 
 
 def test_a_reply_that_keeps_failing_is_given_up_and_blocks_no_other(bench, x):
-    stubborn, other = x.mention(KNOWN), x.mention(CRASH)
+    stubborn, other = x.mention(CRASH), x.mention(KNOWN)
     x.fail("POST", "", 500)
     bench.poll()
     assert len(x.replies(other)) == 1
@@ -215,7 +214,7 @@ def test_a_reply_that_keeps_failing_is_given_up_and_blocks_no_other(bench, x):
     for _ in range(5):
         bench.poll(minutes=11)
     assert sum(request.method == "POST" for request in x.requests) == 4
-    assert [draft.post.id for draft in bench.queue()] == [stubborn]
+    assert bench.listed() == [stubborn]
 
 
 def test_a_lost_answer_is_not_resent_before_x_could_list_the_reply(bench, x):
@@ -360,7 +359,7 @@ def test_a_late_result_is_drafted_until_the_author_asks_again(bench, x):
     assert "now tracked here" in x.replies(post)[0]
     finished_run(bench, f"{REPO}#1")
     bench.poll()
-    assert (len(x.replies()), [draft.wording.kind for draft in bench.queue()]) == (1, ["result"])
+    assert (len(x.replies()), [each.draft.wording.kind for each in bench.queue()]) == (1, ["result"])
     again = x.mention("any news?", by="7", reply_to=post)
     bench.poll()
     assert (len(x.replies(post)), len(x.replies(again)), bench.queue()) == (1, 1, [])
@@ -372,7 +371,7 @@ def test_every_remedy_fits_and_none_loses_its_warning(bench):
     for key, failure in solved:
         remedy = failure.remedy + (f"\n\n{failure.warning}" if failure.warning else "")
         facts = PostFacts("problem", known_failures=(key,), diagnosis=failure.title, remedy=remedy)
-        answer = best_reply(bench.config, bench.db, replace(facts, remedy_issue=f"{REPO}#1"), None)
+        answer = best_reply(bench.config, bench.db, replace(facts, remedy_issue=f"{REPO}#1"), None, (), bench.x.now())
         assert answer.kind == "remedy"
         assert weighted_length(answer.text + OPT_OUT_NOTE) <= LIMIT
         assert not has_bare_domain(answer.text)

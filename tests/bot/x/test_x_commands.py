@@ -31,7 +31,7 @@ def test_poll_and_budget(cli, x, configure):
     x.post(RANT)
     code, out, _ = cli("x", "poll")
     assert (code, len(x.replies())) == (0, 1)
-    assert "2 new. Drafts waiting: 1" in out
+    assert "2 new. Waiting: 1" in out
     assert f"x:{post} x-reply: Sorry" in out
     budget = json.loads(cli("x", "budget", "--json")[1])
     assert (budget["spent_usd"], budget["left_usd"], budget["uses"]["replies"]["posts"]) == (0.02, 49.98, 1)
@@ -48,7 +48,7 @@ def test_a_person_works_through_the_queue(cli, x, configure):
     assert cli("x", "dismiss", f"x:{crash}")[0] == 0
     assert set(queued(cli)) == {rant, last}
     assert cli("x", "opt-out", "7")[0] == cli("x", "forget", last)[0] == 0
-    assert queued(cli) == []
+    assert (queued(cli), "asked for no replies" in cli("x", "queue")[1]) == ([rant], True)
     assert cli("x", "sent", known)[0] == 2
 
 
@@ -117,3 +117,19 @@ def test_mistakes_get_one_line(cli, x, configure, monkeypatch):
     assert "[x]" in error("poll")
     Path("posts.jsonl").write_text('{"text": "a", "intent": "anger"}')
     assert "posts.jsonl:1" in error("evaluate", "posts.jsonl")
+
+
+def test_a_person_edits_approves_and_composes(cli, x, configure):
+    configure("review")
+    first, second = x.mention(KNOWN), x.mention(RANT)
+    cli("x", "poll")
+    assert "Our words." in cli("x", "edit", first, "Our words.")[1]
+    assert cli("x", "approve", first)[0] == 0
+    assert cli("x", "compose", second, "--text", "a & b")[1].endswith(f"in_reply_to={second}&text=a%20%26%20b\n")
+    code, _, error = cli("x", "approve", second)
+    assert (code, "composer" in error) == (2, True)
+    assert cli("x", "reopen", second)[0] == 0
+    cli("x", "poll")
+    assert (x.replies(), queued(cli)) == (["Our words."], [second])
+    states = [json.loads(line)["state"] for line in cli("x", "queue", "--all", "--json")[1].splitlines()]
+    assert sorted(states) == ["replied", "waiting"]

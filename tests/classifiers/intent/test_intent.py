@@ -57,3 +57,18 @@ def test_a_trained_model_survives_saving(tmp_path):
 def test_cross_validation_tests_each_post_on_a_model_that_never_saw_it():
     posts = training.read_examples(training.TRAINING_POSTS)[::8]
     assert 0.35 < training.cross_validate(posts, [], 2)["lexical"]["accuracy"] < 0.9
+
+
+@pytest.mark.parametrize(
+    ("text", "intent"),
+    [
+        ("We run 512 MI300X in prod. RCCL all-reduce hangs since ROCm 7.2 and AMD has ignored our ticket", "problem"),
+        ("I filed https://t.co/a in January and nobody has answered. You said every complaint.", "complaint"),
+        ("Opened a ticket 3 months back, tumbleweeds. Does anybody work there?", "complaint"),
+        ("Week 6 of asking AMD to look at my bug report", "complaint"),
+        ("My issue from last year finally got fixed, thanks team", "praise"),
+        ("Where do I file my bug report?", "question"),
+    ],
+)
+def test_someone_who_was_left_waiting_is_complaining(text, intent):
+    assert read_intent(text).label == intent

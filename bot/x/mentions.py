@@ -21,7 +21,7 @@ from rocm_triage.data.store.post_ranking import (
     ranked_thread,
     ranked_threads,
 )
-from rocm_triage.data.store.posts import PostFacts, StoredPost, find_post
+from rocm_triage.data.store.posts import PostFacts, StoredPost, find_post, leading_post
 from rocm_triage.data.types.incidents import Incident
 
 # Until it is sent, a reply has dealt with nothing: the first four are all listed as waiting.
@@ -49,6 +49,12 @@ class Mention:
     @property
     def harms(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(harm for post in self.thread.posts if post.facts for harm in post.facts.harms))
+
+    @property
+    def gist(self) -> str:
+        """The text that stands for the thread, which is seldom its last "any news?". Empty once none is kept."""
+        held = [post for post in self.thread.posts if post.text is not None]
+        return (leading_post(held).text or "") if held else ""
 
     @property
     def code(self) -> str:

@@ -68,7 +68,7 @@ def best_reply(
         return None
     if posts and linked_issues(db, posts[0].thread):
         return _to_a_filer(facts)
-    if facts.intent == "question" and (support := support_text(facts, at.date())):
+    if (facts.intent == "question" or facts.asks_plainly) and (support := support_text(facts, at.date())):
         text, is_current = support
         return ReplyText("support", text, "a question about support", is_sure=facts.asks_plainly and is_current)
     if facts.intent == "problem" and (known := _remedy(facts) or _answer(db, facts) or _incident(db, facts, posts)):

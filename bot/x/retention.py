@@ -16,8 +16,12 @@ CHECK_AFTER = timedelta(hours=20)  # leaves a few hourly attempts before the day
 ERASE_UNCHECKED_AFTER = timedelta(hours=23)
 
 
+def overdue_posts(db: Database, settings: XSettings | None, at: datetime) -> list[posts.StoredPost]:
+    return posts.expired_posts(db, at - timedelta(days=(settings or XSettings()).keep_days))
+
+
 def expire_posts(db: Database, settings: XSettings | None, at: datetime) -> None:
-    for post in posts.expired_posts(db, at - timedelta(days=(settings or XSettings()).keep_days)):
+    for post in overdue_posts(db, settings, at):
         posts.erase_text(db, post)
 
 

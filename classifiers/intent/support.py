@@ -30,7 +30,7 @@ class SupportQuestion:
 
 
 def read_support_question(text: str, environment: Environment) -> SupportQuestion | None:
-    """For a post whose intent is a question."""
+    """Unless it is plain, it may be no question at all."""
     text = readable(text).lower()
     if len(environment.gpus) != 1 or not _ABOUT_SUPPORT.search(text):
         return None

@@ -1,11 +1,14 @@
 """The replies that people wrote or approved. One may repeat its post's words, so it goes when the post's text does."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from sqlite_utils import Database
 
+from rocm_triage.data.store.deeds import Deed
 from rocm_triage.data.store.rows import insert, select, select_one
 
 # An approval in draft mode is only "tried": a server in another mode may share the store, and must not send it.
@@ -50,3 +53,10 @@ def back_to_edited(db: Database, thread: str) -> None:
 
 def delete_edit(db: Database, thread: str) -> None:
     db.execute("DELETE FROM post_edits WHERE thread = ?", [thread])
+
+
+def deeds_on(db: Database, refs: Sequence[str]) -> list[Deed]:
+    """Newest first. A deed's own `ref` is for issues, so one about a post ends with the post's."""
+    sql = """SELECT * FROM deeds WHERE ref IS NULL AND substr(did, instr(did, ' x:') + 1) IN (
+                 SELECT value FROM json_each(?)) ORDER BY rowid DESC"""
+    return select(db, Deed, sql, json.dumps(refs))

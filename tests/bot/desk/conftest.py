@@ -7,6 +7,7 @@ from rocm_triage.data import times
 from rocm_triage.data.store.issues import save_issue
 from rocm_triage.data.store.repositories import save_repository
 from rocm_triage.data.types.issues import Issue
+from support.fake_x import x  # noqa: F401
 
 
 @pytest.fixture

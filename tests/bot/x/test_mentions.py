@@ -75,7 +75,7 @@ def test_a_post_read_by_the_last_release_is_weighed_without_being_asked(bench, x
             True,
         ),
         ("Is the RX 6700 XT supported in ROCm 6.4.1?", "does not list the Radeon RX 6700 XT", True),
-        ("Is flash attention supported on the 7900 XTX?", "lists the Radeon RX 7900 XTX", False),
+        ("Does ROCm work on a 7900 XTX under Proxmox?", "lists the Radeon RX 7900 XTX", False),
         ("Does flash attention work on the 7900 XTX?", "maintainers answer questions", False),
         ("Is the RX 7900 XTX supported in ROCm 5?", "support table", False),
     ],

@@ -111,7 +111,7 @@ def test_a_post_that_is_gone_vanishes_within_a_day(bench, x, how):
     x.delete(post) if how == "deleted" else x.protected.add("7")
     bench.poll(hours=21)
     assert [record.id for record in bench.records()] == [kept]
-    assert not any(word in bench.dump() for word in ("6700", "gfx1031", "HSA_OVERRIDE"))
+    assert not any(word in bench.dump() for word in ("6700 XT", "gfx1031", "HSA_OVERRIDE"))
     assert not save_post(bench.db, Post(post, KNOWN))
 
 

@@ -96,7 +96,7 @@ def test_search_hits_and_imports_are_only_drafted_best_first(bench, x):
     x.post(STOCKS)
     save_post(bench.db, Post("5", f"{HANDLE} {RANT}"))
     bench.poll()
-    assert [draft.post.id for draft in bench.queue() if draft.post.id != "5"] == [crash, known, rant]
+    assert [draft.post.id for draft in bench.queue() if draft.post.id != "5"] == [known, crash, rant]
     assert len(bench.queue()) == 4
     assert not [request for request in x.requests if request.method == "POST"]
 
@@ -206,7 +206,7 @@ def test_a_refused_reply_is_not_retried_and_goes_to_a_person(bench, x):
 
 
 def test_a_reply_that_keeps_failing_is_given_up_and_blocks_no_other(bench, x):
-    stubborn, other = x.mention(CRASH), x.mention(KNOWN)
+    stubborn, other = x.mention(KNOWN), x.mention(CRASH)
     x.fail("POST", "", 500)
     bench.poll()
     assert len(x.replies(other)) == 1

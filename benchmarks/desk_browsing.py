@@ -8,13 +8,13 @@ its pages without a pause, each time with a weekly report being built. Exits 1 o
 
 import argparse
 import itertools
+import multiprocessing
+import os
 import sqlite3
 import statistics
 import sys
 import tempfile
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -34,11 +34,16 @@ ROUNDS, WEBHOOKS, PEOPLE, PAUSE_S = 4, 100, 4, 0.03
 MOST_RATIO = 2
 
 
-def browse(person, stop):
-    for count, section in enumerate(itertools.cycle(sections())):
-        if stop.is_set():
-            return count
-        person.get(section.path).raise_for_status()
+def browse(link, paths, browsing, pages):
+    """In a process of its own and at a low priority, as a stand-in for another machine."""
+    os.nice(19)
+    person = Person(link)
+    person.get(link)
+    for path in itertools.cycle(paths):
+        browsing.wait()
+        person.get(path).raise_for_status()
+        with pages.get_lock():
+            pages.value += 1
 
 
 def deliver(hub, server):
@@ -56,26 +61,26 @@ def deliver(hub, server):
 
 
 def measure(hub, server):
-    link = server.read_desk_link()
-    people = [Person(link) for _ in range(PEOPLE)]
+    link, context = server.read_desk_link(), multiprocessing.get_context("spawn")
+    browsing, pages, operator = context.Event(), context.Value("i"), Person(link)
+    arguments = (link, [each.path for each in sections()], browsing, pages)
+    people = [context.Process(target=browse, args=arguments, daemon=True) for _ in range(PEOPLE)]
     for person in people:
-        person.get(link)
+        person.start()
+    operator.get(link)
     server.wait_for(lambda: "last_poll_timestamp_seconds{" in server.get("/metrics").text, "the first poll", 600)
-    week = parse_week(people[0].get("/weekly").url.rpartition("/")[2])
-    idle, browsed, pages = [], [], 0
-    for number in range(1, ROUNDS + 1):
-        wait_for(lambda n=number: "<iframe" in people[0].get(f"/weekly/{week.earlier(n - 1).name}").text, "rest", 600)
+    week = parse_week(operator.get("/weekly").url.rpartition("/")[2])
+    idle, browsed = [], []
+    for _ in range(ROUNDS):
+        wait_for(lambda week=week: "<iframe" in operator.get(f"/weekly/{week.name}").text, "an idle desk", 600)
         idle += deliver(hub, server)
-        people[0].get(f"/weekly/{week.earlier(number).name}")
-        with ThreadPoolExecutor(PEOPLE) as pool:
-            stop = threading.Event()
-            counts = [pool.submit(browse, person, stop) for person in people]
-            try:
-                browsed += deliver(hub, server)
-            finally:
-                stop.set()
-        pages += sum(each.result() for each in counts)
-    return idle, browsed, pages
+        week = week.earlier(1)
+        operator.get(f"/weekly/{week.name}")
+        browsing.set()
+        browsed += deliver(hub, server)
+        browsing.clear()
+    assert pages.value and all(person.is_alive() for person in people), "a page failed"
+    return idle, browsed, pages.value
 
 
 def main():

@@ -78,9 +78,10 @@ def _login_of(desk: Desk, code: str, verifier: str) -> str:
 def _admit(desk: Desk, tools: Tools, login: str) -> Session:
     config, session = with_current_names(desk.config, tools.db), desk.sessions.start(login)
     roles = session.roles(tools.ask_role, (each.name for each in config.handled))
-    if not Viewer(login, config, load_trackers(tools.db), roles).sight.repos:
+    viewer = Viewer(login, config, load_trackers(tools.db), roles)
+    if not viewer.sight.repos:
         desk.sessions.end(session)
-        raise NotAllowed(f"{login} does not have the {config.manners.command_role} role in any repository here.")
+        raise NotAllowed(f"{login} does not have the {viewer.least_role('triage')} role in any repository here.")
     return session
 
 

@@ -63,7 +63,9 @@ class Viewer:
         return has_role(self.roles.get(repo, ""), self.least_role(right))
 
     def least_role(self, right: Right) -> Role:
-        return self.config.repro.role if right == "repro" else self.config.manners.command_role
+        role = self.config.repro.role if right == "repro" else self.config.manners.command_role
+        # All of GitHub may read a public repository, and would speak as the bot.
+        return "triage" if role == "read" else role
 
     def repo_of(self, ref: str) -> str:
         """In lower case. Posts belong to the repository that they are promoted to."""

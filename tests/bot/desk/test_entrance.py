@@ -73,6 +73,13 @@ def test_without_a_role_or_consent_nobody_gets_in(db, hub, team, open_desk, logi
     assert person.get("/health").status_code == 401
 
 
+def test_a_command_that_is_open_to_all_does_not_open_the_desk(db, hub, team, open_desk):
+    manners = team.manners.model_copy(update={"command_role": "read"})
+    desk = open_desk(db, team.model_copy(update={"manners": manners}), hub=hub)
+    desk.oauth.login = "reporter"
+    assert desk.stranger().get("/sign-in").status_code == 403
+
+
 def test_a_code_works_only_in_the_browser_that_asked_for_it(db, hub, team, open_desk):
     desk = open_desk(db, team, hub=hub)
     desk.oauth.login = "lead"

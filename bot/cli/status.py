@@ -1,6 +1,5 @@
 """`rocm-triage status`"""
 
-import getpass
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -21,6 +20,7 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import StoreFailed, check_writable, error_code, open_store
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
 from rocm_triage.data.store.cursors import SourceDay, polled_until, source_days
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.pending import Pending, all_pending, forget
 from rocm_triage.data.store.runs import active_refs
@@ -139,7 +139,7 @@ def _show_behind(polled: dict[str, datetime]) -> None:
 
 def _retry(db: Database, ref: str | None) -> None:
     for each in [ref] if ref else [work.ref for work in all_pending(db) if work.last_error]:
-        health.retry(db, each, getpass.getuser())
+        health.retry(db, each, operator_name())
 
 
 def _pending_json(work: Pending) -> dict[str, object]:

@@ -215,7 +215,7 @@ def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:
 
 
 def _related(triage: Triage) -> str:
-    has_remedy = any(each.remedy for each in triage.findings)
+    has_remedy = any(each.remedy or each.causes for each in triage.findings)
     lines = [_issue_line(each) for each in triage.related if each.shown and not (each.doubtful and has_remedy)]
     return "\n".join([RELATED_HEADING, "", *lines]) if lines else ""
 

@@ -61,7 +61,7 @@ def reason_to_withhold(resolution: Resolution, source: Issue, theirs: Profile, o
         named = _RELEASE.findall(resolution.text)
         if named and all(_is_earlier(each, one.rocm.value) for each in named):
             return "it is about what an earlier release supported"
-    if ours.is_outside_support and other.gfx and not theirs.is_outside_support and _turns_on_the_chip(ours):
+    if ours.is_outside_support and not theirs.is_outside_support and _turns_on_the_chip(ours, resolution):
         return "it is for a supported GPU, and the reporter's is not"
     if said and opened and opened - said > 2 * _SUPPORT_CHANGES and _FOR_NOW.search(resolution.text):
         return "it says what was not supported at the time"
@@ -79,8 +79,14 @@ def _is_earlier(named: str, stated: str) -> bool:
     return version_key(named)[:parts] < version_key(stated)[:parts]
 
 
-def _turns_on_the_chip(profile: Profile) -> bool:
-    return any(error.startswith(NO_CODE) for error in profile.errors[:1])
+def _turns_on_the_chip(ours: Profile, resolution: Resolution) -> bool:
+    """WSL refuses a GPU that it does not list, so no fix or release helps there."""
+    has_no_code = any(error.startswith(NO_CODE) for error in ours.errors[:1])
+    return (
+        resolution.kind != "unsupported"
+        and (has_no_code or ours.platform == "wsl")
+        and "OVERRIDE" not in resolution.text
+    )
 
 
 def _names_gpu(text: str) -> bool:

@@ -41,9 +41,9 @@ _STAGES = {
     name: re.compile(pattern, re.I)
     for name, pattern in {
         "installing": r"dkms|module build|dpkg|^\W*E: |depend(?:s:|encies)|repo\.radeon\.com|no matching distribution",
-        "finding the GPU": r"ROCk module|driver not init|no HIP GPUs|no ROCm-capable|NoDevice|/dev/kfd|OUT_OF_RESOURCES",
+        "finding the GPU": r"ROCk module|driver not init|no HIP GPUs|ROCm-capable|NoDevice|/dev/kfd|OUT_OF_RESOURCES",
         "compiling": r"CMake Error|:\d+: (?:fatal )?error|\bl?ld(?:\.lld)?: |undefined reference|HIPRTC_ERROR",
-        "running": r"memory access|HW Exception|invalid device function|no kernel image|rocBLAS error|MIOpen.{0,9}Error",
+        "running": r"memory access|HW Exception|invalid device function|no kernel image|(?:rocBLAS|MIOpen).{0,9}Error",
     }.items()
 }
 _QUOTED = re.compile(r"`([^`]{8,300})`")

@@ -54,12 +54,14 @@ def _to_narrow_down(text: IssueText, area: str, symptom: str) -> Iterator[str]:
         yield from ("rocminfo", "groups")
     if symptom == "crash" and area in _ABOVE_THE_DRIVER:
         yield "without-igpu"
-    if symptom in {"crash", "wrong-result", "performance"} and area in {"runtime", "compiler"}:
+    if symptom in {"crash", "wrong-result", "performance"} and area in {*_ABOVE_THE_DRIVER, "compiler"}:
         yield "retest"
 
 
 def _to_plan(area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:
-    if symptom == "not-detected" or (symptom in _RUN_TIME and area in {*_ABOVE_THE_DRIVER, "driver"}):
+    # Whoever calls something slow or wrong, and names neither a GPU nor a program, is describing the code itself.
+    is_on_a_gpu = symptom in _RUN_TIME and (reproducer or symptom not in {"performance", "wrong-result"})
+    if symptom == "not-detected" or (is_on_a_gpu and area in {*_ABOVE_THE_DRIVER, "driver"}):
         yield "gpu"
     if symptom in _RUN_TIME and area in {*_ABOVE_THE_DRIVER, "compiler"}:
         if not reproducer:

@@ -158,8 +158,8 @@ def test_the_request_shrinks_as_the_reporter_answers(hub, bot):
     hub.comment(ref, "It is an RX 7900 XTX on Ubuntu 24.04 with ROCm 7.1.0 and torch 2.8.0+rocm7.1.")
     reconcile(bot, ref)
     [comment] = hub.comments(ref, by=APP_BOT)
-    assert "Where the failing program came from" in before
-    assert "Where the failing program came from" not in comment.body
+    assert "Which GPU this is" in before
+    assert "Which GPU this is" not in comment.body
 
 
 def test_muting(hub, bot, ref):

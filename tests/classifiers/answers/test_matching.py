@@ -105,6 +105,13 @@ def test_what_an_earlier_release_did_not_support_is_not_said_of_a_later_one(db):
     assert triage(db, new_issue(rocm="7.0.2")).answer is None
 
 
+def test_a_cure_for_a_listed_gpu_is_not_offered_for_one_that_wsl_refuses(db):
+    save_issue(db, answered(*SOLVED, body=form("Creating a plan crashes.", system="WSL2")))
+    assert triage(db, new_issue(system="WSL2")).answer
+    [answer] = triage(db, new_issue(system="WSL2", gpu="Radeon RX 6800 XT")).answers
+    assert "supported GPU" in answer.withheld
+
+
 def test_what_was_unsupported_for_the_time_being_is_not_said_half_a_year_later(db):
     save_issue(
         db, answered((STAFF, f"{CURE} In any case, ROCm does not currently support this distribution."), SOLVED[1])

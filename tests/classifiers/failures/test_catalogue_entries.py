@@ -153,6 +153,12 @@ SAMPLES = {
     "wsl-no-kfd": ("docker: /dev/kfd: no such file or directory", {"os": "wsl"}, {"os": "ubuntu"}),
     "display-after-install": ("Black screen after installing ROCm", {}, "Black screen while training"),
     "repo-folder-missing": ("repo.radeon.com/rocm/apt/9 404 Not Found", {}, "example.org/apt/9 404 Not Found"),
+    "kfd-invalid": (f"{KFD}Invalid argument", {}, f"After I unplug the card:\n{KFD}Invalid argument"),
+    "illegal-state": ("HIP error: hipErrorIllegalState", {}, "In a graph capture: hipErrorIllegalState"),
+    "library-not-found": ("ImportError: librccl.so.1: cannot open shared object file", {}, {"rocm": "10.1"}),
+    "kernel-update": ("It hangs since kernel 6.14", {}, "It hangs since kernel 6.14, when dkms broke"),
+    "triton-not-for-rocm": ("RuntimeError: Internal Triton PTX codegen error", {"gfx": "gfx1100"}, {"gfx": None}),
+    "attention-experimental": ("Flash attention is not available", {"gfx": "gfx1151"}, {"gfx": "gfx942"}),
     "miopen-status": ("RuntimeError: miopenStatusUnknownError", {}, "miopenStatusSuccess"),
 }
 
@@ -198,6 +204,8 @@ def test_the_near_miss_does_not_match(key):
             {"gfx": "gfx1150", "rocm": "7.0.1"},
             {"gfx": "gfx1100"},
         ),
+        ("no-device", "torch.cuda.is_available() is False", {"os": "ubuntu"}, {"os": "windows"}),
+        ("missing-kernel", "HSA_STATUS_ERROR_INVALID_ISA", {"gfx": "gfx90a"}, {"shown_as": "gfx1030"}),
         ("wsl-no-smi", "No GPU\nvllm says: Driver not initialized", {"os": "wsl"}, {"os": "ubuntu"}),
         (
             "dkms-kernel-too-new",

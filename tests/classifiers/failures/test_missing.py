@@ -56,7 +56,10 @@ SITUATIONS = {
         ("My kernel gives wrong sums.", "runtime", "wrong-result", COMPLETE),
         [PROGRAM, "Run `./sum 4`.", "sum.exe -n 4 -v", "See https://example.org/sum", "I call hipFree(p) twice."],
     ),
-    "commands": (("The build breaks: 'error: no'", "compiler", "build-failure", COMPLETE), ["I ran cmake -B out"]),
+    "commands": (
+        ("The build breaks: 'error: no'", "compiler", "build-failure", COMPLETE),
+        ["I ran cmake -B out", "I build TheRock."],
+    ),
     "gpu": (
         (f"Wrong sums.\n{PROGRAM}", "runtime", "wrong-result", {"rocm": "7.2"}),
         ["### GPU\n\nIrrelevant", "It is a Radeon 12345.", "It happens on every GPU."],
@@ -74,6 +77,10 @@ SITUATIONS = {
         ["ROCm 6.3 gives the same.", "The latest release does it too."],
     ),
     "rocminfo": (("No GPU is found.", "runtime", "not-detected", COMPLETE), ["clinfo is empty too", ATTACHED]),
+    "wsl-guide": (
+        ("No GPU is found.", "runtime", "not-detected", COMPLETE | {"os": "wsl"}),
+        ["rocminfo lists the card.", "It is in the compatibility matrix."],
+    ),
     "without-igpu": (
         ("Segmentation fault in `./a.out 1`", "framework", "crash", COMPLETE | {"igpu": True, "framework": "pytorch"}),
         ["The iGPU is off.", "HIP_VISIBLE_DEVICES=0 is no better."],
@@ -93,6 +100,10 @@ def test_a_question_is_asked_until_the_reporter_touches_its_subject(key):
 @pytest.mark.parametrize("system", ["wsl", "windows"])
 def test_a_kernel_log_exists_only_on_linux(system):
     assert asked(thread("It freezes."), "driver", "hang", **COMPLETE | {"os": system}) == []
+
+
+def test_a_remark_on_slow_code_needs_no_gpu():
+    assert asked(thread("The library always calls `lock(m)` twice."), "runtime", "performance") == []
 
 
 def test_a_fault_of_packages_needs_no_machine():

@@ -235,4 +235,4 @@ def test_a_private_member_who_asked_first_is_not_talked_over(hub, db):
     hub.all_comments[hub.comment(refs[0], "Which GPU is it?", by="maintainer")].association = "CONTRIBUTOR"
     for ref in refs:
         reconcile(make_bot(hub, open_store(None), app=False), ref)
-    assert [any("Please add" in each.body for each in hub.comments(ref)) for ref in refs] == [False, True]
+    assert [any("please add" in each.body for each in hub.comments(ref)) for ref in refs] == [False, True]

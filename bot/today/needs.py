@@ -105,9 +105,10 @@ def _incident(standing: Standing) -> Iterator[Call]:
         return
     if standing.staff_wrote_since(since := max(fixed_at, opened_at)):
         return
+    is_fixed = incident.state == "fixed" or (incident.state == "ended" and opened_at <= fixed_at)
     if standing.is_back:
         yield Call("regressed", since, f"its incident is back, after a fix {standing.ago(fixed_at)}")
-    elif incident.state != "regressed" and incident.lead != standing.issue.ref:
+    elif is_fixed and incident.lead != standing.issue.ref:
         words = f"still open, though {incident.lead} of the same incident was fixed {standing.ago(fixed_at)}"
         yield Call("lead-fixed", since, words)
 

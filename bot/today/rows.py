@@ -78,10 +78,6 @@ class RowMaker:
         is_complaint = self._complaints.is_complaint(issue, reads_as_one=case.reads_as_complaint)
         neighbours = [] if issue.comments else outlines_around(db, ref, GAP)
         incident = incident_of(db, ref)
-        if incident:
-            visible = incident.only(lambda other: self._trackers.may_show(other, issue.repo))
-            # The fix of a lead that may not be named is not to be told of either.
-            incident = replace(visible, fixed_at=None) if visible and visible.lead != incident.lead else visible
         return Standing(
             issue,
             case,
@@ -91,7 +87,7 @@ class RowMaker:
             is_complaint=is_complaint,
             expects_reply=is_complaint and self._complaints.has_waiting_reporter(issue),
             has_thread=ref not in without_thread(neighbours, self._read_since(issue.repo or "")),
-            incident=incident,
+            incident=incident and incident.only(lambda other: self._trackers.may_show(other, issue.repo)),
             attention=self._attention.get(ref),
             objection=self._objections.get(ref.lower()),
             runs=load_runs(db, ref),

@@ -35,7 +35,7 @@ _NEEDS: dict[Need, str] = {
     "unowned": "Nobody has it",
     "unread": "Comments not stored",
 }
-_SINCE = {"1d": "News in a day", "3d": "News in 3 days", "1w": "News in a week", "30d": "News in 30 days"}
+_SINCE = {"1d": "In a day", "3d": "In 3 days", "1w": "In a week", "30d": "In 30 days"}
 _FILTERS = ("since", "owner", "suggested", "area", "gpu", "repo", "need")
 
 log = logging.getLogger(__name__)
@@ -102,5 +102,5 @@ def _choices(visit: Visit, asked: dict[str, str]) -> dict[str, list[tuple[str, s
     offered |= {"need": {str(need): words for need, words in _NEEDS.items()}, "since": dict(_SINCE), "suggested": {}}
     for name, value in asked.items():
         if value:
-            offered[name].setdefault(value, f"Suggested: {value}" if name == "suggested" else value)
+            offered[name].setdefault(value, f"Try {value}" if name == "suggested" else value)
     return {name: list(each.items()) for name, each in offered.items()}

@@ -157,7 +157,7 @@ def _stakes(standing: Standing, call: Call, news_at: datetime, reactions: int) -
         others=others,
         posts=len(attention.posts) if attention else 0,
         reach=attention.reach if attention else 0,
-        is_solved=bool(case.happening and case.happening.is_solved),
+        relief=case.happening.relief if case.happening else None,
         is_remark=bool(case.happening and not case.happening.is_pressing),
         by_staff=not standing.expects_reply,
     )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from math import exp
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from rocm_triage.data.types.today import Suggestion
 
 RECENT = 500  # so many of a repository's latest issues vote
 # Chosen by `benchmarks/owners.py --tune`, on issues from before July 2025.
-HALF_LIFE_DAYS = 30.0
-SHARPNESS = 8.0
+HALF_LIFE_DAYS = 60.0
+SHARPNESS = 12.0
 _GONE_AFTER_DAYS = 180  # with no issue handled
 _MEANING = 0.5  # its share of the likeness, where there is an encoder; words have the rest
 _MOST_ALIKE, _LEAST_LIKENESS = 20, 0.3  # what "like it" means; half of that for words alone
@@ -75,7 +76,7 @@ class Record:
         for place, at in enumerate(np.argsort(-likeness, kind="stable").tolist()):
             ref, ages, alikeness = self._entries[at].ref, self._ages[at], float(likeness[at])
             for who, days in ages.items() if ref != entry.ref else ():
-                votes[who] += 2.718 ** (sharpness * alikeness) * 0.5 ** (days / half_life) / len(ages)
+                votes[who] += exp(sharpness * alikeness) * 0.5 ** (days / half_life) / len(ages)
                 if place < _MOST_ALIKE and alikeness >= least:
                     alike[who].append(ref)
         return [Suggestion(who, self._why(who, alike[who])) for who in sorted(votes, key=lambda who: -votes[who])]

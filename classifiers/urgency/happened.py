@@ -32,16 +32,19 @@ _SOLVED = re.compile(
     r"|\b(?:works|working) (?:fine |well )?now\b|\bnow works\b|\b(?:can|may|feel free to) (?:be )?closed?\b"
 )
 _RESERVATION = re.compile(r"\b(?:but|however|though|although|except|not|until|only|partial\w*)\b|n't|\?")
+_WILL_TRY = re.compile(
+    r"\b(?:i|we)(?:'ll| will|'m going to) (?:\w++ ){0,2}(?:try|test|retest|check|report|give it|get back|let you know)\b"
+)
 _NUDGE = re.compile(r"\bany (?:\w++ )?(?:updates?|news|progress|eta)\b|\b(?:bump|ping)\b|is there an (?:update|eta)")
 _PROMISE = re.compile(r"ticket|jira|\bwill\b|'ll\b|looking|investigat|working on|let me|get back")
 _TELLING = re.compile(
-    r"\b(?:tried|tested|ran|updated|upgraded|installed|attached|confirm\w*|reproduc\w+|work(?:s|ed|ing)?|fail\w*|errors?"
-    r"|crash\w*|hang\w*|fix\w*|still|same|no longer|now|only|unfortunately|slower|faster)\b"
+    r"\b(?:tried|test(?:ed)?|ran|updated|upgraded|installed|attached|confirm\w*|reproduc\w+|work(?:s|ed|ing)?"
+    r"|fail\w*|errors?|crash\w*|hang\w*|fix\w*|still|same|no longer|now|only|unfortunately|slower|faster)\b"
 )
 _COURTESY = re.compile(r"\b(?:thank\w*|sorry|apolog\w+|appreciate\w*)\b")
 # A table's row, or the line that opens a quoted mail in any language.
 _NO_SENTENCE = re.compile(r"\|.*\||.*\*\*\*@\*\*\*|(?=.*\b20\d\d\b)(?=.*\d:\d\d).*[:<]$")
-_MARKUP = re.compile(r"\[([^\]\[]*+)\]\([^()]*+\)|\*\*|`|^(?:[-*+]|#++|\d++\.) ++")
+_MARKUP = re.compile(r"\[([^\]\[]*+)\]\([^()]*+\)|\*\*|`|^(?:[-*+]|#++|\d++\.|@[\w-]++,?) ++")
 _FEWEST_WORDS = 4  # in a sentence that is worth quoting
 
 
@@ -50,7 +53,7 @@ class Happening:
     did: str  # our words, which follow "the reporter"
     at: datetime
     quote: str | None  # untrusted
-    is_solved: bool = False  # by the reporter's word, so that only the closing is left
+    relief: str | None = None  # our words, where it suggests that little is wanted of the maintainers
     is_pressing: bool = True  # false for a remark that neither answers nor asks
 
 
@@ -62,7 +65,7 @@ def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
         return Happening("replied", since, None, is_pressing=False)
     last = own[-1]
     if (said := _stated(last, _SOLVED)) and not _RESERVATION.search(last.prose) and not _STILL.search(last.prose):
-        return Happening("says that it is solved", _time(last, since), said, is_solved=True)
+        return Happening("says that it is solved", _time(last, since), said, "it may only need closing")
     before = [each for each in remarks if each.role == "staff" and each.position < own[0].position][-1:]
     asking = [each for each in before if read_reply(each.comment.body).asks]
     requests = " ".join(filter(_REQUEST.search, (plain_words(text) for each in asking for text in _sentences(each))))
@@ -76,7 +79,10 @@ def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
         return Happening("asked for news", _time(last, since), said)
     if questions := [text for text in _sentences(last) if text.endswith("?") and len(text.split()) >= _FEWEST_WORDS]:
         return Happening("asked a question", _time(last, since), questions[-1])
-    last = next((each for each in reversed(own) if read_reply(each.comment.body).kind == "substantive"), last)
+    # Only where that is about all they wrote: after a long finding, it is an afterthought.
+    if before and len(own) == 1 and len(last.pieces) <= 3 and (said := _stated(last, _WILL_TRY)):
+        return Happening("said that they will try it", _time(last, since), said, "the next move may be theirs")
+    last = max(reversed(own[-3:]), key=lambda each: round(_worth(_gist(each) or "")))
     if asking:
         return Happening("replied to a maintainer's request", _time(last, since), _gist(last))
     return Happening("replied", _time(last, since), _gist(last), is_pressing=False)
@@ -106,13 +112,14 @@ def _stated(remark: Remark, words: re.Pattern[str]) -> str | None:
 
 
 def _gist(remark: Remark) -> str | None:
-    """The sentence that says most of what was tried and what came of it, or else the start of what was pasted."""
-
-    def worth(text: str) -> float:
-        words = plain_words(text)
-        told = min(3, len(set(_TELLING.findall(words)))) + min(1, len(words.split()) / 15)
-        return told - 1.5 * bool(_COURTESY.search(words)) - text.endswith(":")
-
+    """The sentence that is most worth quoting, or else the start of what was pasted."""
     whole = [text for text in _sentences(remark) if len(plain_words(text).split()) >= _FEWEST_WORDS]
     pasted = [piece.text for piece in remark.pieces if piece.is_code]
-    return max(whole, key=worth) if whole else next(iter(pasted or _sentences(remark)), None)
+    return max(whole, key=_worth) if whole else next(iter(pasted or _sentences(remark)), None)
+
+
+def _worth(sentence: str) -> float:
+    """How much it says of what was tried and what came of it."""
+    words = plain_words(sentence)
+    told = min(3, len(set(_TELLING.findall(words)))) + min(1, len(words.split()) / 15)
+    return told - 1.5 * bool(_COURTESY.search(words)) - sentence.endswith(":")

@@ -64,7 +64,7 @@ class Stakes:
     others: int = 0  # outsiders who joined the thread
     posts: int = 0  # on X, that link it
     reach: int = 0  # of those posts
-    is_solved: bool = False
+    relief: str | None = None  # why the reporter's last word may want little
     is_remark: bool = False
     by_staff: bool = False
 
@@ -74,8 +74,8 @@ def prioritise(stakes: Stakes) -> tuple[int, tuple[str, ...]]:
     harm, named = HARMS[stakes.harm]
     if stakes.harm == "empty" and stakes.need != "objection":
         return harm, (named,)
-    if stakes.is_solved and stakes.need == "reporter-spoke-last":
-        return NEEDS[stakes.need], (named, "it may only need closing")
+    if stakes.relief and stakes.need in {"reporter-spoke-last", "no-reply"}:
+        return _REMARK + harm // 5, (named, stakes.relief)
     parts = sorted(_parts(stakes), reverse=True)
     waited = min(12, 2.5 * log2(1 + stakes.days_waited))
     need = _REMARK if stakes.is_remark and stakes.need == "reporter-spoke-last" else NEEDS[stakes.need]

@@ -18,6 +18,7 @@ from rocm_triage.data.store.health import opening_span
 from rocm_triage.data.store.today import load_choices
 from rocm_triage.data.types.today import Item, Listing, Need
 
+PAGE_SIZE = 25
 PATIENCE_S = 0.5
 RETRY_AFTER = timedelta(seconds=30)
 
@@ -61,7 +62,7 @@ def today(visit: Visit) -> Response:
         listings.append(list_today(visit.db, filters, sight, limit=limit, offset=offset))
         return listings[0].items
 
-    page = visit.paged(fetch)
+    page = visit.paged(fetch, PAGE_SIZE)
     has_issues = bool(page.rows or opening_span(visit.db, sight))
     return visit.render("today.html", mistake=None, page=page, listing=listings[0], has_issues=has_issues, **values)
 

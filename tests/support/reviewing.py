@@ -1,7 +1,11 @@
-"""An issue whose draft has two kinds: a request for details, and with a runner, an offer of a run."""
+"""An issue whose draft has several kinds: a known failure, and with a runner, an offer of a run."""
 
-from functools import partial
+import re
 
 from support.bot_setup import crash_issue
 
-vague_issue = partial(crash_issue, rocm="")
+
+def known_issue(*gpu, **changes):
+    title, body = crash_issue(*gpu, **changes)
+    error = "RuntimeError: HIP error: invalid device function"
+    return title.replace("with a memory access fault ", ""), re.sub("Memory access fault.*", error, body)

@@ -11,7 +11,7 @@ from rocm_triage.data.store.drafts import list_drafts, load_draft, text_of
 from rocm_triage.data.store.health import load_pulse
 from support.bot_setup import LABELS, REPO
 from support.fake_actions import REPOSITORY, Actions
-from support.reviewing import vague_issue
+from support.reviewing import known_issue
 from support.serving import Server, actions_runner, write_config
 from support.testbed import wait_for
 
@@ -22,7 +22,7 @@ def ref(hub, cli, tmp_path, monkeypatch):
     write_config(tmp_path, mode="review", app_id=hub.APP_ID, more=actions_runner(REPOSITORY))
     for name, value in hub.environment(app=True).items():
         monkeypatch.setenv(name, value)
-    return hub.open_issue(REPO, *vague_issue())
+    return hub.open_issue(REPO, *known_issue())
 
 
 def shown(cli, ref):
@@ -45,8 +45,8 @@ def test_one_off_commands_draft_approve_and_post(hub, cli, ref):
     assert cli("reconcile", ref)[0] == 0
     assert [text_of(each.body) for each in hub.comments(ref)] == [draft["text"]]
     assert "already approved" in cli("drafts", "reject", ref, draft["code"])[2]
-    cli("drafts", "trust", "request")
-    assert "a request for details: 1 of 1 approved unchanged; trusted by the operator" in cli("drafts", "kinds")[1]
+    cli("drafts", "trust", "known")
+    assert "a bundled known failure: 1 of 1 approved unchanged; trusted by the operator" in cli("drafts", "kinds")[1]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -54,7 +54,7 @@ def test_polling_posts_a_text_as_notepad_saves_it(hub, cli, ref, encoding):
     cli("serve", "--once")
     cli("drafts", "reject", ref, shown(cli, ref)["code"])
     cli("drafts", "reopen", ref)
-    text = cli("drafts", "show", ref, "--markdown")[1].replace("Please add", "Bitte ergänzen")
+    text = cli("drafts", "show", ref, "--markdown")[1].replace("Automated triage", "Bitte ergänzen")
     Path("mine.md").write_text(text, encoding=encoding, newline="\r\n")
     assert cli("drafts", "edit", ref, shown(cli, ref)["code"], "mine.md", "--approve")[0] == 0
     cli("serve", "--once")
@@ -77,7 +77,7 @@ def test_label_and_run_reach_github_on_the_next_pass(hub, cli, ref):
 
 
 def test_an_imported_store_lists_drafts_with_no_configuration(cli):
-    title, body = vague_issue()
+    title, body = known_issue()
     record = {"html_url": "https://github.com/a/b/issues/1", "title": title, "body": body}
     Path("issues.json").write_text(json.dumps([record | {"state": "open", "created_at": "2025-01-02T00:00:00Z"}]))
     cli("import", "issues.json")

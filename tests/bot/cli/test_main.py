@@ -60,7 +60,7 @@ def test_mistakes_are_printed_one_a_line(cli, tmp_path):
     assert code == 2
     assert errors.splitlines() == [
         "error: rocm-triage.toml: unknown key mo del",
-        "error: rocm-triage.toml: mode: Input should be 'draft' or 'live'",
+        "error: rocm-triage.toml: mode: Input should be 'draft', 'review' or 'live'",
     ]
 
 

@@ -13,7 +13,7 @@ from rocm_triage.data.store.drafts import load_draft
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.runs import load_runs
 from support.bot_setup import LABELS, REPO, SNIPPET, HeldRunner, make_bot
-from support.reviewing import vague_issue
+from support.reviewing import known_issue
 from support.serving import Service
 
 
@@ -30,7 +30,7 @@ def bot(hub, db, runner):
 
 @pytest.fixture
 def ref(hub, bot):
-    return reconcile(bot, hub.open_issue(REPO, *vague_issue())).ref
+    return reconcile(bot, hub.open_issue(REPO, *known_issue())).ref
 
 
 def hash_of(bot, ref):
@@ -38,7 +38,7 @@ def hash_of(bot, ref):
 
 
 def test_a_corrected_kind_changes_the_labels_the_draft_and_the_next_training(hub, db, bot, ref):
-    assert "bug" in hub.labels(ref) and "request" in load_draft(db, ref).kinds
+    assert "bug" in hub.labels(ref) and "known" in load_draft(db, ref).kinds
     correct_label(db, bot.config, ref, "kind", "question", "ann")
     correct_label(db, bot.config, ref, "kind", "feature", "ann", remove=True)
     Service(bot).drain()
@@ -104,7 +104,7 @@ def test_a_run_takes_the_chosen_gpu_release_and_code_once_and_can_be_cancelled(d
 
 def test_code_that_changed_after_it_was_read_does_not_run(hub, db, bot, ref, runner):
     ask_for_run(db, bot.config, ref, "ann", approve=hash_of(bot, ref))
-    hub.edit_issue(ref, body=vague_issue(snippet=f"{SNIPPET}\nprint(a)")[1])
+    hub.edit_issue(ref, body=known_issue(snippet=f"{SNIPPET}\nprint(a)")[1])
     reconcile(bot, ref)
     assert not runner.jobs and [each.state for each in load_runs(db, ref)] == ["refused"]
 

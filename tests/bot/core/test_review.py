@@ -22,7 +22,7 @@ from support.answered import CURE, FIRST, SECOND, THANKS
 from support.bot_setup import LABELS, REPO, HeldRunner, make_bot
 from support.fake_github import APP_BOT
 from support.github_routes import ISSUE
-from support.reviewing import vague_issue
+from support.reviewing import known_issue
 from support.serving import Service
 
 GUESS = "The matrix may be freed before the kernel ends."
@@ -42,7 +42,7 @@ def bot(hub, db, runner):
 
 @pytest.fixture
 def ref(hub, bot):
-    return reconcile(bot, hub.open_issue(REPO, *vague_issue())).ref
+    return reconcile(bot, hub.open_issue(REPO, *known_issue())).ref
 
 
 def act(do, bot, ref, *text, who="ann"):
@@ -83,8 +83,8 @@ def test_a_draft_does_not_grow_too_old_while_it_waits(hub, bot, ref, travel):
     "move_on",
     [
         lambda hub, ref: hub.comment(ref, "It also happens with a smaller matrix."),
-        lambda hub, ref: hub.edit_issue(ref, body=vague_issue(gpu="Radeon RX 7900 XTX")[1]),
-        lambda hub, ref: hub.edit_issue(ref, title="PyTorch crashes in matmul"),
+        lambda hub, ref: hub.edit_issue(ref, body=known_issue(gpu="Radeon RX 7900 XTX")[1]),
+        lambda hub, ref: hub.edit_issue(ref, title="PyTorch always crashes in matmul"),
     ],
 )
 @pytest.mark.parametrize("text", [(), (OWN,)])
@@ -134,7 +134,7 @@ def test_an_approved_draft_is_dropped_when_the_bot_should_keep_out(hub, db, bot,
 @pytest.mark.parametrize("mode", ["review", "live"])
 def test_a_posted_edit_stays_the_persons(hub, db, bot, ref, mode):
     post(bot, ref, OWN)
-    hub.edit_issue(ref, body=vague_issue(gpu="Radeon RX 7900 XTX")[1])
+    hub.edit_issue(ref, body=known_issue(gpu="Radeon RX 7900 XTX")[1])
     assert not reconcile(in_mode(bot, mode), ref).waiting
     reconcile(make_bot(hub, open_store(None)), ref)
     assert said(hub, ref) == [OWN]
@@ -207,7 +207,7 @@ def test_one_persons_edit_is_neither_overwritten_nor_approved_unread(db, bot, re
 
 
 def test_an_edit_made_while_the_core_decides_is_not_lost(hub, bot, ref, monkeypatch):
-    hub.edit_issue(ref, body=vague_issue(gpu="Radeon RX 7900 XTX")[1])
+    hub.edit_issue(ref, body=known_issue(gpu="Radeon RX 7900 XTX")[1])
     triage, edits = Classifier.triage, [OWN]
 
     def slowly(*issues, **options):
@@ -240,7 +240,7 @@ def test_the_daily_cap_delays_an_approved_draft(hub, db, bot, ref):
 
 
 def test_an_approval_in_draft_mode_never_posts(hub, db, bot):
-    practising, ref = in_mode(bot, "draft"), hub.open_issue(REPO, *vague_issue())
+    practising, ref = in_mode(bot, "draft"), hub.open_issue(REPO, *known_issue())
     reconcile(practising, ref)
     post(practising, ref)
     assert hub.writes == []
@@ -257,7 +257,7 @@ def test_a_comment_goes_by_itself_only_when_all_its_kinds_are_trusted(hub, db, b
     service.drain()
     assert len(said(hub, ref)) == 1 and not any(each.total for each in review.records(db))
     review.trust(db, last, "ann", on=False)
-    assert reconcile(bot, hub.open_issue(REPO, *vague_issue())).waiting
+    assert reconcile(bot, hub.open_issue(REPO, *known_issue())).waiting
 
 
 @pytest.mark.parametrize(("kind", "reason"), [("model", "always wait"), ("all", "not a kind")])
@@ -277,7 +277,7 @@ def with_prose(monkeypatch):
 
 
 def test_a_models_words_wait_in_live_mode_and_stay_marked(hub, db, bot, with_prose):
-    bot, ref = in_mode(bot, "live"), hub.open_issue(REPO, *vague_issue())
+    bot, ref = in_mode(bot, "live"), hub.open_issue(REPO, *known_issue())
     draft = reconcile(bot, ref).waiting
     assert draft.kinds == ["model"] and [GUESS in each for each in said(hub, ref)] == [False]
     assert reconcile(bot, ref).writes == [] and "<!-- drafted" not in draft.text
@@ -290,10 +290,10 @@ def test_a_models_words_wait_in_live_mode_and_stay_marked(hub, db, bot, with_pro
 
 def test_the_record_counts_each_verdict(hub, db, bot):
     for do, *text in ([review.approve], [review.approve], [review.approve, OWN], [review.reject], [review.edit, OWN]):
-        ref = reconcile(bot, hub.open_issue(REPO, *vague_issue())).ref
+        ref = reconcile(bot, hub.open_issue(REPO, *known_issue())).ref
         act(do, bot, ref, *text)
         reconcile(bot, ref)
-    [record] = [each for each in review.records(db) if each.kind == "request"]
+    [record] = [each for each in review.records(db) if each.kind == "known"]
     assert (record.words, record.edited, record.rejected) == ("2 of 4 approved unchanged", 1, 1)
 
 
@@ -328,7 +328,7 @@ def test_a_tick_in_an_approved_comment_starts_one_run_and_is_cleared(hub, bot, r
 
 def test_a_change_to_a_posted_comment_waits_too(hub, bot, ref):
     post(bot, ref)
-    hub.edit_issue(ref, body=vague_issue(gpu="Radeon RX 7900 XTX")[1])
+    hub.edit_issue(ref, body=known_issue(gpu="Radeon RX 7900 XTX")[1])
     assert "7900 XTX" in reconcile(bot, ref).waiting.text and "7900 XTX" not in said(hub, ref)[0]
     post(bot, ref)
     assert ["7900 XTX" in each for each in said(hub, ref)] == [True]
@@ -353,7 +353,7 @@ def test_a_quotation_whose_source_is_gone_needs_no_approval_to_go(hub, db, bot, 
 
 
 def test_changing_the_mode_brings_the_issues_along(hub, db, bot):
-    ref = hub.open_issue(REPO, *vague_issue())
+    ref = hub.open_issue(REPO, *known_issue())
     seen = []
     for mode in ("draft", "review", "live"):
         Service(in_mode(bot, mode)).step()
@@ -362,7 +362,7 @@ def test_changing_the_mode_brings_the_issues_along(hub, db, bot):
 
 
 def test_a_draft_made_from_the_store_alone_is_the_one_that_is_posted(hub, db, bot, travel):
-    ref = hub.open_issue(REPO, *vague_issue())
+    ref = hub.open_issue(REPO, *known_issue())
     hub.open_issue(REPO, "How do I cite this project?", "Thanks.")
     sync_repository(db, bot.github, bot.config.repositories[0])
     travel(days=30)

@@ -14,7 +14,7 @@ from rocm_triage.data.types.issues import Issue
 from support.bot_setup import LABELS, REPO, HeldRunner, make_bot
 from support.browser import check_looks
 from support.fake_github import APP_BOT
-from support.reviewing import vague_issue
+from support.reviewing import known_issue
 from support.serving import Service
 
 
@@ -26,7 +26,7 @@ def bot(hub, db):
 
 def drafted(hub, bot, count=1):
     gpus = ("Instinct MI210", "Instinct MI300X", "Radeon RX 7900 XTX")
-    refs = [hub.open_issue(REPO, *vague_issue(gpu)) for gpu in gpus[:count]]
+    refs = [hub.open_issue(REPO, *known_issue(gpu)) for gpu in gpus[:count]]
     for ref in refs:
         assert reconcile(bot, ref).waiting
     return refs
@@ -137,7 +137,7 @@ def test_roles_decide_what_is_seen_and_done(hub, db, team, open_desk):
 
 
 def test_an_imported_store_has_drafts_without_a_step_or_a_network(db, open_desk, browser):
-    title, body = vague_issue()
+    title, body = known_issue()
     save_issue(db, Issue("acme/rocm#1", f"{title} <script>alert(1)</script>", body, created_at=now()))
     page = open_desk(db, Config()).browse(browser)
     page.goto("/drafts")

@@ -33,7 +33,7 @@ _SOLVED = re.compile(
 )
 _RESERVATION = re.compile(r"\b(?:but|however|though|although|except|not|until|only|partial\w*)\b|n't|\?")
 _WILL_TRY = re.compile(
-    r"\b(?:i|we)(?:'ll| will|'m going to) (?:\w++ ){0,2}(?:try|test|retest|check|report|give it|get back|let you know)\b"
+    r"\b(?:i|we)(?:'ll| will|'m going to) (?:\w++ ){0,2}(?:try|test|retest|check|report|give it|get back|let you)\b"
 )
 _NUDGE = re.compile(r"\bany (?:\w++ )?(?:updates?|news|progress|eta)\b|\b(?:bump|ping)\b|is there an (?:update|eta)")
 _PROMISE = re.compile(r"ticket|jira|\bwill\b|'ll\b|looking|investigat|working on|let me|get back")

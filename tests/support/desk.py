@@ -43,8 +43,8 @@ class Person(requests.Session):
 
 
 class RunningDesk:
-    def __init__(self, desk, oauth, stack):
-        self.desk, self.url, self.link, self.oauth, self._stack = desk, desk.url, desk.link, oauth, stack
+    def __init__(self, desk, url, oauth, stack):
+        self.desk, self.url, self.link, self.oauth, self._stack = desk, url, desk.link, oauth, stack
         self.page_errors = []
 
     def stranger(self):
@@ -91,7 +91,7 @@ def open_desk(monkeypatch):
             thread.start()
             stack.callback(thread.join)
             stack.callback(setattr, server, "should_exit", True)
-            opened.append(RunningDesk(desk, hub and FakeOAuth(hub), stack))
+            opened.append(RunningDesk(desk, f"http://127.0.0.1:{port}", hub and FakeOAuth(hub), stack))
             return opened[-1]
 
         yield open_one

@@ -104,6 +104,16 @@ def test_an_outage_during_sign_in_is_told(db, hub, team, open_desk):
     assert answer.status_code == 503 and "GitHub did not answer" in answer.text
 
 
+def test_behind_a_proxy_it_answers_only_as_its_address_and_its_cookie_needs_tls(db, hub, team, open_desk, monkeypatch):
+    monkeypatch.setenv(SECRET_VARIABLE, "secret")
+    settings = {"desk": DeskSettings(client_id="id", url="https://desk.example"), "github": hub.settings()}
+    proxy = open_desk(db, team.model_copy(update=settings)).stranger()
+    assert proxy.get("/health").status_code == 400
+    answer = proxy.get("/sign-in", headers={"Host": "desk.example"}, allow_redirects=False)
+    assert "redirect_uri=https%3A%2F%2Fdesk.example%2Fsigned-in" in answer.headers["Location"]
+    assert answer.headers["Set-Cookie"].startswith("__Host-") and "Secure" in answer.headers["Set-Cookie"]
+
+
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "desk.example"])
 def test_any_address_but_loopback_needs_sign_in(host):
     with pytest.raises(InputError, match="only with sign-in"):

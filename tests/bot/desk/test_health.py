@@ -10,7 +10,9 @@ from rocm_triage.data.store.deeds import Deed, load_deeds, save_deed
 from rocm_triage.data.store.health import Pulse, save_pulse
 from rocm_triage.data.store.pending import all_pending, enqueue, fail
 from rocm_triage.data.times import now
+from support.bot_setup import LABELS, REPO, HeldRunner, crash_issue, make_bot
 from support.browser import check_looks
+from support.serving import Service
 
 PAGES = ("/health", "/health/queue", "/health/people", "/health/bot")
 
@@ -55,6 +57,16 @@ def test_nothing_shows_of_a_repository_without_a_role(db, hub, troubled, open_de
         assert "acme/rocm" in (text := triager.get(path).text) and "secret" not in text
     text = triager.get("/health").text
     assert "<dt>In the queue</dt><dd><b>1</b>" in text and " of 50" not in text and "quotations" in text
+
+
+def test_a_run_under_way_shows_at_its_runner(db, hub, open_desk):
+    hub.add_repo(REPO, labels=LABELS)
+    service = Service(bot := make_bot(hub, db, HeldRunner()))
+    hub.comment(hub.open_issue(REPO, *crash_issue()), "/repro", by="maintainer")
+    service.receive(*hub.webhooks)
+    service.drain()
+    text = open_desk(db, bot.config).enter().get("/health").text
+    assert "<dt>Runs</dt><dd><b>1</b>" in text and "<b>lab</b>" in text and ">1 job<" in text
 
 
 def test_a_server_that_died_is_not_called_running(db, open_desk):

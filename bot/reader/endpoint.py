@@ -13,6 +13,7 @@ from rocm_triage.bot.reader.replies import NoReading, error_words
 KEY_VARIABLE = "ROCM_TRIAGE_READER_KEY"
 TIMED_OUT = "the endpoint did not answer in time"
 _HEADERS = {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
+_RAW = "x-stainless-raw-response"  # by which the client remembers to hand back the response unparsed
 _LONGEST_REST_S = 3600
 
 
@@ -45,7 +46,7 @@ def _complete(settings: ReaderSettings, body: dict[str, Any], seconds: float) ->
 
     def own_headers_only(request: Any) -> None:
         """The client adds an organisation, a project and any other header that OPENAI_* variables name."""
-        for name in set(request.headers) - _HEADERS:
+        for name in set(request.headers) - _HEADERS - {_RAW}:
             del request.headers[name]
         if key:
             request.headers["authorization"] = f"Bearer {key}"

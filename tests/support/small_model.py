@@ -32,7 +32,7 @@ def llama_server(folder, context_tokens):
 
     with Daemons(folder) as daemons:
         options = ["--host", "127.0.0.1", "--port", port, "--api-key", KEY, "-c", context_tokens, "-t", 1, "-np", 1]
-        process = daemons.start("llama", server, "-m", model, *options)
+        process = daemons.start("llama", server, "-m", model, *options, "-fa", "off")  # twice as fast on a CPU
         wait_for(is_up, "llama-server")
         yield f"http://127.0.0.1:{port}/v1"
 
@@ -68,7 +68,10 @@ def _convert(path):
     out.add_add_bos_token(False)
     out.add_chat_template(_fetched("tokenizer_config.json")["chat_template"])
 
-    names, small = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"]), gguf.GGMLQuantizationType.Q8_0
+    names, small = (
+        gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"]),
+        gguf.GGMLQuantizationType.Q8_0,
+    )
     for name, weights in _tensors(hf_hub_download(NAME, "model.safetensors")):
         if count := heads.get(name.split(".")[-2]):  # llama.cpp interleaves the halves that rotate together
             weights = weights.reshape(count, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)

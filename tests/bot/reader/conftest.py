@@ -1,0 +1,1 @@
+from support.fake_model import model  # noqa: F401

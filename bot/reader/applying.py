@@ -10,7 +10,6 @@ from rocm_triage.bot.reader.replies import HEADS, Assembled, Drafted, Reply
 from rocm_triage.bot.reader.requests import answer_name, name_of, wants_reproducer
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.snippets.python import python_program
-from rocm_triage.data.redaction import redact
 from rocm_triage.data.store.lessons import ID_PREFIX
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment, value_of
@@ -150,7 +149,7 @@ def _pickable(triage: Triage, name: str, disputed: Collection[str]) -> Answer | 
 def prose_of(draft: Drafted, offered: Mapping[str, str], report: Report) -> Prose | None:
     """Its sources are links that we make, and only to what it was given."""
     text = draft.text.strip()
-    if draft.kind == "none" or not text or len(text) > _LONGEST_PROSE or redact(text) != text:
+    if draft.kind == "none" or not text or len(text) > _LONGEST_PROSE:
         return None
     if not report.holds(draft.quote) or not all(each in offered for each in draft.sources):
         return None
@@ -166,7 +165,7 @@ def _reproducer(assembled: Assembled, triage: Triage, report: Report) -> Reprodu
     if assembled.language == "none" or not wants_reproducer(triage) or triage.kind.label != "bug":
         return None
     is_visible = all(char.isprintable() or char in "\n\t" for char in code)
-    if len(code) > _LONGEST_CODE or not is_visible or redact(code) != code:
+    if len(code) > _LONGEST_CODE or not is_visible:
         return None
     errors = [letters(words)[:30] for each in triage.signatures for words in (each.text, each.line)]
     if any(error and error in letters(code) for error in errors):

@@ -65,7 +65,7 @@ def _complete(settings: ReaderSettings, body: dict[str, Any], seconds: float) ->
     except openai.APIConnectionError:
         raise NoReading("the endpoint cannot be reached", may_pass=True) from None
     except openai.APIStatusError as error:
-        words = error_words(error.body).replace(key, "[secret]") if key else error_words(error.body)
+        words = error_words(error.body).replace(key, "[redacted]") if key else error_words(error.body)
         raise _refusal(error.status_code, words, error.response.headers.get("retry-after", "")) from None
     except ValueError:
         raise NoReading("the endpoint's response is not JSON", may_pass=True) from None

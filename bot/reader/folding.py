@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from rocm_triage.classifiers.text.blocks import Block
 from rocm_triage.classifiers.text.issue_text import IssueText
@@ -62,7 +63,8 @@ def _fold(text: str, most: int) -> str:
     if size(text) <= most:
         return text
     lines = text.split("\n")
-    del lines[_MOST_LINES // 2 : -_MOST_LINES // 2]
+    middle = slice(_MOST_LINES // 2, -_MOST_LINES // 2)
+    lines[middle] = islice(filter(_TELLING.search, lines[middle]), _MOST_LINES)
     lines = [cut(line, min(most, max(_LONGEST_LOG_LINE, most // len(lines))) - len(GAP) - 6) for line in lines]
     first_of = {_DIGITS.sub("", lines[at]): at for at in reversed(range(len(lines)))}
     errors = sorted(at for at in first_of.values() if _TELLING.search(lines[at]))

@@ -106,15 +106,18 @@ def test_what_it_strikes_leaves_the_comment(model, letters, words):
     [
         draft("It is the driver.", quote="words that nobody wrote"),
         draft("It is the driver.", sources=["A7"]),
-        draft("Log in with ghp_" + "a1B2c3D4e5F6" * 3),
         draft("Reboot. " * 200),
     ],
 )
 def test_a_draft_without_its_sources_is_dropped(model, drafted):
     model.says = reply(draft=drafted)
     _, after = read(model, Issue("file", *crash_issue()))
-    assert "ghp_" not in str(after.reading)
-    assert after.prose is None or "[secret]" in after.prose.text
+    assert after.prose is None and "draft" in after.reading.refused
+
+
+def test_a_credential_in_an_answer_is_not_kept(model):
+    model.says = reply(draft=draft("Log in with ghp_" + "a1B2c3D4e5F6" * 3))
+    assert read(model, Issue("file", *crash_issue()))[1].prose.text == "Log in with [redacted]"
 
 
 def test_a_long_log_is_folded_around_its_error():

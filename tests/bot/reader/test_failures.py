@@ -34,7 +34,7 @@ def striking_all(prompt):
     [
         ((429, {"error": {"message": "slow down"}}, {"Retry-After": "30"}), "rate limit was reached: slow down"),
         ((400, {"object": "error", "message": "the input is too long"}, {}), "400: the input is too long"),
-        ((401, {"error": "my-own-key is wrong"}, {}), f"check {KEY_VARIABLE}): [secret] is wrong"),
+        ((401, {"error": "my-own-key is wrong"}, {}), f"check {KEY_VARIABLE}): [redacted] is wrong"),
         ((307, "", {"Location": "/elsewhere"}), "answered 307"),
         ((200, "<html>Sign in</html>", {}), "not JSON"),
         ((200, [], {}), "not a chat completion"),
@@ -71,17 +71,12 @@ def test_an_error_that_quotes_a_private_issue_is_not_shown_whole(hub, db, model,
 def test_a_slow_reading_holds_up_no_other_issue(hub, db, model):
     service = Service(reading_bot(hub, db, model.settings(), in_background=True))
     read, slow = hub.open_issue(REPO, *ISSUE), hub.open_issue(REPO, *crash_issue(gpu="Instinct MI300X"))
-    enqueue(db, read, "opened")
-    service.drain()
-    service.worker.collect_readings(patient=True)
-    service.drain()
+    reconcile(reading_bot(hub, db, model.settings(), mode="draft"), read)
     model.may_answer.clear()
-    hub.delete_comment(hub.comments(read)[0].id)
-    hub.comment(read, "/triage", by="maintainer")
     for ref in (slow, read):
         enqueue(db, ref, "changed")
     service.drain()
-    assert len(hub.comments(read)) == 2 and not hub.labels(slow)
+    assert hub.comments(read) and not hub.labels(slow)
     model.may_answer.set()
     service.worker.collect_readings(patient=True)
     service.drain()

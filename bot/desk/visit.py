@@ -97,13 +97,13 @@ class Visit:
         previous = self.url(page=number - 1 if number > 2 else None) if number > 1 else None
         return Paged(rows[:size], number, previous, self.url(page=number + 1) if len(rows) > size else None)
 
-    def render(self, template: str, /, status: int = 200, **values: object) -> Response:
+    def render(self, template: str, /, **values: object) -> Response:
         notice = None
         if "x-desk-live" not in self.request.headers:  # a region that refreshes itself would swallow it
             notice, self._session.notice = self._session.notice, None
         frame = {"visit": self, "viewer": self.viewer, "config": self.config, "notice": notice}
         person = {"login": self._session.login, "form_token": self._session.form_token}
-        return HTMLResponse(render(template, {**frame, **person, **values}), status)
+        return HTMLResponse(render(template, {**frame, **person, **values}))
 
     def done(self, text: str, to: str | None = None, tone: Literal["good", "warn"] = "good") -> Response:
         """The end of a form's handler: say what happened, on the page that the form was on or at `to`."""

@@ -21,6 +21,7 @@ from rocm_triage.data.store import StoreFailed, check_writable, error_code, open
 from rocm_triage.data.store.actions import LoggedAction, logged_actions
 from rocm_triage.data.store.cursors import SourceDay, polled_until, source_days
 from rocm_triage.data.store.deeds import operator_name
+from rocm_triage.data.store.drafts import count_drafts
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.pending import Pending, all_pending, forget
 from rocm_triage.data.store.runs import active_refs
@@ -60,6 +61,7 @@ def command(
         if ref and not (looked or work or actions):
             silence = _why_never_queued(store, configure(config_path), ref)
         sources = source_days(store, now().date() - timedelta(days=1), now().date())
+        drafts = count_drafts(store)
         objections, held_back = read_objections(store, ref, limit)
         reader_error = health.reader_error(store)
         polled, store_error = polled_until(store), _store_error(store)
@@ -82,6 +84,8 @@ def command(
     else:
         _show_behind(polled)
         _show_queue(work, running, limit)
+        if drafts and not ref:
+            out.print(f"\nDrafts that wait for approval: {drafts:,}. `rocm-triage drafts list` shows them.")
         if not ref:
             _show_sources(sources)
         if reader_error and not ref:

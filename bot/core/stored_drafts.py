@@ -23,7 +23,14 @@ from rocm_triage.bot.reader import with_stored_reading
 from rocm_triage.bot.scope import configured_as, passes_filter
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.desk_orders import load_label_choices
-from rocm_triage.data.store.drafts import StoredDraft, forget_preview, load_draft, newest_open_refs, save_draft
+from rocm_triage.data.store.drafts import (
+    StoredDraft,
+    forget_draft,
+    list_drafts,
+    load_draft,
+    newest_open_refs,
+    save_draft,
+)
 from rocm_triage.data.store.issues import load_issue, load_title
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import load_runs
@@ -50,16 +57,19 @@ def draft_of(
     None if the bot has nothing to say there. Give `triage` if it is at hand.
     """
     stored, issue = load_draft(db, ref), load_with_staff(db, ref)
-    if not issue or (stored and stored.state != "preview"):
+    if not issue or (stored and not _is_untouched(db, stored)):
         return stored
-    made = _made(db, config, classifier, issue, fleet, triage)
+    is_moot = stored and stored.state == "waiting" and issue.state != "open"
+    made = None if is_moot else _made(db, config, classifier, issue, fleet, triage)
     with transaction(db):
         if (present := load_draft(db, ref)) != stored:  # someone acted meanwhile
             return present
         if made and not (stored and stored.code == made.code):
-            return save_draft(db, replace(made, state="preview", id=stored.id if stored else None))
+            return save_draft(
+                db, replace(made, state=stored.state, id=stored.id) if stored else replace(made, state="preview")
+            )
         if stored and not made:
-            forget_preview(db, stored)
+            forget_draft(db, stored)
         return stored if made else None
 
 
@@ -77,6 +87,8 @@ def fill_queue(
 
     It leaves alone those that the core has looked at, and reads at most `most` others, the newest.
     """
+    for draft in list_drafts(db):  # a later import may have outdated them
+        draft_of(db, config, classifier, draft.ref, fleet)
     issues: list[Issue] = []
     for ref in newest_open_refs(db, timedelta(days=days)):
         if len(issues) < most and not load_silence(db, ref)[0] and (issue := load_issue(db, ref)):
@@ -85,13 +97,19 @@ def fill_queue(
                 issues.append(issue)
     added = 0
     for done, issue in enumerate(reversed(issues), 1):
-        draft = draft_of(db, config, classifier, issue.ref, fleet)
+        made = draft_of(db, config, classifier, issue.ref, fleet)
         with transaction(db):
-            if draft and draft.state == "preview" and load_draft(db, issue.ref) == draft:
-                save_draft(db, replace(draft, state="waiting"))
+            if made and made.state == "preview" and load_draft(db, issue.ref) == made:
+                save_draft(db, replace(made, state="waiting"))
                 added += 1
         progress(done, len(issues))
     return added
+
+
+def _is_untouched(db: Database, draft: StoredDraft) -> bool:
+    """It was made from the store, and neither a person nor the core has taken it up."""
+    is_only_queued = draft.state == "waiting" and not (draft.edited or load_silence(db, draft.ref)[0])
+    return draft.state == "preview" or is_only_queued
 
 
 def _made(

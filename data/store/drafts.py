@@ -134,8 +134,8 @@ def save_draft(db: Database, draft: StoredDraft) -> StoredDraft:
     return replace(draft, id=draft.id or db.execute("SELECT last_insert_rowid()").fetchone()[0])
 
 
-def forget_preview(db: Database, draft: StoredDraft) -> None:
-    db.execute("DELETE FROM drafts WHERE id = ? AND state = 'preview'", [draft.id])
+def forget_draft(db: Database, draft: StoredDraft) -> None:
+    db.execute("DELETE FROM drafts WHERE id = ?", [draft.id])
 
 
 def newest_open_refs(db: Database, span: timedelta) -> list[str]:

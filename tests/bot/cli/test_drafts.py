@@ -39,6 +39,7 @@ def test_one_off_commands_draft_approve_and_post(hub, cli, ref):
     draft = shown(cli, ref)
     assert f"rocm-triage drafts approve {ref} {draft['code']}" in out and "nothing written" not in out
     assert "waits for approval" in cli("status", ref)[1] and "1 waiting" in cli("drafts", "list")[1]
+    assert "wait for approval: 1." in cli("status")[1]
     code, _, err = cli("drafts", "approve", ref, "0" * 12)
     assert code == 2 and "read it again" in err
     assert f"rocm-triage reconcile {ref}" in cli("drafts", "approve", ref, draft["code"])[1]
@@ -85,6 +86,19 @@ def test_an_imported_store_lists_drafts_with_no_configuration(cli):
     assert (draft["ref"], draft["state"]) == ("a/b#1", "waiting")
     assert "nothing will be posted" in cli("drafts", "approve", "a/b#1", draft["code"])[1]
     assert cli("drafts", "show", "a/b#2")[::2] == (2, "error: a/b#2 is not in the store\n")
+
+
+def test_a_later_import_renews_or_removes_a_queued_draft(cli):
+    def listed(state, gpu):
+        title, body = known_issue(gpu)
+        record = {"html_url": "https://github.com/a/b/issues/1", "title": title, "body": body, "state": state}
+        Path("issues.json").write_text(json.dumps([record | {"created_at": "2025-01-02T00:00:00Z"}]))
+        cli("import", "issues.json")
+        return cli("drafts", "list", "--json")[1]
+
+    assert "MI210" in listed("open", "Instinct MI210")
+    assert "MI300X" in listed("open", "Instinct MI300X")
+    assert listed("closed", "Instinct MI300X") == ""
 
 
 def test_a_server_that_is_killed_around_the_post_makes_it_once(hub, cli, ref, tmp_path):

@@ -115,3 +115,8 @@ def test_the_weekly_reports_repository_is_checked_too(hub, cli, tmp_path):
     assert "acme/reports is not on GitHub" in missing(cli("init", "--no-workflows")[1])[0]
     hub.add_repo("acme/reports", roles={BOT: "read"})
     assert "acme/reports: the bot cannot write" in missing(cli("init", "--no-workflows")[1])[0]
+
+
+def test_it_recommends_review_mode_but_starts_in_draft_mode(cli, tmp_path):
+    assert 'set mode = "review"' in cli("init", "a/b", "--no-check")[1]
+    assert '\nmode = "draft"\n' in (tmp_path / "rocm-triage.toml").read_text()

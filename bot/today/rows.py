@@ -34,7 +34,7 @@ from rocm_triage.data.store.reactions import load_reactions
 from rocm_triage.data.store.repositories import Staff, load_trackers
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.store.today import Row
-from rocm_triage.data.store.weekly import outlines_around
+from rocm_triage.data.store.weekly import Outline, outlines_around
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.today import Item
 
@@ -76,7 +76,7 @@ class RowMaker:
             symptom=labels["symptom"] or case.symptom,
         )
         is_complaint = self._complaints.is_complaint(issue, reads_as_one=case.reads_as_complaint)
-        neighbours = [] if issue.comments else outlines_around(db, ref, GAP)
+        neighbours = [] if issue.comments else _without_false_times(outlines_around(db, ref, GAP))
         incident = incident_of(db, ref)
         return Standing(
             issue,
@@ -122,6 +122,13 @@ class RowMaker:
         # A private issue must not push a public one down, since that one's readers could not see why.
         readers = "" if self._trackers.may_show(issue.ref, None) else (issue.repo or "").lower()
         return Row(item, f"{incident.id} {readers}" if incident else None, on_x=standing.attention is not None)
+
+
+def _without_false_times(issues: list[Outline]) -> list[Outline]:
+    """Where even a closed issue seems unchanged since it was opened, that is no sign that nobody replied."""
+    if any(each.is_closed and each.updated_at == each.created_at for each in issues):
+        return [replace(each, updated_at=None) for each in issues]
+    return issues
 
 
 def _last_news(standing: Standing, calls: list[Call]) -> datetime:

@@ -55,6 +55,13 @@ def test_a_promise_falls_due_with_no_change_to_the_store(db, travel):
     assert (listed(db)[ref].need, load_item(db, ref).quote) == ("follow-up-overdue", "I will look into a fix.")
 
 
+def test_an_export_without_comments_or_true_times_shows_no_lack_of_a_reply(db):
+    free, taken = add(db, 1), add(db, 2, NAN, assignees=("ana",))
+    assert {each.need for each in listed(db).values()} == {"no-reply"}
+    add(db, 3, HANG, state="closed")
+    assert {ref: each.need for ref, each in listed(db).items()} == {free: "unowned", taken: "unread"}
+
+
 def test_only_what_changed_is_read_again(db, monkeypatch):
     refs = [add(db, number, text) for number, text in enumerate((CRASH, NAN, HANG), 1)]
     for ref in refs:

@@ -1,7 +1,8 @@
 """Keeps the incidents in step with the store. Each new or changed issue is placed by itself; nothing is regrouped."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from sqlite_utils import Database
@@ -9,7 +10,7 @@ from sqlite_utils import Database
 from rocm_triage.bot.config import Config
 from rocm_triage.classifiers.answers.extraction import find_resolution
 from rocm_triage.classifiers.endings import stated_ending
-from rocm_triage.classifiers.incidents.describing import Fix, Thread, choose_lead, judge_state, name_faults
+from rocm_triage.classifiers.incidents.describing import Standing, Thread, choose_lead, judge_state, name_faults
 from rocm_triage.classifiers.incidents.faults import fault_kind
 from rocm_triage.classifiers.incidents.grouping import LEAVES_AT, SHORTLIST, Comparer
 from rocm_triage.classifiers.incidents.model import Counts, bundled_model, count, unpack_counts
@@ -17,6 +18,7 @@ from rocm_triage.classifiers.incidents.pairs import Weighed, clues, weigh
 from rocm_triage.classifiers.incidents.traits import Traits, read_traits, unpack_traits
 from rocm_triage.classifiers.labelling.model import load_model
 from rocm_triage.classifiers.reading import IssueReader, Reading
+from rocm_triage.classifiers.related.entries import days
 from rocm_triage.data.store import incident_upkeep as upkeep
 from rocm_triage.data.store import traits as stored
 from rocm_triage.data.store import transaction
@@ -25,7 +27,6 @@ from rocm_triage.data.store.incidents import incident_of, issue_refs, latest_see
 from rocm_triage.data.store.issues import is_stored, load_issue
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import load_runs
-from rocm_triage.data.times import now
 from rocm_triage.data.types.incidents import Incident
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Prediction
@@ -54,10 +55,10 @@ class KeptIncidents:
         if right := corrected.get("kind"):
             kind = Prediction(right, 1, applied=True)
         fault = fault_kind(reading, kind, is_complaint="internal" in corrected)
-        earlier = load_traits(db, issue.ref)
-        seen_at = issue.created_at or (earlier.seen_at if earlier else min(now(), latest_seen(db)))
+        first_seen, keys = stored.load_history(db, issue.ref) or (None, [])
+        seen_at = issue.created_at or first_seen or latest_seen(db)
         traits = read_traits(reading, load_trackers(db), seen_at, area.label, is_ci=fault == "ci")
-        traits = traits.also_known_as(earlier.keys if earlier else ())
+        traits = traits.also_known_as(keys)
         return Sighting(stored.Facts(issue.ref, fault, seen_at, traits.gpus, traits.release, *traits.packed()), traits)
 
     def save(self, sightings: Sequence[Sighting]) -> None:
@@ -136,25 +137,33 @@ def _place(db: Database, comparer: Comparer, ref: str, *, is_fault: bool) -> Non
 
 
 def _describe(db: Database, incident_id: str) -> None:
-    found = ((load_issue(db, ref), load_traits(db, ref)) for ref in issue_refs(db, incident_id))
-    threads = [_thread(db, issue, traits) for issue, traits in found if issue and traits]
+    refs = issue_refs(db, incident_id)
+    threads = [Thread(ref, traits, _standing(db, ref)) for ref in refs if (traits := load_traits(db, ref))]
     if not threads:
         upkeep.save_description(db, incident_id, {}, "", "")
         return
     chosen = upkeep.chosen_lead(db, incident_id)
-    lead = next((each for each in threads if each.issue.ref == chosen), None) or choose_lead(threads)
+    lead = next((each for each in threads if each.ref == chosen), None) or choose_lead(threads)
     save_state(db, incident_id, *judge_state(lead, threads))
-    upkeep.save_description(db, incident_id, *name_faults(threads), lead.issue.ref)
+    upkeep.save_description(db, incident_id, *name_faults(threads), lead.ref)
 
 
-def _thread(db: Database, issue: Issue, traits: Traits) -> Thread:
+def _standing(db: Database, ref: str) -> Standing:
+    if kept := stored.load_ending(db, ref):
+        return Standing(**json.loads(kept))
+    issue = load_issue(db, ref)
+    standing = _read_standing(db, issue) if issue and issue.state == "closed" else Standing(is_open=True)
+    stored.save_ending(db, ref, json.dumps(vars(standing)))
+    return standing
+
+
+def _read_standing(db: Database, issue: Issue) -> Standing:
     """Being closed is no evidence of a fix. A run, a maintainer's correction or the thread's words are."""
-    if issue.state == "open":
-        return Thread(issue, traits)
-    ending = stated_ending(db, issue)
-    thread = Thread(issue, traits, is_duplicate=ending == "duplicate")
-    verified = next((run.fixed_in for run in reversed(load_runs(db, issue.ref)) if run.fixed_in), None)
-    if not (verified or ending == "fixed") or not (closed_at := issue.closed_at or issue.updated_at):
-        return thread
-    said = resolution.fixed_in if not verified and (resolution := find_resolution(issue)) else None
-    return replace(thread, fix=Fix(closed_at, verified.removeprefix("ROCm ") if verified else said))
+    ending, closed_at = stated_ending(db, issue), days(issue.closed_at or issue.updated_at)
+    if verified := next((run.fixed_in for run in reversed(load_runs(db, issue.ref)) if run.fixed_in), None):
+        product, _, release = verified.partition(" ")
+        return Standing(False, fixed_at=closed_at, fixed_in=release if product == "ROCm" else None)
+    if ending != "fixed":
+        return Standing(False, is_duplicate=ending == "duplicate")
+    resolution = find_resolution(issue)
+    return Standing(False, fixed_at=closed_at, fixed_in=resolution.fixed_in if resolution else None)

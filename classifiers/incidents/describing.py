@@ -1,33 +1,33 @@
 """An incident's title, lead and state, from its issues."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 
 from rocm_triage.classifiers.incidents.traits import Traits
 from rocm_triage.data.tables.releases import find_release, version_key
 from rocm_triage.data.types.incidents import IncidentState
-from rocm_triage.data.types.issues import Issue
 
 _TITLE_CHARACTERS = 120
-_CI_CATCHES_UP = timedelta(days=2)  # until then, jobs still run on branches without the fix
+_PLACEHOLDER = re.compile(r"\b(?:N|ADDR|PCI|ID|TMP|URL|TIME)\b")  # in a signature
+_CI_CATCHES_UP = 2  # days, in which jobs still run on branches without the fix
 
 
 @dataclass(frozen=True)
-class Fix:
-    at: datetime
-    release: str | None = None  # that is said or was seen to hold it
+class Standing:
+    is_open: bool
+    is_duplicate: bool = False
+    fixed_at: float | None = None  # in days since 1970; only on positive evidence
+    fixed_in: str | None = None  # the release that is said, or was seen, to hold the fix
 
 
 @dataclass(frozen=True)
 class Thread:
-    """A member, and how it stands."""
-
-    issue: Issue
+    ref: str
     traits: Traits
-    fix: Fix | None = None
-    is_duplicate: bool = False
+    standing: Standing
 
 
 def name_faults(threads: Sequence[Thread]) -> tuple[dict[str, str], str]:
@@ -43,7 +43,7 @@ def name_faults(threads: Sequence[Thread]) -> tuple[dict[str, str], str]:
     def name(traits: Traits) -> str:
         said = [test] if test and test in traits.tests else []
         if error in traits.errors:
-            words = " fails: ".join([*said, error])
+            words = " fails: ".join([*said, _PLACEHOLDER.sub("…", error).rstrip("…:= ")])
         else:
             words = traits.title or " ".join(traits.common_errors[:1])
         where = f" ({gpu})" if traits.gpus == [gpu] and gpu not in words.lower() and not traits.is_ci else ""
@@ -54,7 +54,7 @@ def name_faults(threads: Sequence[Thread]) -> tuple[dict[str, str], str]:
         title = each.traits.bags["title"].tolist()
         return error in each.traits.errors, sum(holders[word] - 1 for word in title) / (len(title) + 3)
 
-    return {each.issue.ref: name(each.traits) for each in threads}, max(threads, key=aptness).issue.ref
+    return {each.ref: name(each.traits) for each in threads}, max(threads, key=aptness).ref
 
 
 def choose_lead(threads: Sequence[Thread]) -> Thread:
@@ -62,36 +62,39 @@ def choose_lead(threads: Sequence[Thread]) -> Thread:
     pointed_at = Counter(key for each in threads for key in each.traits.same_as)
 
     def claim(each: Thread) -> tuple[bool, bool, int]:
-        is_followed = each.issue.state == "open" or bool(each.fix)
-        return not each.is_duplicate, is_followed, sum(pointed_at[key] for key in each.traits.keys)
+        is_followed = each.standing.is_open or bool(each.standing.fixed_at)
+        return not each.standing.is_duplicate, is_followed, sum(pointed_at[key] for key in each.traits.keys)
 
     return max(threads, key=claim)
 
 
 def judge_state(lead: Thread, threads: Sequence[Thread]) -> tuple[IncidentState, datetime | None]:
     """With when it was last fixed."""
-    if not lead.fix:
+    if not lead.standing.fixed_at:
         return "open", None
-    fix = max((each.fix for each in threads if each.fix), key=lambda each: each.at)
-    before = [each.traits.release for each in threads if each.issue.created_at and each.issue.created_at <= fix.at]
-    has_returned = any(each.issue.state == "open" and _is_after(each, fix, filter(None, before)) for each in threads)
-    return "regressed" if has_returned else "fixed", fix.at
+    fix = max((each.standing for each in threads), key=lambda each: each.fixed_at or 0)
+    at = fix.fixed_at or 0
+    broken = [each.traits.release for each in threads if each.traits.opened <= at and each.traits.release]
+    later = (each.traits for each in threads if each.standing.is_open and each.traits.opened > at)
+    has_returned = any(_should_be_fixed(each, at, fix.fixed_in, broken) for each in later)
+    return "regressed" if has_returned else "fixed", _from_days(at)
 
 
-def _is_after(thread: Thread, fix: Fix, broken: Iterable[str]) -> bool:
-    """It was seen on software that should hold the fix. Users go on reporting old releases for months."""
-    opened, release = thread.issue.created_at, thread.traits.release
-    if not opened or opened <= fix.at:
+def _should_be_fixed(later: Traits, fixed_at: float, fixed_in: str | None, broken: Sequence[str]) -> bool:
+    """Whether it was seen on software that holds the fix. Users go on reporting old releases for months."""
+    if later.is_ci:
+        return later.opened > fixed_at + _CI_CATCHES_UP
+    if not later.release:
         return False
-    if thread.traits.is_ci:
-        return opened > fix.at + _CI_CATCHES_UP
-    if not release:
-        return False
-    if fix.release:
-        return version_key(release) >= version_key(fix.release)
-    known = find_release(release)
-    is_newer = all(version_key(release)[:2] > version_key(each)[:2] for each in broken)
-    return bool(is_newer and known and known.date and known.date > fix.at.date())
+    if fixed_in:
+        return version_key(later.release) >= version_key(fixed_in)
+    known = find_release(later.release)
+    is_newer = all(version_key(later.release)[:2] > version_key(each)[:2] for each in broken)
+    return bool(is_newer and known and known.date and known.date > _from_days(fixed_at).date())
+
+
+def _from_days(days: float) -> datetime:
+    return datetime.fromtimestamp(round(days * 86_400), UTC)
 
 
 def _shared(threads: Sequence[Thread], values: Callable[[Traits], Sequence[str]]) -> str | None:

@@ -15,16 +15,18 @@ _SAME = re.compile(
     r"|(?:tracked|tracking(?: \w+){0,3}) (?:in|at|by|through)|centrali[sz]|consolidat",
     re.I,
 )
+_CLOSED_FOR = re.compile(r"\b(?:duplicate|dupe?)\b|in favou?r of|\bclos(?:e|ing)\b", re.I)
 _OTHER = re.compile(
     r"(?:\bnot|n't) (?:\w+ ){0,3}(?:duplicate|same|related)|\b(?:unrelated|unlike|different|distinct|separate)\b", re.I
 )
 _DOUBT = re.compile(r"\?|\b(?:if|whether|maybe|may|might|could|possibly|perhaps)\b", re.I)
 
 
-def read_links(issue: Issue, trackers: Trackers) -> tuple[dict[str, float], list[str]]:
-    """How pointedly it links each issue, and which of them a maintainer or the reporter calls the same."""
+def read_links(issue: Issue, trackers: Trackers) -> tuple[dict[str, float], list[str], list[str]]:
+    """How pointedly it links each issue, which a maintainer or the reporter calls the same, and why it closed."""
     links: dict[str, float] = {}
-    same = set()
+    same, closed_for = set(), set()
+    said_last = [each for each in issue.comments if not each.is_automated][-2:] if issue.state == "closed" else []
     for post in (Comment(issue.body, issue.author, issue.created_at), *issue.comments):
         if post.is_automated or not (cited := cited_refs(post.body)):
             continue
@@ -38,5 +40,7 @@ def read_links(issue: Issue, trackers: Trackers) -> tuple[dict[str, float], list
             links[key] = max(links.get(key, 0), round(1 / math.sqrt(len(cited)), 2))  # a list says less of each
             if may_judge and _SAME.search(said) and not _DOUBT.search(said):
                 same.add(key)
+                if post in said_last and _CLOSED_FOR.search(said) and len(cited) == 1:
+                    closed_for.add(key)
     kept = dict(sorted(links.items(), key=lambda link: -link[1])[:_MOST_LINKS])
-    return kept, sorted(same.intersection(kept))
+    return kept, sorted(same.intersection(kept)), sorted(closed_for.intersection(kept))

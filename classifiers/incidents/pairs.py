@@ -13,6 +13,8 @@ from rocm_triage.classifiers.related.weights import chance
 # Added to the weight of each bag, so that two short texts are not alike for sharing a few words.
 _SLACK = {"words": 1.5, "title": 0.5, "log": 1.5, "diagnosis": 3.0, "errors": 0.3, "common errors": 0.3, "tests": 0.1}
 _MOST_CLUES = 24
+_WAVE_DAYS = 45
+_BY_A_PERSONS_WORD = 0.95
 _REASONS = {
     "called the same": "called the same in a thread",
     "tests": "the same failing test",
@@ -65,7 +67,13 @@ def features(one: Weighed, other: Weighed) -> dict[str, float]:
     if a.vector is not None and b.vector is not None:
         found["meaning"] = float(np.dot(a.vector, b.vector))
     gpus, both_linked = _overlap(a.gpus, b.gpus), _overlap(list(a.links), list(b.links))
+    days = abs(a.opened - b.opened)
+    lately = math.exp(-days / _WAVE_DAYS)
     return found | {
+        "error lately": lately * bool(found["errors"]),
+        "test lately": lately * found["tests"],
+        "common error on the gpu lately": lately * gpus * bool(found["common errors"]),
+        "framework": a.framework is not None and a.framework == b.framework,
         "known failure": bool(_overlap(a.known_failures, b.known_failures)),
         "other errors": bool(a.errors and b.errors and not found["errors"]),
         "other tests": bool(a.tests and b.tests and not found["tests"]),
@@ -74,7 +82,8 @@ def features(one: Weighed, other: Weighed) -> dict[str, float]:
         "other platform": bool(a.platform and b.platform and a.platform != b.platform),
         "area": a.area == b.area,
         "reporter": a.reporter is not None and a.reporter == b.reporter,
-        "days apart": math.log(abs(a.opened - b.opened) + 3),
+        "days apart": math.log(days + 3),
+        "years apart": max(0, days - 2 * _WAVE_DAYS) / 365,
         "linked": max(each.links.get(key, 0) for each, to in [(a, b), (b, a)] for key in to.keys),
         "called the same": bool(_overlap(a.same_as, b.keys) or _overlap(b.same_as, a.keys)),
         "both link a third": both_linked,
@@ -83,6 +92,9 @@ def features(one: Weighed, other: Weighed) -> dict[str, float]:
 
 def judge(model: IncidentModel, one: Weighed, other: Weighed) -> tuple[float, str]:
     """The chance, and what speaks most for it."""
+    a, b = one.traits, other.traits
+    if _overlap(a.closed_for, b.keys) or _overlap(b.closed_for, a.keys):
+        return _BY_A_PERSONS_WORD, "closed as a duplicate"
     found = features(one, other)
     weights = model.weights["with the encoder" if "meaning" in found else "by words"]
     parts = {name: weights[name] * value for name, value in found.items()}

@@ -19,13 +19,13 @@ LABELS = Path(__file__).parents[2] / "data" / "training" / "incident-labels.csv"
 HELD_OUT = "held-out"
 _LEAST_PAIRS = 20
 # What each feature is taken to be worth before any example. There are too few to teach a rare one from nothing.
-_EXPECTED = {
-    "bias": -12,
-    "words": 8, "titles": 5, "meaning": 5, "log": 3, "diagnosis": 4,
-    "errors": 4, "common errors": 1, "tests": 4, "known failure": 2, "other errors": -0.5, "other tests": -2,
-    "gpu": 1, "both off Linux": 0.5, "other platform": -1, "area": 0.5, "reporter": 0, "days apart": -0.6,
-    "linked": 3, "called the same": 4, "both link a third": 1,
-}
+_EXPECTED = (
+    {"bias": -12, "words": 8, "titles": 5, "meaning": 5, "log": 3, "diagnosis": 4}
+    | {"errors": 4, "common errors": 1, "tests": 4, "known failure": 2, "other errors": -0.5, "other tests": -2}
+    | {"error lately": 3, "test lately": 3, "common error on the gpu lately": 1.5}
+    | {"gpu": 1, "both off Linux": 0.5, "other platform": -1, "framework": 0.5, "area": 0.5, "reporter": 0}
+    | {"days apart": -0.6, "years apart": -2, "linked": 3, "called the same": 4, "both link a third": 1}
+)
 _DOUBT = 0.5  # of an expected weight, as a share of it
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _NOT_SAID = re.compile(r"```.{0,3000}?```|^>[^\n]*+|https?://\S++|@\S++", re.S |
 _DIAGNOSIS_CHARACTERS = 4_000
 _MOST_TESTS = 20
 _TEST_PARAMETERS = re.compile(r"\[.*|/\d+$")
+_ADDRESS = re.compile(r" ?\([\w :]{0,30}0x[0-9a-f]{6,}\)|(?: (?:on|at) address)? 0x[0-9a-f]{6,}", re.I)
 _OF_A_TEST = "test failed: "
 
 
@@ -47,12 +48,10 @@ class Traits:
     keys: list[str]  # by which others link it: `Trackers.key` of each ref that it has had
     links: dict[str, float]  # the keys of the issues that its thread links, and how pointedly
     same_as: list[str]  # those of them that a maintainer or its reporter calls the same
+    closed_for: list[str]  # and those as whose duplicate it was closed
+    framework: str | None
     bags: Mapping[str, Terms] = field(compare=False)
     vector: Floats | None = field(compare=False)
-
-    @property
-    def seen_at(self) -> datetime:
-        return datetime.fromtimestamp(round(self.opened * 86_400), UTC)
 
     def packed(self) -> tuple[str, bytes | None]:
         bags = {name: terms.tobytes().hex() for name, terms in self.bags.items()}
@@ -80,11 +79,13 @@ def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: s
     tests = [redact(each) for each in dict.fromkeys(named)][:_MOST_TESTS]
     tests = tests or [each.removeprefix(_OF_A_TEST) for each in of_tests]
     replies = "\n".join(each.body[:3_000] for each in issue.comments if each.author.is_staff and not each.is_automated)
-    links, same_as = read_links(issue, trackers)
+    links, same_as, closed_for = read_links(issue, trackers)
+    # An error with many causes counts once, as such, and not again for each of its words.
+    stock = fault_words("\n".join(each.text for each in others if each.generic))
     bags = {
-        "words": fault_words(f"{digest.title}\n{digest.prose}\n{digest.errors}\n{digest.code}"),
-        "title": fault_words(digest.title),
-        "log": fault_words(profile.error_lines),
+        "words": np.setdiff1d(fault_words(f"{digest.title}\n{digest.prose}\n{digest.errors}\n{digest.code}"), stock),
+        "title": np.setdiff1d(fault_words(digest.title), stock),
+        "log": np.setdiff1d(fault_words(profile.error_lines), stock),
         "diagnosis": fault_words(_NOT_SAID.sub(" ", replies[: 4 * _DIAGNOSIS_CHARACTERS])[:_DIAGNOSIS_CHARACTERS]),
         "errors": marks("error", errors),
         "common errors": marks("error", common),
@@ -106,6 +107,8 @@ def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: s
         keys=[trackers.key(issue.ref)],
         links=links,
         same_as=same_as,
+        closed_for=closed_for,
+        framework=value_of(environment.framework),
         bags=bags,
         vector=reading.vector,
     )
@@ -122,4 +125,4 @@ def marks(sort: str, texts: Iterable[str]) -> Terms:
 
 def _as_written(reading: Reading) -> str:
     title = re.sub(r"^\W*(?:issue|bug|documentation|feature)\]:?", "", reading.issue.title[:300], flags=re.I)
-    return " ".join(title.split())
+    return " ".join(_ADDRESS.sub("", title).split()).strip(":- ")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from rocm_triage.data.store.incidents import incident_id_of, mark_stale
-from rocm_triage.data.times import to_text
+from rocm_triage.data.times import from_text, to_text
 
 # Only so many holders of a clue are read, before a day and after it. So a search costs the same in a store of any size.
 _EARLIER, _LATER = 24, 8
@@ -31,6 +31,13 @@ MIGRATIONS = {
             BEGIN UPDATE incidents SET is_stale = 1
                   WHERE id = (SELECT incident FROM incident_members WHERE ref = new.ref); END;
     """,
+    # How a member's thread ended is slow to read, so it is kept until the issue changes.
+    ("traits", "keep_endings"): """
+        ALTER TABLE incident_facts ADD COLUMN ending TEXT;
+        DROP TRIGGER traits_after_runs_update;
+        CREATE TRIGGER traits_after_runs_update AFTER UPDATE OF fixed_in ON runs WHEN new.fixed_in IS NOT old.fixed_in
+            BEGIN UPDATE reports SET title = title WHERE ref = new.ref; END;
+    """,
 }
 
 
@@ -51,7 +58,7 @@ def save_facts(db: Database, facts: Facts) -> None:
            VALUES (:ref, :kind, :seen_at, :gpus, :release, 0, :traits, :vector)
            ON CONFLICT (ref) DO UPDATE SET kind = :kind, seen_at = :seen_at, gpus = :gpus, release = :release,
                is_placed = is_placed AND (kind, traits, vector) IS (:kind, :traits, :vector),
-               traits = :traits, vector = :vector""",
+               traits = :traits, vector = :vector, ending = NULL""",
         facts._asdict() | {"seen_at": to_text(facts.seen_at), "gpus": json.dumps(facts.gpus)},
     )
     mark_stale(db, [each] if (each := incident_id_of(db, facts.ref)) else [])
@@ -60,6 +67,22 @@ def save_facts(db: Database, facts: Facts) -> None:
 def load_traits(db: Database, ref: str) -> tuple[str, bytes | None] | None:
     row = db.execute("SELECT traits, vector FROM incident_facts WHERE ref = ?", [ref]).fetchone()
     return (row[0], row[1]) if row else None
+
+
+def load_history(db: Database, ref: str) -> tuple[datetime, list[str]] | None:
+    """What outlasts a new reading, whichever version made the last: when it was first seen, and its keys."""
+    row = db.execute(
+        "SELECT seen_at, json_extract(traits, '$.keys') FROM incident_facts WHERE ref = ?", [ref]
+    ).fetchone()
+    return (from_text(row[0]), json.loads(row[1])) if row else None
+
+
+def load_ending(db: Database, ref: str) -> str | None:
+    return next((ending for (ending,) in db.execute("SELECT ending FROM incident_facts WHERE ref = ?", [ref])), None)
+
+
+def save_ending(db: Database, ref: str, ending: str) -> None:
+    db.execute("UPDATE incident_facts SET ending = ? WHERE ref = ?", [ending, ref])
 
 
 def unplaced(db: Database, limit: int) -> list[tuple[str, bool]]:

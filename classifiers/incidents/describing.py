@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from rocm_triage.classifiers.incidents.model import bundled_model, unpack_counts
 from rocm_triage.classifiers.incidents.traits import Traits
 from rocm_triage.data.tables.releases import find_release, version_key
 from rocm_triage.data.types.incidents import IncidentState
@@ -37,22 +38,26 @@ def name_faults(threads: Sequence[Thread]) -> tuple[dict[str, str], str]:
     """
     error = _shared(threads, lambda each: each.errors)
     test = _shared(threads, lambda each: each.tests)
+    gpus = [each.traits.gpus for each in threads if each.traits.gpus and not each.traits.is_ci]
+    gpu = gpus[0][0] if len(gpus) > 1 and all(each == gpus[0][:1] for each in gpus) else None
     holders = Counter(word for each in threads for word in each.traits.bags["words"].tolist())
-    gpu = _shared(threads, lambda each: each.gpus if len(each.gpus) == 1 else [])
+    model, no_counts = bundled_model(), unpack_counts()
 
     def name(traits: Traits) -> str:
-        said = [test] if test and test in traits.tests else []
-        if error in traits.errors:
-            words = " fails: ".join([*said, _PLACEHOLDER.sub("…", error).rstrip("…:= ")])
-        else:
-            words = traits.title or " ".join(traits.common_errors[:1])
-        where = f" ({gpu})" if traits.gpus == [gpu] and gpu not in words.lower() and not traits.is_ci else ""
+        words = traits.title or " ".join(traits.common_errors[:1])
+        test_name = test.rpartition("::")[2] if test and test in traits.tests else ""
+        if error and error in traits.errors:
+            words = _PLACEHOLDER.sub("…", error).rstrip("…:= ")
+        if test_name not in words:
+            words = f"{test_name}: {words}"
+        where = f" ({gpu})" if gpu and traits.gpus == [gpu] and gpu not in words.lower() else ""
         return (words if len(words) <= _TITLE_CHARACTERS else f"{words[: _TITLE_CHARACTERS - 1]}…") + where
 
     def aptness(each: Thread) -> tuple[bool, float]:
-        """A title is apt whose words the others use too."""
-        title = each.traits.bags["title"].tolist()
-        return error in each.traits.errors, sum(holders[word] - 1 for word in title) / (len(title) + 3)
+        """A title is apt that is short, and whose rare words the others use too."""
+        title = each.traits.bags["title"]
+        shared = model.rarity(title, no_counts) @ [holders[word] - 1 for word in title.tolist()]
+        return error in each.traits.errors, float(shared) / (len(each.traits.title) + _TITLE_CHARACTERS / 2)
 
     return {each.ref: name(each.traits) for each in threads}, max(threads, key=aptness).ref
 

@@ -19,9 +19,9 @@ _REASONS = {
     "called the same": "called the same in a thread",
     "tests": "the same failing test",
     "errors": "the same error",
-    "known failure": "the same known failure",
     "linked": "linked in a thread",
-    "log": "a like log",
+    "known failure": "the same known failure",
+    "log": "a similar log",
 }
 
 
@@ -67,6 +67,9 @@ def features(one: Weighed, other: Weighed) -> dict[str, float]:
     if a.vector is not None and b.vector is not None:
         found["meaning"] = float(np.dot(a.vector, b.vector))
     gpus, both_linked = _overlap(a.gpus, b.gpus), _overlap(list(a.links), list(b.links))
+    # Someone who links their own issue from a new one has more often found a second fault than filed one twice.
+    is_own = a.reporter is not None and a.reporter == b.reporter
+    linked = max(each.links.get(key, 0) for each, to in [(a, b), (b, a)] for key in to.keys)
     days = abs(a.opened - b.opened)
     lately = math.exp(-days / _WAVE_DAYS)
     return found | {
@@ -81,12 +84,12 @@ def features(one: Weighed, other: Weighed) -> dict[str, float]:
         "both off Linux": a.platform == b.platform and a.platform in {"wsl", "windows"},
         "other platform": bool(a.platform and b.platform and a.platform != b.platform),
         "area": a.area == b.area,
-        "reporter": a.reporter is not None and a.reporter == b.reporter,
+        "reporter": is_own,
         "days apart": math.log(days + 3),
         "years apart": max(0, days - 2 * _WAVE_DAYS) / 365,
-        "linked": max(each.links.get(key, 0) for each, to in [(a, b), (b, a)] for key in to.keys),
+        "linked": linked * (not is_own),
         "called the same": bool(_overlap(a.same_as, b.keys) or _overlap(b.same_as, a.keys)),
-        "both link a third": both_linked,
+        "both link a third": both_linked * (not is_own),
     }
 
 
@@ -97,9 +100,8 @@ def judge(model: IncidentModel, one: Weighed, other: Weighed) -> tuple[float, st
         return _BY_A_PERSONS_WORD, "closed as a duplicate"
     found = features(one, other)
     weights = model.weights["with the encoder" if "meaning" in found else "by words"]
-    parts = {name: weights[name] * value for name, value in found.items()}
-    why = next((words for name, words in _REASONS.items() if found[name] > 0.3), "a like description")
-    return chance(weights["bias"] + sum(parts.values())), why
+    why = next((words for name, words in _REASONS.items() if found[name] > 0.3), "a similar description")
+    return chance(weights["bias"] + sum(weights[name] * value for name, value in found.items())), why
 
 
 def _overlap(ours: list[str], theirs: list[str]) -> float:

@@ -28,6 +28,7 @@ _DIAGNOSIS_CHARACTERS = 4_000
 _MOST_TESTS = 20
 _TEST_PARAMETERS = re.compile(r"\[.*|/\d+$")
 _ADDRESS = re.compile(r" ?\([\w :]{0,30}0x[0-9a-f]{6,}\)|(?: (?:on|at) address)? 0x[0-9a-f]{6,}", re.I)
+_PLAIN_WORD = re.compile(r"(?<![\w./\\])[A-Za-z][a-z]*+(?![\w/\\]|\.\w)")  # and no name of a file or a function
 _OF_A_TEST = "test failed: "
 
 
@@ -81,7 +82,8 @@ def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: s
     replies = "\n".join(each.body[:3_000] for each in issue.comments if each.author.is_staff and not each.is_automated)
     links, same_as, closed_for = read_links(issue, trackers)
     # An error with many causes counts once, as such, and not again for each of its words.
-    stock = fault_words("\n".join(each.text for each in others if each.generic))
+    lines = "\n".join(each.line for each in others if each.generic)
+    stock = fault_words(" ".join([*(each.text for each in others if each.generic), *_PLAIN_WORD.findall(lines)]))
     bags = {
         "words": np.setdiff1d(fault_words(f"{digest.title}\n{digest.prose}\n{digest.errors}\n{digest.code}"), stock),
         "title": np.setdiff1d(fault_words(digest.title), stock),

@@ -166,6 +166,7 @@ def test_an_event_asks_as_much_of_a_large_store_as_of_a_small_one(db):
         db.conn.set_progress_handler(lambda: steps.append(1), 1)
         related(db, filed(13, FFT), kept)
         db.conn.set_progress_handler(None, 1)
+        delete_issue(db, f"a/b#{number}")  # or the next would join its incident
         return len(steps)
 
     small = steps_of_sqlite(20)
@@ -190,7 +191,7 @@ def test_an_issue_that_changes_while_it_is_indexed_is_indexed_again(db, monkeypa
     def save_late(*arguments, **options):
         save_issue(db, filed(11, FFT))
         delete_issue(db, "a/b#12")
-        save_entries(*arguments, **options)
+        return save_entries(*arguments, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(similarity, "save_entries", save_late)

@@ -45,7 +45,7 @@ def read_situation(
         save_correction(db, correction)
 
     may_speak = own or asked or orders.asked_at or not reason_to_stay_out(issue, triage, bot.config, thread.judged_at)
-    may_speak = may_speak or thread.reviews.unsettled
+    may_speak = may_speak or bool(thread.reviews.unsettled)
     named = {each.ref for each in triage.related if each.shown}.union(*map(named_issues, thread.bodies))
     named |= quoted_issues(thread, triage) | set(triage.prose.refs if triage.prose else ())
     if orders.muted:  # it only takes a quotation back

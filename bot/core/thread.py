@@ -38,7 +38,7 @@ class Thread:
     def bodies(self) -> list[str]:
         """The bot's comment, and a person's text that waits to be posted. What either quotes is checked."""
         waiting = self.reviews.unsettled
-        return list(filter(None, [self.own and self.own.comment.body, waiting and waiting.edited]))
+        return list(filter(None, [self.own.comment.body if self.own else "", waiting.edited if waiting else ""]))
 
 
 def read_thread(bot: Bot, issue: Issue, judged_at: datetime) -> Thread:

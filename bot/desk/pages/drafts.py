@@ -109,7 +109,7 @@ def _render(visit: Visit, template: str, **values: object) -> Response:
     waiting = drafts.count_drafts(visit.db, "waiting", visit.viewer.sight)
     last = re.fullmatch(r"[\w-][\w.-]*/[\w.-]+/[0-9]+", visit.query.get("after", ""))  # the one just dealt with
     return visit.render(
-        template, 200, waiting=waiting, last=last and last[0], title_of=partial(load_title, visit.db), **values
+        template, waiting=waiting, last=last and last[0], title_of=partial(load_title, visit.db), **values
     )
 
 

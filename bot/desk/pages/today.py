@@ -64,9 +64,7 @@ def today(visit: Visit) -> Response:
 
     page = visit.paged(fetch, PAGE_SIZE)
     has_issues = bool(page.rows or opening_span(visit.db, sight))
-    return visit.render(
-        "today.html", 200, mistake=None, page=page, listing=listings[0], has_issues=has_issues, **values
-    )
+    return visit.render("today.html", mistake=None, page=page, listing=listings[0], has_issues=has_issues, **values)
 
 
 @post("/issues/{ref:ref}/snooze", needs="triage")

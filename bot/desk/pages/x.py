@@ -160,4 +160,4 @@ def _render(visit: Visit, template: str, **values: object) -> Response:
         "is_escalation": is_escalation,
         "may_act": visit.viewer.may("triage", ON_X),
     }
-    return visit.render(template, 200, **helpers, **values)
+    return visit.render(template, **helpers, **values)

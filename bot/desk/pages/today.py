@@ -55,7 +55,9 @@ def today(visit: Visit) -> Response:
     try:
         filters = read_filters(visit.db, visit.config, sight, words=words, snoozed=snoozed, **asked)
     except InputError as error:
-        return visit.render("today.html", 400, mistake=str(error), **values)
+        refusal = visit.render("today.html", mistake=str(error), **values)
+        refusal.status_code = 400
+        return refusal
     listings: list[Listing] = []
 
     def fetch(limit: int, offset: int) -> tuple[Item, ...]:

@@ -101,8 +101,8 @@ def draft_for(config: Config, db: Database, thread: Thread, at: datetime) -> Dra
         return None
     if edit := thread.edit:
         reason = f"{'approved' if thread.is_approved(config, at) else 'written'} by {edit.who}"
-        wording = ReplyText(edit.kind, edit.text, reason, our_issues_in(db, edit.text))
-        return Draft(thread, wording) if edit.text else None
+        own = ReplyText(edit.kind, edit.text, reason, our_issues_in(db, edit.text))
+        return Draft(thread, own) if edit.text else None
     if not thread.facts or any(post.text is not None and not post.facts for post in thread.posts):
         return None
     if not (wording := best_reply(config, db, thread.facts, thread.promotion, thread.posts, at)):

@@ -14,14 +14,14 @@ from rocm_triage.bot.x.ids import parse_id
 from rocm_triage.bot.x.reply_text import incident_of_posts
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.post_links import linked_issues
-from rocm_triage.data.store.post_ranking import (
+from rocm_triage.data.store.posts import PostFacts, StoredPost, find_post, leading_post
+from rocm_triage.data.store.ranked_posts import (
     RankedThread,
     Standing,
     promoted_threads_with_text,
     ranked_thread,
     ranked_threads,
 )
-from rocm_triage.data.store.posts import PostFacts, StoredPost, find_post, leading_post
 from rocm_triage.data.types.incidents import Incident
 
 # Until it is sent, a reply has dealt with nothing: the first four are all listed as waiting.

@@ -22,8 +22,8 @@ from rocm_triage.data.store import transaction
 from rocm_triage.data.store.actions import LoggedAction, log_action
 from rocm_triage.data.store.post_edits import approved_edits, back_to_edited, delete_edit
 from rocm_triage.data.store.post_handling import Reply, bot_replies_since, save_reply
-from rocm_triage.data.store.post_ranking import ranked_thread
 from rocm_triage.data.store.posts import forget_matches, id_order, mentions_since
+from rocm_triage.data.store.ranked_posts import ranked_thread
 
 MAX_UNANSWERED = 3
 

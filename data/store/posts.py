@@ -50,7 +50,6 @@ MIGRATIONS = {
     ("posts", "index_the_list"): """
         DROP INDEX posts_unread;
         CREATE INDEX posts_unread ON posts (thread) WHERE json_type(facts, '$.harm') IS NULL AND text NOT NULL;
-        CREATE INDEX posts_listed ON posts (thread, id, source, stored_at) WHERE source != 'search' OR text NOT NULL;
     """,
 }
 

@@ -23,8 +23,8 @@ from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.post_edits import deeds_on
-from rocm_triage.data.store.post_ranking import Standing
 from rocm_triage.data.store.posts import unread_threads
+from rocm_triage.data.store.ranked_posts import Standing
 
 PAGE_SIZE = 30
 PATIENCE_S = 1.0

@@ -17,6 +17,7 @@ from rocm_triage.classifiers.intent.support import read_support_question
 from rocm_triage.data.errors import TriageError
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.store import transaction
+from rocm_triage.data.store.incident_upkeep import untie_thread
 from rocm_triage.data.store.post_links import attach_links, linked_issues
 from rocm_triage.data.store.posts import (
     PostFacts,
@@ -68,6 +69,7 @@ def classify_thread(db: Database, classifier: Classifier, thread: str) -> None:
     with transaction(db):
         for post, own in zip(posts, facts, strict=True):
             save_facts(db, post, own)
+        untie_thread(db, thread)
         # Stock talk is most of what a search finds, and every text that is held costs a look-up a day.
         is_noise = all(each.intent == "other" and each.confident for each in facts) and not linked_issues(db, thread)
         if is_noise and all(post.source == "search" for post in posts):

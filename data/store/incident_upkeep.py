@@ -78,6 +78,12 @@ def untied_threads(db: Database, retry_since: datetime) -> list[str]:
     return [thread for (thread,) in db.execute(sql, [to_text(retry_since)])]
 
 
+def untie_thread(db: Database, thread: str) -> None:
+    """Its posts were read again, after an edit or a new one. What a person decided stays."""
+    sql = "DELETE FROM incident_posts WHERE post IN (SELECT id FROM posts WHERE thread = ?) AND why != ?"
+    db.execute(sql, [thread, BY_A_PERSON])
+
+
 def tie_post(db: Database, post: StoredPost, ref: str | None, why: str, *, founds: bool = False) -> None:
     """With no issue, `why` is "waiting" if one may yet come. `founds`: the two are an incident by themselves."""
     gpus, release = (post.facts.gfx, post.facts.rocm) if post.facts else ((), None)

@@ -48,12 +48,12 @@ class Bench:
         classifier = Classifier(self.config, self.db)
         return [str(error) for error in work(self.config, self.db, self.github, classifier, self.x.now(), force=force)]
 
-    def add_issue(self, name=REPO, *, private=False, title="Hang in all-reduce"):
+    def add_issue(self, name=REPO, *, private=False, title="Hang in all-reduce", body=""):
         """On GitHub and in the store. Gives its ref."""
         repo = self.hub.repo(name) if name == REPO else self.hub.add_repo(name)
         repo.private = private
         save_repository(self.db, name, repo.id, name, public=not private)
-        ref = self.hub.open_issue(name, title)
+        ref = self.hub.open_issue(name, title, body)
         save_issue(self.db, self.github.fetch_issue(ref))
         return ref
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.x import handling
 from rocm_triage.bot.x.mentions import list_mentions
 from rocm_triage.bot.x.reply_text import best_reply
@@ -12,7 +13,7 @@ from rocm_triage.data.store.incidents import found_incident, put_member
 from rocm_triage.data.store.issues import delete_issue
 from rocm_triage.data.store.post_links import attention_on_x
 from rocm_triage.data.store.posts import PostFacts
-from support.x_bench import CRASH, FLEET, RANT, REPO, STOCKS, filed
+from support.x_bench import CRASH, FLEET, RANT, REPO, STOCKS, filed, url_of
 
 THANKS = "thank you, it works great now, love it"
 
@@ -104,6 +105,16 @@ def test_a_known_problem_is_answered_from_the_public_part_of_its_incident(bench,
     assert (mention.draft.wording.kind, mention.draft.wording.issues) == ("incident", (public,))
     delete_issue(bench.db, public)
     assert bench.queue()[0].draft.wording.kind == "link"
+
+
+def test_a_post_with_an_incidents_error_is_told_where_it_is_followed(bench, x):
+    error = "ImportError: libhipblaslt.so.1: undefined symbol: rocroller_launch_kernel"
+    issue = bench.add_issue(title="Broken ROCm wheel", body=f"It fails.\n```\n{error}\n```")
+    Classifier(bench.config, bench.db).index()
+    post = x.mention(f'my script crashes at once with "{error}", any idea?')
+    bench.poll()
+    [reply] = x.replies(post)
+    assert "known problem" in reply and url_of(issue) in reply
 
 
 def test_an_answer_is_linked_only_while_its_issue_is_public_and_stored(bench, x):

@@ -34,6 +34,7 @@ from rocm_triage.data.types.issues import REPORT_MARKER
 _CURSOR = "weekly reports"
 _OWED_FOR = timedelta(weeks=52)  # a new store looks no further back for the last report
 _MARKED_WEEK = re.compile(rf"{re.escape(REPORT_MARKER)}([0-9]{{4}}-W[0-9]{{2}}) -->")
+_WITHDRAWN = f"{REPORT_MARKER}withdrawn -->"  # still no complaint, but no week's report either
 
 _LISTED_FOR_EACH = 50  # beyond that, listing a large repository costs more than asking about each issue
 
@@ -106,6 +107,13 @@ def _post(
         if is_on_github():  # building takes minutes, in which another instance may have posted
             return None
         ref = github.create_issue(present_name, title, body, config.weekly.labels)
+        # GitHub cannot create an issue only if there is none, so of two written in one instant the later gives way.
+        first = github.find_own_issue(repo, marker, week.end)
+        if first and int(first.rpartition("#")[2]) < int(ref.rpartition("#")[2]):
+            withdrawal = {"body": f"{_WITHDRAWN}\nDuplicate of {first}", "state": "closed", "state_reason": "duplicate"}
+            github.request("PATCH", f"/repos/{ref.replace('#', '/issues/')}", body=withdrawal)
+            log("found-report", first, f"another instance posted at the same moment, so {ref} was closed")
+            return None
     log("post-report", ref or body, f"{week.name} has ended")
     return PostedReport(week.name, body, ref)
 

@@ -91,6 +91,12 @@ def promoted_refs(db: Database) -> set[str]:
     return {ref for (ref,) in db.execute("SELECT issue FROM post_promotions WHERE issue NOT NULL")}
 
 
+def promoted_posts(db: Database) -> set[str]:
+    """As `x:ID`, with the rest of their threads."""
+    sql = "SELECT id FROM posts WHERE thread IN (SELECT thread FROM post_promotions WHERE issue NOT NULL)"
+    return {f"x:{post}" for (post,) in db.execute(sql)}
+
+
 def load_reading(db: Database, key: tuple[str, str, str]) -> bytes | None:
     """The key is a ref, a slot and a digest of all that the reading depends on."""
     row = db.execute("SELECT document FROM thread_readings WHERE (ref, slot, digest) = (?, ?, ?)", key).fetchone()

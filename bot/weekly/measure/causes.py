@@ -1,43 +1,25 @@
-"""What is hurting the most people, across issues and posts."""
+"""What is hurting the most people: an incident, or an issue that is in none."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 
 from rocm_triage.bot.weekly.read.rows import Refs, Row, people, refs_of
-from rocm_triage.classifiers.endings import Ending
-from rocm_triage.data.store.posts import PostRecord
+from rocm_triage.bot.weekly.read.scene import Scene
 from rocm_triage.data.tables.catalogue import load_catalogue
 
 TOP = 5
-_MAIN_TARGET = 0.5  # the share of a cause's issues that makes it one GPU's
-# One fault of a driver or of firmware shows as either, and reporters' logs mix them, so on one GPU they go together.
-_HANG, _MEMORY_FAULT = "gpu-hang", "memory-fault"
-# Crashes and failed builds are left out: without a shared error they have nothing in common.
-_SYMPTOMS = {
-    "wrong-result": "Wrong results",
-    "performance": "Slowness",
-    "out-of-memory": "Running out of memory",
-    "not-detected": "GPU not detected",
-}
-
-
-@dataclass(frozen=True, order=True)
-class _Key:
-    basis: Literal["hang-or-fault", "known-failure", "signature", "symptom", "issue"]
-    value: str
-    gfx: str = ""  # set where the value alone has many causes
 
 
 @dataclass(frozen=True)
 class Cause:
     name: str  # untrusted
-    basis: str
-    includes: tuple[str, ...]  # the known failures within it, where the name does not say
-    people: int  # who wrote in the period; each thread on X counts as one
-    issues: Refs
+    basis: str  # "incident" or "issue"
+    incident: str | None
+    first_seen: datetime
+    includes: tuple[str, ...]  # the known failures that most of its issues show
+    people: int  # who wrote in four weeks; each thread on X counts as one
+    issues: Refs  # that are open, or on which someone wrote in that time
     open: Refs
     posts: Refs
     owners: tuple[str, ...]  # of the open issues, busiest first
@@ -46,98 +28,58 @@ class Cause:
     fix_issue: str | None  # where that was seen or said
 
 
-def top_causes(
-    complaints: Iterable[Row],
-    posts: Iterable[PostRecord],
-    endings: Mapping[str, Ending],
-    since: datetime,
-    may_name: Callable[[str], bool],
-) -> list[Cause]:
-    """Among the faults that someone reported or wrote about since then. Each issue and post has one cause."""
-    faults = {row.ref: row for row in complaints if row.facts.kind == "bug" or row.facts.known_failures}
-    issues: dict[_Key, list[Row]] = defaultdict(list)
+def top_causes(scene: Scene) -> list[Cause]:
+    since = scene.week.recent_start
+    faults = {
+        row.ref: row
+        for row in scene.complaints
+        if row.facts.kind == "bug" or row.facts.known_failures or row.incident in scene.incidents
+    }
+    groups: dict[str, list[Row]] = defaultdict(list)
     for row in faults.values():
-        if people([row], since):
-            parent = endings[row.ref].parent if row.ref in endings else None
-            issues[_issue_key(faults.get(parent or "", row))].append(row)
-    threads: dict[_Key, list[str]] = defaultdict(list)
-    for post in posts:
-        key = _error_key(post.known_failures, post.signature, post.gfx)
-        # A signature is a piece of the post's text, so only an issue may bring it into the report.
-        if key and post.promoted not in faults and (key.basis != "signature" or key in issues):
-            threads[key].append(f"x:{post.id}")
-    causes = [_cause(key, issues[key], threads[key], endings, since, may_name) for key in sorted({*issues, *threads})]
+        parent = scene.ended[row.ref].parent if row.ref in scene.ended else None
+        head = faults.get(parent or "", row)  # a maintainer's word that it is a duplicate
+        groups[head.incident or head.ref].append(row)
+    causes = (_cause(key, rows, scene, since) for key, rows in sorted(groups.items()))
     return sorted((each for each in causes if each.people > 1), key=lambda c: (-c.people, -len(c.issues)))[:TOP]
 
 
-def _issue_key(row: Row) -> _Key:
-    facts = row.facts
-    known_failures = facts.known_failures or ((_HANG,) if facts.symptom == "hang" and facts.gfx else ())
-    if key := _error_key(known_failures, facts.signature, facts.gfx):
-        return key
-    if facts.gfx and facts.symptom in _SYMPTOMS:
-        return _Key("symptom", facts.symptom, facts.gfx[0])
-    return _Key("issue", row.ref)
-
-
-def _error_key(known_failures: Sequence[str], signature: str | None, gfx: Sequence[str]) -> _Key | None:
-    found = next((name for name in known_failures if name in load_catalogue().failures), None)
-    if not found:
-        return _Key("signature", signature) if signature else None
-    failure = load_catalogue().failures[found]
-    if gfx and {found, *failure.supersedes} & {_HANG, _MEMORY_FAULT}:
-        return _Key("hang-or-fault", "", gfx[0])
-    return _Key("known-failure", found, "" if failure.remedy or not gfx else gfx[0])
-
-
-def _cause(
-    key: _Key,
-    rows: list[Row],
-    posts: list[str],
-    endings: Mapping[str, Ending],
-    since: datetime,
-    may_name: Callable[[str], bool],
-) -> Cause:
-    rows = sorted(rows, key=lambda row: -people([row], since))
+def _cause(key: str, members: list[Row], scene: Scene, since: datetime) -> Cause:
+    incident = scene.incidents.get(key)
+    posts = [each.ref for each in (incident.members if incident else ()) if each.is_post and each.seen_at >= since]
+    members = sorted(members, key=lambda row: -people([row], since))
+    rows = [row for row in members if row.is_open or people([row], since)] or members
     still_open = [row for row in rows if row.is_open]
     owners = Counter(owner for row in still_open for owner in row.owners)
-    ended = {row.ref: endings[row.ref] for row in rows if row.ref in endings}
+    ended = {row.ref: scene.ended[row.ref] for row in members if row.ref in scene.ended}
     fixes = [(ending.release, ref) for ref, ending in ended.items() if ending.release]
-    fixes += [(f"ROCm {row.turns.fixed_in}", row.ref) for row in rows if row.turns and row.turns.fixed_in]
-    workarounds = [ref for ref, ending in ended.items() if ending.label == "workaround"]
+    fixes += [(f"ROCm {row.turns.fixed_in}", row.ref) for row in members if row.turns and row.turns.fixed_in]
     failures = load_catalogue().failures
-    matched = [key.value] if key.basis == "known-failure" else [name for r in rows for name in r.facts.known_failures]
-    diagnosed = [name for name in dict.fromkeys(matched) if name in failures and failures[name].remedy]
-    workarounds = [*(ref for name in diagnosed for ref in failures[name].evidence), *workarounds]
+    matched = Counter(name for row in rows for name in row.facts.known_failures if name in failures)
+    diagnosed = [name for name, count in matched.items() if failures[name].remedy and 2 * count >= len(rows)]
+    workarounds = [ref for name in diagnosed for ref in failures[name].evidence if _could_be_read(ref, scene)]
+    workarounds += [ref for ref, ending in ended.items() if ending.label == "workaround"]
+    head = next((row for row in rows if key in {row.ref, row.incident}), rows[0])
     return Cause(
-        _name(key, rows),
-        key.basis,
-        tuple(_title(name) for name in diagnosed if name != key.value),
+        incident.title if incident else head.title,
+        "incident" if incident else "issue",
+        incident.id if incident else None,
+        incident.first_seen if incident else head.history.opened_at,
+        tuple(map(_title, diagnosed)),
         people(rows, since) + len(posts),
         refs_of(rows),
         refs_of(still_open),
         tuple(posts),
         tuple(owner for owner, _ in owners.most_common(3)),
-        next(filter(may_name, workarounds), None),
+        next(iter(workarounds), None),
         *(fixes[0] if fixes else (None, None)),
     )
 
 
-def _name(key: _Key, rows: list[Row]) -> str:
-    if key.basis == "issue" or (key.basis == "symptom" and len(rows) == 1):
-        return rows[0].title
-    if key.basis == "hang-or-fault":
-        name = "GPU hangs or memory faults"
-    elif key.basis == "known-failure":
-        title = _title(key.value)
-        name = title[0].upper() + title[1:] if title.startswith(("a ", "an ", "the ")) else title
-    else:
-        name = _SYMPTOMS[key.value] if key.basis == "symptom" else key.value
-    targets = Counter(gfx for row in rows for gfx in row.facts.gfx).most_common(1)
-    gfx = key.gfx or next((gfx for gfx, count in targets if count > _MAIN_TARGET * len(rows)), "")
-    if gfx in name:
-        return name
-    return f"{name} ({gfx})" if key.basis in {"known-failure", "signature"} else f"{name} on {gfx}"
+def _could_be_read(ref: str, scene: Scene) -> bool:
+    """By the report's readers, and in that week."""
+    stored = scene.archive.find(ref)
+    return scene.archive.may_name(ref) and (not stored or scene.archive.histories[stored].opened_at < scene.week.end)
 
 
 def _title(known_failure: str) -> str:

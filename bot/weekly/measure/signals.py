@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rocm_triage.bot.weekly.read.rows import Refs, Row, people, refs_of
@@ -12,6 +12,7 @@ from rocm_triage.data.store.posts import PostRecord
 from rocm_triage.data.tables.releases import PREVIEW, Release, releases
 from rocm_triage.data.tables.support import support_status
 from rocm_triage.data.types.environment import Gpu
+from rocm_triage.data.types.incidents import Incident
 
 _LEAST_SPIKE = 3
 _CHANCE = 0.02  # of as many in an ordinary week
@@ -21,11 +22,13 @@ _PLATFORMS = {"wsl": "WSL", "windows": "Windows"}
 
 @dataclass(frozen=True)
 class Spike:
-    by: str  # GPU, ROCm, kernel or firmware
-    value: str
+    value: str  # the incident's title; untrusted
+    incident: str
     issues: Refs
+    posts: Refs
     earlier: Refs  # in the trend's other weeks
     usual: float  # a week
+    by: str = "incident"
 
 
 @dataclass(frozen=True)
@@ -46,33 +49,34 @@ class Demand:
     posts: Refs
 
 
-def spikes(complaints: Iterable[Row], week: Week) -> list[Spike]:
-    """Nothing is a spike until there are earlier weeks to compare with."""
+def spikes(complaints: Sequence[Row], incidents: Mapping[str, Incident], week: Week) -> list[Spike]:
+    """Incidents that grew at once. Nothing is a spike until there are earlier weeks to compare with."""
     from scipy.special import pdtrc  # the chance that a Poisson count exceeds a number; slow to import
 
-    faults = [row for row in complaints if row.facts.kind == "bug" and row.history.opened_at >= week.trend[0].start]
-    if not faults or min(row.history.opened_at for row in faults) >= week.earlier(1).start:
+    first = min((row.history.opened_at for row in complaints), default=week.end)
+    if first >= week.earlier(1).start:
         return []
-    weeks_seen = min(TREND_WEEKS - 1, math.ceil((week.start - min(r.history.opened_at for r in faults)).days / 7))
-    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in faults:
-        for key in _dimensions(row):
-            groups[key].append(row)
+    weeks_seen = min(TREND_WEEKS - 1, math.ceil((week.start - first).days / 7))
+    reporters = {row.ref: row.reporter for row in complaints}
     found = []
-    for (by, value), rows in sorted(groups.items()):
-        new = refs_of(row for row in rows if row.history.opened_at in week)
-        earlier = refs_of(row for row in rows if row.history.opened_at < week.start)
+    for incident in incidents.values():
+        members = [each for each in incident.members if each.is_post or each.ref in reporters]
+        new = [each for each in members if each.seen_at in week]
+        earlier = tuple(each.ref for each in members if week.trend[0].start <= each.seen_at < week.start)
+        count = len({reporters.get(each.ref, each.ref) for each in new})  # one person's three issues are no wave
         # One is added, so that something never seen before is rare but not impossible.
-        if len(new) >= _LEAST_SPIKE and pdtrc(len(new) - 1, (len(earlier) + 1) / weeks_seen) < _CHANCE:
-            found.append(Spike(by, value, new, earlier, round(len(earlier) / weeks_seen, 1)))
-    return sorted(found, key=lambda spike: spike.usual - len(spike.issues))
+        if count >= _LEAST_SPIKE and pdtrc(count - 1, (len(earlier) + 1) / weeks_seen) < _CHANCE:
+            issues, posts = (tuple(each.ref for each in new if each.is_post == is_post) for is_post in (False, True))
+            usual = round(len(earlier) / weeks_seen, 1)
+            found.append(Spike(incident.title, incident.id, issues, posts, earlier, usual))
+    return sorted(found, key=lambda spike: spike.usual - len(spike.issues) - len(spike.posts))
 
 
 def regressions(complaints: Iterable[Row], week: Week) -> list[Regression]:
     """New complaints which say that it used to work, by the release on which it fails."""
     groups: dict[str | None, list[Row]] = defaultdict(list)
     for row in complaints:
-        if row.facts.regression and row.facts.kind == "bug" and row.history.opened_at in week:
+        if row.facts.regression and row.history.opened_at in week:
             groups[row.facts.rocm].append(row)
     found = []
     for rocm, rows in groups.items():
@@ -118,13 +122,3 @@ def _lacks_support(gpu: Gpu, platform: str, newest_first: list[Release], *, if_u
             if not (lacking and release.stream == PREVIEW):
                 return lacking
     return if_unknown
-
-
-def _dimensions(row: Row) -> Iterator[tuple[str, str]]:
-    facts = row.facts
-    yield from (("GPU", gfx) for gfx in facts.gfx)
-    for by, version in (("ROCm", facts.rocm), ("kernel", facts.kernel)):
-        if version:
-            yield by, ".".join(version.partition("-")[0].split(".")[:2])
-    if facts.firmware:
-        yield "firmware", facts.firmware

@@ -64,6 +64,9 @@ class Archive:
             self._add_repository(list(issues), comments_read_since(db, repo, first_reached))
         self._refs = {issue_key(ref): ref for ref in self.histories}
 
+    def open_during(self, start: datetime, end: datetime) -> list[str]:
+        return [ref for ref, history in self.histories.items() if history.open_during(start, end)]
+
     def is_only_read(self, repo: str) -> bool:
         """Such a tracker's issues are somebody else's to answer."""
         repository = configured_as(self.config, self._trackers, repo)

@@ -22,7 +22,7 @@ COLUMNS = (
     "people",
     *("open_at_start", "opened", "reopened", "closed", "open_at_end", "opened_at", "closed_at", "thread_in_store"),
     *("first_reply_at", "waiting", "waiting_since", "outcome", "outcome_source", "resolved", "confirmed"),
-    *("duplicate_of", "standing", "likely_outcome"),
+    *("duplicate_of", "standing", "likely_outcome", "incident", "ci"),
 )
 # A spreadsheet runs a cell that starts with one of these, in either width.
 _FORMULA = tuple("=+-@＝＋－＠")
@@ -51,6 +51,10 @@ def to_json(report: WeeklyReport) -> str:
         "causes": [asdict(each) for each in report.causes],
         "spikes": [asdict(each) for each in report.spikes],
         "regressions": [asdict(each) for each in report.regressions],
+        "returned": [asdict(each) for each in report.returned],
+        "owners": [asdict(each) for each in report.owners],
+        "ci": asdict(report.ci),
+        "answers": asdict(report.answers),
         "unsupported_demand": [asdict(each) for each in report.demand],
         "campaigns": [
             vars(each) | {"weeks": [vars(point) | {"week": point.week.name} for point in each.weeks]}
@@ -131,6 +135,8 @@ def _issue_record(row: Row, report: WeeklyReport) -> dict[str, Any]:
         "known_failure": next(iter(row.facts.known_failures), None),
         "owner": " ".join(row.owners) or None,
         "people": len(row.voices),
+        "incident": row.incident if row.incident in report.incidents else None,
+        "ci": row.is_ci,
         **_counts(flow_of([row], week)),
         "opened_at": to_text(history.opened_at),
         "closed_at": (to_text(closing.at) if closing.dated else "unknown") if closing else None,

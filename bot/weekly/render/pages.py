@@ -106,6 +106,8 @@ def _context(report: WeeklyReport) -> dict[str, Any]:
         "cautions": list(cautions(report)),
         "trust_notes": list(trust_notes(report)),
         "endings": endings,
+        # The oldest waits are mostly wishes, which would push every bug off the page.
+        "waiting": sorted(report.waiting, key=lambda pair: pair[0].facts.kind != "bug"),
         "words": words,
         "days_since": lambda moment: days_between(moment, report.as_of),
     }

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rocm_triage.bot.weekly.measure.build import WeeklyReport
+from rocm_triage.bot.weekly.measure.causes import Cause
+from rocm_triage.bot.weekly.measure.decisions import Ask
+from rocm_triage.bot.weekly.measure.signals import Demand
 from rocm_triage.bot.weekly.measure.trust import Source
 from rocm_triage.bot.weekly.read.rows import Refs
+from rocm_triage.bot.weekly.read.weeks import RECENT_WEEKS, Week
 from rocm_triage.bot.weekly.render.words import counted, day
-
-MAX_DECISIONS = 3
-_LEAST_PEOPLE = 3  # for something to be worth the reader's time
 
 Answer = Literal["yes", "partly", "no", "unknown", "nothing-to-report"]
 
@@ -26,6 +27,8 @@ class Decision:
     question: str  # may hold untrusted text
     reason: str
     issues: Refs
+    open_since: str | None  # the week, if it is carried over
+    carried: str | None  # the same in words
 
 
 def judge_promise(report: WeeklyReport) -> Promise:
@@ -56,51 +59,51 @@ def judge_promise(report: WeeklyReport) -> Promise:
     return Promise(
         answer,
         f"{counted(arrived, 'complaint')} came in, {done}, and {waiting} waited more than "
-        f"{counted(report.reply_days, 'day')} for the maintainers.",
+        f"{counted(report.reply_days, 'day')} for the maintainers. {_backlog_change(report)}",
     )
 
 
+def _backlog_change(report: WeeklyReport) -> str:
+    """Over the week, and over four where the store reaches that far: a slow rise hides in any one week."""
+    flow = report.complaints.flow
+    start, end = len(flow.open_at_start), len(flow.open_at_end)
+    change = f"{'grew' if end > start else 'fell'} from {start:,} to {end:,}" if end != start else f"stayed at {end:,}"
+    earlier = len(report.trend[-RECENT_WEEKS].flow.open_at_start)
+    return f"The backlog {change}" + (f"; four weeks ago it was {earlier:,}." if earlier else ".")
+
+
 def decisions(report: WeeklyReport) -> list[Decision]:
-    """Only what triagers cannot settle themselves: priority, staffing, product scope and policy."""
-    asked = (_cause(report), _backlog(report), _hardware(report), _closings(report))
-    return [decision for decision in asked if decision][:MAX_DECISIONS]
+    return [Decision(*_wording(each, report), each.refs, *_standing(each, report.week)) for each in report.asks]
 
 
-def _cause(report: WeeklyReport) -> Decision | None:
-    cause = next((each for each in report.causes if each.open and each.people >= _LEAST_PEOPLE), None)
-    if not cause:
-        return None
-    ask = "Make this the first priority" if cause.owners else "Name an owner for this"
-    still_open = counted(len(cause.open), "issue is", "issues are")
-    reason = f"{cause.people:,} people wrote about it in four weeks, and {still_open} open."
-    return Decision(f"{ask}: “{cause.name}”?", reason, cause.open)
+def _standing(ask: Ask, week: Week) -> tuple[str | None, str | None]:
+    if not ask.since:
+        return None, None
+    name = ask.since.name.removeprefix(f"{week.start:%G}-")
+    return ask.since.name, f"open since {name}{' or earlier' if ask.since == week.trend[0] else ''}"
 
 
-def _backlog(report: WeeklyReport) -> Decision | None:
-    if len(overdue := report.overdue) < _LEAST_PEOPLE:
-        return None
-    unowned = sum(not report.rows[ref].owners for ref in overdue)
+def _wording(ask: Ask, report: WeeklyReport) -> tuple[str, str]:
+    count = len(ask.refs)
+    if isinstance(about := ask.about, Cause):
+        question = "Make this the first priority" if about.owners else "Name an owner for this"
+        still_open = counted(count, "issue is", "issues are")
+        reason = f"{about.people:,} people wrote about it in four weeks, and {still_open} open."
+        return f"{question}: “{about.name}”?", reason
+    if isinstance(about, Demand):
+        reason = f"{about.people:,} people use it or ask for it, and AMD does not list it as supported."
+        return f"Support {about.gfx} on {about.platform}, or say that it will not be?", reason
+    if about == "closings":
+        reason = f"{count:,} were closed in silence or with no stated result, more than were resolved."
+        return "Require a stated result before a complaint is closed?", reason
+    rows = [report.rows[ref] for ref in ask.refs]
+    bugs, unowned = sum(row.facts.kind == "bug" for row in rows), sum(not row.owners for row in rows)
     days = (report.as_of - report.waiting[0][1].since).days
     reason = f"The longest wait is {counted(days, 'day')}"
     reason += f", and {counted(unowned, 'has', 'have')} no owner." if unowned else "."
-    return Decision(f"Set time aside to answer the {len(overdue):,} overdue complaints?", reason, overdue)
-
-
-def _hardware(report: WeeklyReport) -> Decision | None:
-    if not report.demand or (top := report.demand[0]).people < _LEAST_PEOPLE:
-        return None
-    reason = f"{top.people:,} people use it or ask for it, and AMD does not list it as supported."
-    return Decision(f"Support {top.gfx} on {top.platform}, or say that it will not be?", reason, top.issues + top.posts)
-
-
-def _closings(report: WeeklyReport) -> Decision | None:
-    week = report.complaints
-    sure = {ref: week.endings[ref].label for ref in week.standing("closed") if not week.endings[ref].likely}
-    unexplained = tuple(ref for ref, label in sure.items() if label in {"silent", "unknown"})
-    if len(unexplained) <= max(len(week.resolved) + len(week.in_doubt), 2):
-        return None
-    reason = f"{len(unexplained):,} were closed in silence or with no stated result, more than were resolved."
-    return Decision("Require a stated result before a complaint is closed?", reason, unexplained)
+    if 0 < bugs < count:
+        reason += f" {counted(bugs, 'is a bug', 'are bugs')}; the rest are requests, questions and the like."
+    return f"Set time aside to answer the {count:,} overdue complaints?", reason
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,8 @@ def trust_notes(report: WeeklyReport) -> Iterator[Note]:
         (trust.unsure, "new issue", "that the classifier was unsure of: counted by its best guess."),
     )
     yield from (_note(*gap) for gap in gaps if gap[0])
+    if report.owners and report.is_late:
+        yield Note("Owners are today's assignees, since the store keeps no history of them.")
     for source in trust.sources:
         yield Note(f"{source.name}: {_reach(source)}.")
 

@@ -7,12 +7,14 @@ from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.issues import save_issue
-from rocm_triage.data.types.issues import Author, Comment, Event, Issue
+from rocm_triage.data.types.issues import COMMENT_MARKER, Author, Comment, Event, Issue
 
 WEEK = parse_week("2025-W45")
 REPO = "acme/rocm"
 STAFF = Author("maintainer", "MEMBER")
 ROBOT = Author("nightly[bot]", is_bot=True)
+BOT = Author("rocm-triage[bot]", is_bot=True)
+ADVICE = f"{COMMENT_MARKER}\nSet `HIP_VISIBLE_DEVICES=0`.\n\n<!-- shows answer:abc; withdrawn -->"
 ANSWER = "The crash comes from the fused attention path; set the backend to math to avoid it."
 TICKET = "Thanks! An internal ticket has been created to investigate this."
 HANG = "Training freezes.\n\n```\nHW Exception by GPU node-1 (Agent handle: 0x55) reason :GPU Hang\n```"
@@ -56,6 +58,14 @@ def add(db, number, opened=0, closed=None, *, says=(), events=(), outcome=None, 
         correct(db, number, outcome, closed)
 
 
+def ci_failure(db, number, *days, **fields):
+    body = (
+        f"The nightly job fails: https://github.com/{REPO}/actions/runs/100{number}/job/7\n\n```\n"
+        "FAILED test/test_tiles.py::TestTiles::test_wide - RuntimeError: the tile cache lost its anchor block\n```"
+    )
+    add(db, number, *days, author=STAFF, title="[CI] test_wide fails on gfx94X", body=body, **fields)
+
+
 def correct(db, number, outcome, at):
     save_correction(db, Correction(ref(number), "outcome", None, outcome, STAFF.login, day(at)))
 
@@ -74,5 +84,8 @@ def busy_week(db, title="Training hangs"):
     for number in range(20, 24):
         problem = f"It worked on ROCm 6.4.1 and fails since I upgraded. {HANG}"
         add(db, number, 1, title=title, body=form(problem, "Radeon RX 6700 XT", "7.1.0"))
+    for number in (25, 26):
+        ci_failure(db, number, 1)
+    add(db, 27, -15, -13, says=[(-15, BOT, ADVICE), (-14, None, "That fixed it.")])
     add(db, 30, 2, author=ROBOT, title="Nightly build failed")
     return report_of(db, campaigns=[{"name": title, "label": "survey"}])

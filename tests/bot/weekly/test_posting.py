@@ -87,6 +87,19 @@ def test_an_instance_yields_to_one_that_posted_while_it_was_building(hub, db, po
     assert len(posted) == 1
 
 
+def test_of_two_reports_written_in_one_instant_the_later_is_withdrawn(hub, db, posted, monkeypatch):
+    github = hub.client()
+    create = github.create_issue
+
+    def create_after_the_other(*arguments):
+        assert post_weekly(LIVE, open_store(None), hub.client()).ref == f"{ISSUES}#1"
+        return create(*arguments)
+
+    monkeypatch.setattr(github, "create_issue", create_after_the_other)
+    assert post_weekly(LIVE, db, github) is None and post_weekly(LIVE, db, github) is None
+    assert [(each.state, "promise" in each.body) for each in posted.values()] == [("open", True), ("closed", False)]
+
+
 @pytest.mark.parametrize(("author", "owed"), [("earlier-app[bot]", 3), ("maintainer", 3), ("stranger", 1)])
 def test_a_new_store_goes_on_from_the_last_report_of_any_identity(hub, db, posted, author, owed):
     hub.repo(ISSUES).roles["maintainer"] = "write"

@@ -131,6 +131,13 @@ class WeeklySettings(Settings):
     campaigns: tuple[Campaign, ...] = ()  #: A set of issues that the report follows together.
 
 
+class DigestSettings(Settings):
+    #: The kind of incoming webhook. Its address is a secret, and is in `ROCM_TRIAGE_DIGEST_WEBHOOK`.
+    format: Literal["slack", "teams"]
+    hour: int = Field(default=8, ge=0, le=23)  #: The hour (UTC) from which the server sends it.
+    include_private: bool = False  #: Also list issues of repositories that are not known to be public.
+
+
 class Owner(Settings):
     #: Logins, or teams as `org/team`. They are only suggested: the bot assigns and mentions nobody.
     logins: tuple[Annotated[str, StringConstraints(pattern=r"^@?[A-Za-z0-9][\w./-]*$")], ...] = Field(min_length=1)
@@ -207,6 +214,7 @@ class Config(Settings):
     reader: ReaderSettings | None = None  #: A language model as a second reader. Without this table, none is used.
     owners: tuple[Owner, ...] = ()  #: One for each subject whose owners `today` should suggest first.
     weekly: WeeklySettings = Field(default_factory=WeeklySettings)  #: The weekly report.
+    digest: DigestSettings | None = None  #: A daily message to Slack or Teams. Without this table, none is sent.
     desk: DeskSettings = DeskSettings()  #: Who gets into the desk. Without this table, whoever has its secret link.
     plan: PlanSettings = PlanSettings()  #: What a run may use, and how far it goes.
     runners: FleetSettings = ()  #: One for each place that runs jobs. Its `kind` decides which keys it has.

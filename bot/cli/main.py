@@ -27,6 +27,7 @@ COMMANDS = {
         "search": "Find stored issues by their words.",
         "today": "List what needs a person, most urgent first, with the reason and an owner.",
         "snooze": "Take an issue off that list until there is news, or for a while.",
+        "digest": "Send the top of that list to Slack or Teams, once a day.",
         "incidents": "List the groups of issues that share one fault, and merge or split them.",
         "waiting": "List who is waiting on the maintainers, oldest first.",
         "drafts": "Read, approve, edit or reject the comments that wait, and trust a kind of comment.",

@@ -9,6 +9,7 @@ from functools import partial
 from rocm_triage.bot.config import Repository
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
+from rocm_triage.bot.digest.sending import is_due, send_digest
 from rocm_triage.bot.github.codeowners import fetch_codeowners
 from rocm_triage.bot.github.errors import RateLimited, Refused
 from rocm_triage.bot.github.read_only import can_spare, read_some
@@ -70,6 +71,7 @@ class Chores:
             Task("lessons", _MINUTE, lambda: queue_lapsed_lessons(worker.bot.db)),
             Task("x", _MINUTE / 2, self._watch_x),
             report,
+            Task("digest", 10 * _MINUTE, self._send_digest),
         ]
 
     def run_due(self) -> list[str]:
@@ -184,6 +186,11 @@ class Chores:
             save_cursor(bot.db, "weekly", week)
         while posted := post_weekly(bot.config, bot.db, bot.github, self._progress):
             log.info("weekly report", extra=fields(week=posted.week, ref=posted.ref, draft=not bot.config.writes))
+
+    def _send_digest(self) -> None:
+        bot = self._worker.bot
+        if is_due(bot.config, bot.db, now()):
+            log.info("digest", extra=fields(status=send_digest(bot.config, bot.db, self._progress).status))
 
     def _advance_runs(self) -> None:
         bot = self._worker.bot

@@ -9,7 +9,7 @@ from typing import Any
 
 from rocm_triage.data.times import to_text
 
-_SECRET_NAME = re.compile("TOKEN|SECRET|KEY|PASSWORD")
+_SECRET_NAME = re.compile("TOKEN|SECRET|KEY|PASSWORD|WEBHOOK")
 _GITHUB_TOKEN = r"(?:gh[opsur]_|github_pat_|eyJ)[A-Za-z0-9_.-]{20,}"
 _SHORTEST_SECRET = 8  # shorter values are settings, such as TOKENIZERS_PARALLELISM=false
 

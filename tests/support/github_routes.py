@@ -268,6 +268,8 @@ def get_issue(hub, request, name, number):
 def edit_issue(hub, request, name, number):
     ref = _issue(hub, request, name, number).ref
     hub.edit_issue(ref, title=request.body.get("title"), body=_text(request), by=request.login)
+    if request.body.get("state") == "closed":
+        hub.close_issue(ref, request.body.get("state_reason", "completed"), by=request.login)
     return get_issue(hub, request, name, number)
 
 

@@ -15,7 +15,7 @@ from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.scene import Scene
 from rocm_triage.bot.weekly.read.weeks import Week
 
-MOST = 3
+MAX_DECISIONS = 3
 _LEAST_PEOPLE = 3  # for something to be worth the reader's time
 
 
@@ -28,13 +28,13 @@ class Ask:
 
 
 def standing_asks(scene: Scene, trend: Sequence[ComplaintWeek]) -> list[Ask]:
-    asks = {each.key: each for each in islice(_asks(scene, trend[-1]), MOST)}
+    asks = {each.key: each for each in islice(_asks(scene, trend[-1]), MAX_DECISIONS)}
     unbroken = set(asks)
     for earlier in reversed(trend[:-1]):
         if not unbroken:
             break
         scene = scene.a_week_earlier()
-        unbroken &= {each.key for each in islice(_asks(scene, earlier), MOST)}
+        unbroken &= {each.key for each in islice(_asks(scene, earlier), MAX_DECISIONS)}
         asks |= {key: replace(asks[key], since=earlier.week) for key in unbroken}
     return list(asks.values())
 

@@ -145,6 +145,8 @@ def trust_notes(report: WeeklyReport) -> Iterator[Note]:
         (trust.unsure, "new issue", "that the classifier was unsure of: counted by its best guess."),
     )
     yield from (_note(*gap) for gap in gaps if gap[0])
+    if report.causes:
+        yield Note("Issues are grouped only on strong evidence, so one fault may show as two causes, each too small.")
     if report.owners and report.is_late:
         yield Note("Owners are today's assignees, since the store keeps no history of them.")
     for source in trust.sources:

@@ -6,12 +6,12 @@ from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.incidents import merge, split
 from rocm_triage.bot.weekly.measure.build import build_report
 from rocm_triage.bot.weekly.read.archive import Audience
-from rocm_triage.data.store.incidents import incident_of
-from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.bot.weekly.render.exports import to_csv, to_json
 from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
+from rocm_triage.data.store.incidents import incident_of
 from rocm_triage.data.store.post_handling import Promotion, save_promotion
 from rocm_triage.data.store.posts import PostFacts, load_post, save_facts, save_post
+from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.issues import Author, Post
 from support.weekly import HANG, REPO, ROBOT, STAFF, WEEK, add, day, form, ref, refs, report_of
 

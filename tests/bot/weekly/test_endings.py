@@ -1,7 +1,8 @@
 import pytest
 
+from rocm_triage.bot.weekly.measure.decisions import MAX_DECISIONS
 from rocm_triage.bot.weekly.read import archive
-from rocm_triage.bot.weekly.render.summary import MAX_DECISIONS, decisions, judge_promise
+from rocm_triage.bot.weekly.render.summary import decisions, judge_promise
 from rocm_triage.data.store.corrections import Correction, save_correction
 from rocm_triage.data.store.runs import add_run
 from rocm_triage.data.types.runs import Run, RunRequest

@@ -17,6 +17,8 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.config import Config
 from rocm_triage.bot.weekly.read.weeks import parse_week
 from rocm_triage.data import tables
 from rocm_triage.data.files.records import parse_issue
@@ -60,9 +62,11 @@ def make_issue(sample: Issue, number: int, chance: random.Random) -> Issue:
 def make_store(path: Path, size: int) -> None:
     samples = [parse_issue(record) for record in json.loads(SAMPLES.read_text())]
     chance = random.Random(size)
-    with open_store(path) as db, transaction(db):
-        for number in range(1, size + 1):
-            save_issue(db, make_issue(chance.choice(samples), number, chance))
+    with open_store(path) as db:
+        with transaction(db):
+            for number in range(1, size + 1):
+                save_issue(db, make_issue(chance.choice(samples), number, chance))
+        Classifier(Config(), db).index(lambda *_: None)  # as `import` does
 
 
 def measure(command: str, store: Path) -> tuple[float, float]:

@@ -118,7 +118,7 @@ def build_report(
         waiting_on_reporter=refs_of(asked),
         reply_times=reply_times(complaints, week.recent_start, scene.as_of),
         asks=tuple(standing_asks(scene, trend)),
-        owners=tuple(by_owner(complaints, scene.overdue, trend[-1].resolved)),
+        owners=tuple(by_owner(complaints, scene.overdue, trend[-1])),
         causes=tuple(top_causes(scene)),
         spikes=tuple(signals.spikes(complaints, scene.incidents, week)),
         regressions=tuple(signals.regressions(complaints, week)),

@@ -1,5 +1,6 @@
 """What is hurting the most people: an incident, or an issue that is in none."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,8 @@ from rocm_triage.bot.weekly.read.scene import Scene
 from rocm_triage.data.tables.catalogue import load_catalogue
 
 TOP = 5
+# An issue form's prefix, and addresses that differ in every run.
+_NOISE = re.compile(r"^\[(?:Issue|Bug)\]:? *| \(Agent handle: \w+\)| on address 0x\w+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def _cause(key: str, members: list[Row], scene: Scene, since: datetime) -> Cause
     workarounds += [ref for ref, ending in ended.items() if ending.label == "workaround"]
     head = next((row for row in rows if key in {row.ref, row.incident}), rows[0])
     return Cause(
-        incident.title if incident else head.title,
+        _NOISE.sub("", incident.title if incident else head.title) or head.title,
         "incident" if incident else "issue",
         incident.id if incident else None,
         incident.first_seen if incident else head.history.opened_at,

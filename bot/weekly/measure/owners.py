@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from rocm_triage.bot.weekly.measure.flow import ComplaintWeek
 from rocm_triage.bot.weekly.read.rows import Refs, Row, refs_of
 
 
@@ -16,15 +17,16 @@ class Share:
     waiting: Refs  # on the maintainers
     overdue: Refs
     unmeasured: Refs  # of the open: their comments are not in the store
-    resolved: Refs  # in the week
+    closed: Refs  # in the week
+    resolved: Refs  # of those
 
 
-def by_owner(complaints: Iterable[Row], overdue: Refs, resolved: Refs) -> list[Share]:
+def by_owner(complaints: Iterable[Row], overdue: Refs, week: ComplaintWeek) -> list[Share]:
     """Nobody's first, then whoever has the most overdue."""
-    late, done = set(overdue), set(resolved)
+    late, done = set(overdue), set(week.resolved)
     owned: dict[str | None, list[Row]] = defaultdict(list)
     for row in complaints:
-        if row.is_open or row.ref in done:
+        if row.is_open or row.ref in week.endings:
             for owner in row.owners or (None,):
                 owned[owner].append(row)
     shares = (
@@ -34,6 +36,7 @@ def by_owner(complaints: Iterable[Row], overdue: Refs, resolved: Refs) -> list[S
             waiting=refs_of(row for row in rows if row.wait),
             overdue=refs_of(row for row in rows if row.ref in late),
             unmeasured=refs_of(row for row in rows if row.is_open and not row.turns),
+            closed=refs_of(row for row in rows if row.ref in week.endings),
             resolved=refs_of(row for row in rows if row.ref in done),
         )
         for owner, rows in owned.items()

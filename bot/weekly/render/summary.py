@@ -89,6 +89,7 @@ def _wording(ask: Ask, report: WeeklyReport) -> tuple[str, str]:
         question = "Make this the first priority" if about.owners else "Name an owner for this"
         still_open = counted(count, "issue is", "issues are")
         reason = f"{about.people:,} people wrote about it in four weeks, and {still_open} open."
+        reason += f" It includes {about.includes[0]}." if about.includes else ""
         return f"{question}: “{about.name}”?", reason
     if isinstance(about, Demand):
         reason = f"{about.people:,} people use it or ask for it, and AMD does not list it as supported."

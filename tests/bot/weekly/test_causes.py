@@ -11,6 +11,7 @@ from rocm_triage.bot.weekly.render.pages import to_html, to_markdown
 from rocm_triage.data.store.incidents import incident_of
 from rocm_triage.data.store.post_handling import Promotion, save_promotion
 from rocm_triage.data.store.posts import PostFacts, load_post, save_facts, save_post
+from rocm_triage.data.store.repositories import declare_public
 from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.issues import Author, Post
 from support.weekly import HANG, REPO, ROBOT, STAFF, WEEK, add, day, form, ref, refs, report_of
@@ -22,6 +23,7 @@ SAME = "It happens on my machine too, after a few minutes."
 
 
 def post(db, post_id, text="my gpu hangs", **facts):
+    declare_public(db, REPO)  # a post joins only public issues
     save_post(db, Post(post_id, text, created_at=day(1)))
     save_facts(db, load_post(db, post_id), PostFacts(**{"intent": "problem", **facts}))
 
@@ -115,7 +117,7 @@ def test_no_format_holds_a_posts_words(db):
 @pytest.mark.parametrize(("earlier", "reporters", "is_spike"), [(1, "abc", True), (1, "aaa", False), (7, "abc", False)])
 def test_a_spike_is_an_incident_that_several_people_report_at_once(db, earlier, reporters, is_spike):
     for weeks in range(1, earlier + 1):
-        crash(db, 100 + weeks, 1 - 7 * (weeks + (earlier == 1)))
+        crash(db, 100 + weeks, 1 - 7 * (8 - weeks))
     for number, login in enumerate(reporters, 1):
         crash(db, number, 1, author=Author(login))
     report = report_of(db)

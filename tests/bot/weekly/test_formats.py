@@ -68,7 +68,13 @@ def test_markdown_fits_into_an_issue_however_much_there_is(db, campaigns):
     rows = {ref(number): replace(row, ref=ref(number)) for number in range(10_000, 16_000)}
     waiting = tuple((each, wait) for each in rows.values())
     text = to_markdown(
-        replace(report, rows=report.rows | rows, waiting=waiting, campaigns=report.campaigns * campaigns)
+        replace(
+            report,
+            rows=report.rows | rows,
+            waiting=waiting,
+            overdue=tuple(rows),
+            campaigns=report.campaigns * campaigns,
+        )
     )
     assert len(text.encode()) <= MARKDOWN_LIMIT
     assert "6,000 have waited" in text
@@ -88,7 +94,7 @@ def test_the_rows_sum_to_the_flow_and_show_an_unknown_date_as_unknown(db):
     report = busy_week(db)
     rows = list(csv.DictReader(io.StringIO(to_csv(report).removeprefix("\ufeff"))))
     flow = json.loads(to_json(report))["flow"]
-    assert flow == {"open_at_start": 12, "opened": 5, "reopened": 0, "closed": 4, "open_at_end": 13}
+    assert flow == {"open_at_start": 12, "opened": 7, "reopened": 0, "closed": 4, "open_at_end": 15}
     assert flow == {name: sum(int(row[name]) for row in rows) for name in flow}
     assert [row["ref"] for row in rows if row["closed_at"] == "unknown"] == [ref(50)]
     assert "closing date unknown" in to_html(report)

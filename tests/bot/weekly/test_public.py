@@ -52,7 +52,7 @@ def repositories(hub):
 @pytest.fixture
 def secrets(hub, db, monkeypatch):
     """A repository that reaches every section of the report."""
-    error = f"{CRASH}\n```\nRuntimeError: the zeppelin kernel overflowed its buffer\n```"
+    error = f"{CRASH}\n```\nRuntimeError: the zeppelin kernel overflowed in launch_airship\n```"
     for number in range(3):
         ref = hub.open_issue(SECRET, "Zeppelin crashes", error, by=f"customer-{number}", labels=["survey"], at=MONDAY)
         hub.comment(ref, ANSWER, by="zeppelinist", at=MONDAY)

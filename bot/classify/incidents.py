@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.scope import configured_as, is_claimed
 from rocm_triage.classifiers.answers.extraction import find_resolution
 from rocm_triage.classifiers.endings import stated_ending
 from rocm_triage.classifiers.incidents.describing import Standing, Thread, choose_lead, judge_state, name_faults
@@ -54,7 +55,13 @@ class KeptIncidents:
         corrected = {each.field: each.right for each in load_corrections(db, ref=issue.ref)}
         if right := corrected.get("kind"):
             kind = Prediction(right, 1, applied=True)
-        fault = fault_kind(reading, kind, is_complaint="internal" in corrected)
+        repository = configured_as(self.config, load_trackers(db), issue.repo)
+        fault = fault_kind(
+            reading,
+            kind,
+            is_complaint="internal" in corrected,
+            is_claimed=lambda scope: bool(repository and is_claimed(repository, issue, scope)),
+        )
         first_seen, keys = stored.load_history(db, issue.ref) or (None, [])
         seen_at = issue.created_at or first_seen or latest_seen(db)
         traits = read_traits(reading, load_trackers(db), seen_at, area.label, is_ci=fault == "ci")

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from rocm_triage.bot.threads.turns import read_turns
 from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.scene import Scene
-from rocm_triage.classifiers.incidents.describing import Fix, Thread, choose_lead, judge_state
-from rocm_triage.classifiers.incidents.traits import unpack_traits
+from rocm_triage.classifiers.incidents.describing import Standing, Thread, choose_lead, judge_state
+from rocm_triage.classifiers.incidents.traits import days, unpack_traits
 from rocm_triage.data.store.incident_upkeep import chosen_lead
 from rocm_triage.data.store.traits import load_traits
 from rocm_triage.data.types.incidents import Incident
@@ -31,26 +32,28 @@ def returned_faults(scene: Scene) -> Iterator[Returned]:
 
 
 def _returned(incident: Incident, new: set[str], scene: Scene) -> Returned | None:
-    archive, end = scene.archive, scene.week.end
-    rows, threads = {row.ref: row for row in scene.rows}, []
-    for ref in (each.ref for each in incident.issues):
-        closing, ending = archive.histories[ref].closing_before(end), scene.endings.before(ref, end)
-        fix = None
-        if closing and ending and ending.standing == "fixed":
-            said = row.turns.fixed_in if (row := rows.get(ref)) and row.turns else None
-            fix = Fix(closing.at, ending.release.removeprefix("ROCm ") if ending.release else said)
-        if packed := load_traits(archive.db, ref):
-            is_duplicate = bool(ending and ending.label == "duplicate")
-            threads.append(Thread(archive.thread(ref, end), unpack_traits(*packed), fix, is_duplicate))
-    if not any(each.fix for each in threads):
+    db = scene.archive.db
+    packed = ((each.ref, load_traits(db, each.ref)) for each in incident.issues)
+    threads = [Thread(ref, unpack_traits(*traits), _standing(ref, scene)) for ref, traits in packed if traits]
+    if not any(each.standing.fixed_at for each in threads):
         return None
-    chosen = chosen_lead(archive.db, incident.id)
-    lead = next((each for each in threads if each.issue.ref == chosen), None) or choose_lead(threads)
-    if not lead.fix:
-        return None
+    chosen = chosen_lead(db, incident.id)
+    lead = next((each for each in threads if each.ref == chosen), None) or choose_lead(threads)
+    closing = scene.archive.histories[lead.ref].closing_before(scene.week.end)
     # Each new issue must show the return by itself: people go on reporting the old release.
-    fixed_at = lead.fix.at
-    past = [each for each in threads if each.issue.state != "open" or (each.issue.created_at or end) <= fixed_at]
-    arrivals = (each for each in threads if each.issue.ref in new)
-    back = tuple(each.issue.ref for each in arrivals if judge_state(lead, [*past, each])[0] == "regressed")
-    return Returned(incident.title, incident.id, fixed_at, lead.issue.ref, back) if back else None
+    past = [
+        each for each in threads if not each.standing.is_open or each.traits.opened <= (lead.standing.fixed_at or 0)
+    ]
+    arrivals = (each for each in threads if each.ref in new)
+    back = tuple(each.ref for each in arrivals if judge_state(lead, [*past, each])[0] == "regressed")
+    return Returned(incident.title, incident.id, closing.at, lead.ref, back) if closing and back else None
+
+
+def _standing(ref: str, scene: Scene) -> Standing:
+    end = scene.week.end
+    closing, ending = scene.archive.histories[ref].closing_before(end), scene.endings.before(ref, end)
+    if not (closing and ending and ending.standing == "fixed"):
+        return Standing(is_open=not closing, is_duplicate=bool(ending and ending.label == "duplicate"))
+    product, _, verified = (ending.release or "").partition(" ")
+    release = verified if product == "ROCm" else read_turns(scene.archive.thread(ref, end)).fixed_in
+    return Standing(False, fixed_at=days(closing.at), fixed_in=release)

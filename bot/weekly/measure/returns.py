@@ -8,7 +8,8 @@ from rocm_triage.bot.threads.turns import read_turns
 from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.scene import Scene
 from rocm_triage.classifiers.incidents.describing import Standing, Thread, choose_lead, judge_state
-from rocm_triage.classifiers.incidents.traits import days, unpack_traits
+from rocm_triage.classifiers.incidents.traits import unpack_traits
+from rocm_triage.classifiers.related.entries import days
 from rocm_triage.data.store.incident_upkeep import chosen_lead
 from rocm_triage.data.store.traits import load_traits
 from rocm_triage.data.types.incidents import Incident

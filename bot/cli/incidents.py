@@ -23,7 +23,7 @@ from rocm_triage.data.types.incidents import Incident
 
 command = typer.Typer()
 
-Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Issues, posts as x:ID, or ids of incidents.")]
+Names = Annotated[list[str], typer.Argument(metavar="NAME", help="Issues, posts as x:ID, or ids of incidents.")]
 _GPUS_SHOWN = 2
 
 
@@ -108,7 +108,8 @@ def train(
 
 
 def _current(db: Path, config_path: Path | None) -> Database:
-    config, store = configure(config_path), command_scope.enter_context(open_store(db, create=False))
+    config, store = configure(config_path), open_store(db, create=False)
+    command_scope.callback(store.close)
     classifier = Classifier(config, store)
     with progress("Indexing") as advance:
         classifier.index(advance)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -20,6 +20,7 @@ from rocm_triage.classifiers.related.sameness import profile_of
 from rocm_triage.data.redaction import redact
 from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.environment import value_of
+from rocm_triage.data.types.triage import Signature
 
 # A GPU, a version or a number says where a fault was seen, and not what it is.
 _CIRCUMSTANCE = re.compile(r"\bgfx[\w-]++|(?<![\w.])(?:rocm|v|rx|mi|w|r)?-?\d[\w.+]*+", re.I)
@@ -81,9 +82,7 @@ def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: s
     tests = tests or [each.removeprefix(_OF_A_TEST) for each in of_tests]
     replies = "\n".join(each.body[:3_000] for each in issue.comments if each.author.is_staff and not each.is_automated)
     links, same_as, closed_for = read_links(issue, trackers)
-    # An error with many causes counts once, as such, and not again for each of its words.
-    lines = "\n".join(each.line for each in others if each.generic)
-    stock = fault_words(" ".join([*(each.text for each in others if each.generic), *_PLAIN_WORD.findall(lines)]))
+    stock = _stock_words([each for each in others if each.generic], digest.errors)
     bags = {
         "words": np.setdiff1d(fault_words(f"{digest.title}\n{digest.prose}\n{digest.errors}\n{digest.code}"), stock),
         "title": np.setdiff1d(fault_words(digest.title), stock),
@@ -123,6 +122,13 @@ def fault_words(text: str) -> Terms:
 def marks(sort: str, texts: Iterable[str]) -> Terms:
     """Whole texts as terms, beside the words."""
     return np.unique(hash_terms(f"{sort} {each}" for each in texts) % np.uint32(BUCKETS))
+
+
+def _stock_words(generic: Sequence[Signature], log: str) -> Terms:
+    """An error with many causes counts once, as such, and not again for each word that is printed with it."""
+    texts = [each.text for each in generic]
+    lines = [*(each.line for each in generic), *(line for line in log.split("\n") if any(t in line for t in texts))]
+    return fault_words(" ".join([*texts, *_PLAIN_WORD.findall("\n".join(lines))]))
 
 
 def _as_written(reading: Reading) -> str:

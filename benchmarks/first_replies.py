@@ -4,7 +4,8 @@
     first_replies.py score FOLDER
 
 STORE holds the corpus, from `rocm-triage import`, and is not changed. Each issue sees a copy of it as it stood when the
-issue was filed: no later issue, comment or closing, and no labels. `write` leaves guide.md and replies-N.txt in FOLDER.
+issue was filed: no later issue, comment or closing, no labels, and incidents grouped from that alone.
+ `write` leaves guide.md and replies-N.txt in FOLDER.
 Readers add judged-N.csv, which `score` counts.
 
 To measure the reader, run `export` with the arguments of `write`, and import the results as readings.py says. `write`
@@ -23,13 +24,16 @@ from pathlib import Path
 import readings
 
 from rocm_triage.bot.classify import Classifier
+from rocm_triage.bot.classify.incidents import load_traits
 from rocm_triage.bot.comment.drafted import MARKING, render_prose
 from rocm_triage.bot.comment.folding import visible_length
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.classifiers.answers.remarks import as_it_stood
+from rocm_triage.classifiers.incidents.model import count, unpack_counts
 from rocm_triage.data.store import open_store, transaction
 from rocm_triage.data.store.issues import delete_issue, iter_issues, save_issue
+from rocm_triage.data.store.traits import save_counts
 
 FILE_CHARACTERS = 90_000
 CLASSES = ("solves", "helps", "noise", "wrong", "silent")
@@ -75,6 +79,9 @@ def replay(db, options):
             elif as_it_stood(issue, since) != issue:
                 growing[issue.ref] = issue, None
     classifier = Classifier(config, db)
+    classifier.index()  # which an earlier version may have made
+    with transaction(db):
+        ungroup(db)
     for issue in (each for each in issues if since <= each.created_at < until):
         for ref, (earlier, stored) in list(growing.items()):
             stood = as_it_stood(earlier, issue.created_at)
@@ -89,6 +96,16 @@ def replay(db, options):
             [triage] = classifier.triage([filed])
             if not triage.internal and (triage.kind.label == "bug" or preview(filed, triage, config).comment):
                 yield issue, filed, triage
+
+
+def ungroup(db):
+    """Later issues and comments shaped the store's incidents, and its idea of a rare word, so both are made anew."""
+    for table in ("incident_members", "incident_splits", "incidents", "incident_clues"):
+        db.execute(f"DELETE FROM {table}")
+    counts = unpack_counts()
+    for (ref,) in db.execute("UPDATE incident_facts SET is_placed = 0 RETURNING ref").fetchall():
+        count(counts, load_traits(db, ref))
+    save_counts(db, counts.tobytes())
 
 
 def fold(text, most):

@@ -24,7 +24,7 @@ from rocm_triage.data.redaction import redact_issue
 from rocm_triage.data.signatures import find_signatures
 from rocm_triage.data.signatures.rules import WRAPPER
 from rocm_triage.data.tables.catalogue import KnownFailure
-from rocm_triage.data.types.incidents import Incident
+from rocm_triage.data.types.incidents import Incident, KnownProblem
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Prediction, Signature, Triage
 
@@ -38,6 +38,7 @@ def triage_issues(
     failures: Callable[[Issue], Mapping[str, KnownFailure]] | None = None,
     is_complaint: Callable[[str], bool] = lambda ref: False,
     incident_for: Callable[[Reading], Incident | None] | None = None,
+    known_as: Callable[[Reading], KnownProblem | None] = lambda reading: None,
 ) -> Iterator[Triage]:
     """In order. `own` is a model of the repository's own labels, and `failures` replace the catalogue's.
 
@@ -86,6 +87,7 @@ def triage_issues(
             related=related,
             answers=answers,
             incident=incident_for(reading) if incident_for else None,
+            known=known_as(reading),
             own_labels=tuple(each for each in predict(own, reading) if each.label != NO_LABEL) if own else (),
             attachments=text.issue.attachments,
             internal=bool(ci) or is_internal(reading, kind, area),

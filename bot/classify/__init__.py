@@ -57,6 +57,7 @@ class Classifier:
         """A triage for each issue, in order. `own_model` adds a repository's own labels."""
         encoders.start_loading(self.config.encoder)
         from rocm_triage.bot.classify.failures import failures_in_force, without_repeats
+        from rocm_triage.bot.classify.known_problems import known_problem, without_parted
         from rocm_triage.classifiers.labelling.model import load_model
         from rocm_triage.classifiers.triage import triage_issues
 
@@ -72,9 +73,11 @@ class Classifier:
         stored = self.kept_index.current() if related and self.db and self.kept_index else None
         failures = failures_in_force(self.db) if self.db else None
         originals, to_read = tee(issues)
-        incident_for = self.kept_index.incidents.incident_for if stored and self.kept_index else None
-        triages = triage_issues(to_read, self.reader, model, own, stored, failures, self._is_complaint, incident_for)
+        incidents = self.kept_index.incidents if stored and self.kept_index else None
+        grouping = (incidents.incident_for, partial(known_problem, incidents)) if incidents else ()
+        triages = triage_issues(to_read, self.reader, model, own, stored, failures, self._is_complaint, *grouping)
         for triage, issue in zip(map(without_repeats, triages), originals, strict=True):
+            triage = without_parted(incidents.db, triage) if incidents else triage
             yield triage if triage.scope.about_rocm and not triage.internal else self._overruled(issue, triage)
 
     def _is_complaint(self, ref: str) -> bool:

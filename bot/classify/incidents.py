@@ -83,7 +83,7 @@ class KeptIncidents:
         db = self.db
         while stored.unplaced(db, 1):
             with transaction(db):
-                comparer = _comparer(db, unpack_counts(stored.load_counts(db)))
+                comparer = comparer_for(db, unpack_counts(stored.load_counts(db)))
                 for ref, is_fault in stored.unplaced(db, _AT_ONCE):
                     _place(db, comparer, ref, is_fault=is_fault)
         describe_stale(db)
@@ -98,7 +98,7 @@ class KeptIncidents:
         counts = unpack_counts(stored.load_counts(db))
         one = weigh(sighting.traits, bundled_model(), counts)
         shortlist = stored.sharing_clues(db, clues(one), int(one.traits.opened), SHORTLIST)
-        match = _comparer(db, counts).group_to_join(one, (), shortlist)
+        match = comparer_for(db, counts).group_to_join(one, (), shortlist)
         return incident_of(db, match.ref) if match else None
 
 
@@ -115,7 +115,7 @@ def describe_stale(db: Database) -> None:
                 _describe(db, incident_id)
 
 
-def _comparer(db: Database, counts: Counts) -> Comparer:
+def comparer_for(db: Database, counts: Counts) -> Comparer:
     @lru_cache(maxsize=1000)
     def weighed(ref: str) -> Weighed | None:
         traits = load_traits(db, ref)
@@ -145,7 +145,7 @@ def _place(db: Database, comparer: Comparer, ref: str, *, is_fault: bool) -> Non
 
 def _describe(db: Database, incident_id: str) -> None:
     refs = issue_refs(db, incident_id)
-    threads = [Thread(ref, traits, _standing(db, ref)) for ref in refs if (traits := load_traits(db, ref))]
+    threads = [Thread(ref, traits, standing_of(db, ref)) for ref in refs if (traits := load_traits(db, ref))]
     if not threads:
         upkeep.save_description(db, incident_id, {}, "", "")
         return
@@ -155,7 +155,7 @@ def _describe(db: Database, incident_id: str) -> None:
     upkeep.save_description(db, incident_id, *name_faults(threads), lead.ref)
 
 
-def _standing(db: Database, ref: str) -> Standing:
+def standing_of(db: Database, ref: str) -> Standing:
     if kept := stored.load_ending(db, ref):
         return Standing(**json.loads(kept))
     issue = load_issue(db, ref)

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from rocm_triage.bot.classify.incidents import KeptIncidents, _comparer, _standing, load_traits
+from sqlite_utils import Database
+
+from rocm_triage.bot.classify.incidents import KeptIncidents, comparer_for, load_traits, standing_of
 from rocm_triage.classifiers.incidents.describing import Standing, Thread, choose_lead
 from rocm_triage.classifiers.incidents.grouping import SHORTLIST
 from rocm_triage.classifiers.incidents.known import tell_member
@@ -11,11 +13,12 @@ from rocm_triage.classifiers.incidents.pairs import clues, judge, weigh
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.data.store import traits as stored
 from rocm_triage.data.store.incident_lines import were_put_together
-from rocm_triage.data.store.incident_upkeep import chosen_lead, companions
+from rocm_triage.data.store.incident_upkeep import chosen_lead, companions, parted_from
 from rocm_triage.data.store.incidents import incident_id_of, incident_of
 from rocm_triage.data.store.issues import is_stored, load_issue
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.types.incidents import KnownProblem
+from rocm_triage.data.types.triage import Triage
 
 _MOST_WITNESSES = 20  # of a return after the fix
 
@@ -26,7 +29,7 @@ def known_problem(incidents: KeptIncidents, reading: Reading) -> KnownProblem | 
 
     def thread(ref: str) -> Thread | None:
         traits = load_traits(db, ref)
-        return Thread(ref, traits, _standing(db, ref)) if traits else None
+        return Thread(ref, traits, standing_of(db, ref)) if traits else None
 
     if is_stored(db, issue.ref):
         if not (incident := incident_of(db, issue.ref)):
@@ -39,7 +42,7 @@ def known_problem(incidents: KeptIncidents, reading: Reading) -> KnownProblem | 
         counts = unpack_counts(stored.load_counts(db))
         one = weigh(sighting.traits, bundled_model(), counts)
         shortlist = stored.sharing_clues(db, clues(one), int(one.traits.opened), SHORTLIST)
-        if not (match := _comparer(db, counts).group_to_join(one, (), shortlist)):
+        if not (match := comparer_for(db, counts).group_to_join(one, (), shortlist)):
             return None
         member, refs = Thread(issue.ref, sighting.traits, Standing(is_open=True)), companions(db, match.ref)
         chosen = chosen_lead(db, incident_id_of(db, match.ref) or "")
@@ -60,3 +63,15 @@ def known_problem(incidents: KeptIncidents, reading: Reading) -> KnownProblem | 
     if not known or not (leading := load_issue(db, lead.ref)):
         return None
     return replace(known, title=leading.title, since=leading.created_at, closed_at=leading.closed_at)
+
+
+def without_parted(db: Database, triage: Triage) -> Triage:
+    """What a person has split from this issue is not offered as a look-alike, or for its answer."""
+    if not (parted := parted_from(db, [triage.ref])):
+        return triage
+    answers = (
+        replace(each, shown=False, withheld="a person split the two") if each.resolution.ref in parted else each
+        for each in triage.answers
+    )
+    related = (replace(each, shown=each.shown and each.ref not in parted) for each in triage.related)
+    return replace(triage, answers=tuple(answers), related=tuple(related))

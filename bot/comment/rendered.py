@@ -1,5 +1,6 @@
 """A comment's lines as a reader sees them, so that code, quotations and hidden text are never taken for more."""
 
+import re
 from collections import Counter
 from functools import cache
 from html.parser import HTMLParser
@@ -24,6 +25,13 @@ def item_lines(body: str) -> list[str]:
     """The source lines of the top lists' items."""
     paragraphs = (token for opening, token in pairwise(_parser().parse(body)) if opening.type == "paragraph_open")
     return [line.strip() for token in paragraphs if token.level == _ITEM_LEVEL for line in token.content.split("\n")]
+
+
+def top_paragraphs(body: str) -> dict[tuple[int, int], str]:
+    """The source of each paragraph outside lists and quotations, by its first line and the one after its last."""
+    tokens = _parser().parse(re.sub(r"\r(?!\n)", " ", body))  # lines are counted by line feeds
+    inlines = (token for opening, token in pairwise(tokens) if opening.type == "paragraph_open" and not opening.level)
+    return {(token.map[0], token.map[1]): token.content for token in inlines if token.map}
 
 
 class _Paragraphs(HTMLParser):

@@ -15,7 +15,7 @@ from rocm_triage.data.text import clean_text
 MOST_CHARACTERS = 44_000  # GitHub takes 65,536, and a run's result may join it
 _OWN_WORDS = 5  # anyone might write a shorter sentence
 
-_HIDDEN = re.compile(r"<!-- (?:rocm-triage|(?:runs|written|answer|drafted|quoted|shows|box)\b)[^\n]*?-->")
+_HIDDEN = re.compile(r"<!-- (?:rocm-triage|(?:runs|written|answer|drafted|quoted|shows|box|known)\b)[^\n]*?-->")
 # A box's line, and for one that approves code, all that shows the code.
 _BOX = re.compile(r"(?m)^[^\n]*<!-- box [0-9]+ (?:suite -->$|(?P<hash>[0-9a-f]{64}) -->(?s:.*?)approve=(?P=hash))")
 

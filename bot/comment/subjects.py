@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rocm_triage.data.store.lessons import ID_PREFIX
 from rocm_triage.data.types.answers import Answer
-from rocm_triage.data.types.objections import ANSWER, FAILURE
+from rocm_triage.data.types.objections import ANSWER, FAILURE, INCIDENT
 from rocm_triage.data.types.triage import Finding
 
 WITHDRAWN = "An earlier suggestion was taken out after an objection."
@@ -21,8 +21,11 @@ class Subjects:
     withdrawn: tuple[str, ...] = ()
 
 
-def subjects_line(answer: Answer | None, findings: Iterable[Finding], withdrawn: Iterable[str]) -> str:
+def subjects_line(
+    answer: Answer | None, findings: Iterable[Finding], withdrawn: Iterable[str], *, guesses_lead: bool = False
+) -> str:
     shown = [FAILURE + each.id for each in findings] + ([ANSWER + answer.resolution.id] if answer else [])
+    shown += [INCIDENT] * guesses_lead
     lists = ["".join(f" {each}" for each in subjects) for subjects in (shown, sorted(withdrawn))]
     return "\n\n<!-- shows{}; withdrawn{} -->".format(*lists) if any(lists) else ""
 

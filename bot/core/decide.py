@@ -9,6 +9,7 @@ from typing import Literal
 
 from rocm_triage.bot.comment.answers import read_shown
 from rocm_triage.bot.comment.edits import around_edits, without_fallen_answer
+from rocm_triage.bot.comment.known import told_lead, without_fallen_line
 from rocm_triage.bot.comment.markers import is_as_stamped, read_boxes, read_stamp, stamp_of, stamped
 from rocm_triage.bot.comment.render import Draft, Extras, render_comment
 from rocm_triage.bot.comment.subjects import without_lessons
@@ -22,6 +23,7 @@ from rocm_triage.data.store.desk_orders import LabelChoice
 from rocm_triage.data.store.standing import Click
 from rocm_triage.data.text import clean_text
 from rocm_triage.data.types.answers import Answer
+from rocm_triage.data.types.incidents import KnownProblem
 from rocm_triage.data.types.issues import Comment, Issue
 from rocm_triage.data.types.triage import Triage
 
@@ -61,6 +63,7 @@ class Situation:
     sources: Mapping[str, bool | None] = field(default_factory=dict)  # whether each quoted comment still stands
     unanswered: bool = False  # GitHub failed to give one of those titles
     lapsed: frozenset[str] = frozenset()  # the ids of lessons whose source may no longer be quoted
+    parted: frozenset[str] = frozenset()  # the leads that the comment names, and that have left its incident
     deleted_at: datetime | None = None  # when the bot's comment was deleted
     comments_today: int = 0
     choices: Sequence[LabelChoice] = ()  # the labels that people corrected at the desk
@@ -91,7 +94,8 @@ def decide(issue: Issue, triage: Triage, situation: Situation, config: Config) -
     related = tuple(replace(each, title=title) for each, title in titled if title is not None)
     if triage.prose and any(situation.titles.get(ref, "") is None for ref in triage.prose.refs):
         triage = triage.without_prose()
-    draft = render_comment(issue, replace(triage, related=related, answers=_checked(triage, situation)), extras)
+    checked = replace(triage, related=related, answers=_checked(triage, situation), known=_known(triage, situation))
+    draft = render_comment(issue, checked, extras)
     body = stamped(draft.body, stamp_of(draft.body, draft.section), situation.ticks)
     if own := situation.own:
         extra = withdrawals(issue.comments, own.comment, situation.labels.bot_login)
@@ -121,7 +125,17 @@ def _checked(triage: Triage, situation: Situation) -> tuple[Answer, ...]:
     return (replace(answer, agreeing=tuple(ref for ref in answer.agreeing if titles.get(ref) is not None)),)
 
 
+def _known(triage: Triage, situation: Situation) -> KnownProblem | None:
+    """A line that was written stays on weaker evidence than it took, and where GitHub fails to give the lead."""
+    if not (known := triage.known):
+        return None
+    is_told = told_lead(situation.own.comment.body if situation.own else "") == known.lead
+    title = situation.titles.get(known.lead, known.title if is_told else None)
+    return None if title is None else replace(known, title=title, shown=known.shown or is_told)
+
+
 def without_fallen_quotations(body: str, situation: Situation) -> str:
+    body = without_fallen_line(body, situation.titles, situation.parted)
     return without_lessons(without_fallen_answer(body, situation.titles, situation.sources), situation.lapsed)
 
 

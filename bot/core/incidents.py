@@ -9,8 +9,11 @@ from rocm_triage.bot.classify.stored import load_with_staff
 from rocm_triage.classifiers.answers.extraction import find_resolution
 from rocm_triage.data.store import incident_decisions
 from rocm_triage.data.store.answers import load_found_answer
+from rocm_triage.data.store.incident_lines import refs_with_doubtful_lines
 from rocm_triage.data.store.incidents import load_incident
+from rocm_triage.data.store.pending import enqueue
 from rocm_triage.data.store.runs import load_runs
+from rocm_triage.data.store.standing import load_silence
 from rocm_triage.data.times import now
 from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.incidents import Incident
@@ -24,6 +27,7 @@ def merge(db: Database, names: Sequence[str], who: str) -> Incident:
     """Each name is an incident's id, an issue or a post. The first gives the lead."""
     merged = incident_decisions.merge(db, names, who, now())
     describe_stale(db)
+    _queue_members(db, names)
     return load_incident(db, merged.id) or merged
 
 
@@ -31,7 +35,20 @@ def split(db: Database, names: Sequence[str], who: str) -> Incident | None:
     """Take these out of their incident. Two or more form a new one, which is given."""
     parted = incident_decisions.split(db, names, who, now())
     describe_stale(db)
+    _queue_members(db, names)
     return parted and load_incident(db, parted.id)
+
+
+def queue_doubtful_lines(db: Database) -> None:
+    for ref in refs_with_doubtful_lines(db):
+        enqueue(db, ref, "the lead of its incident may have changed")
+
+
+def _queue_members(db: Database, names: Sequence[str]) -> None:
+    """Only those that the bot follows."""
+    for ref in (name for name in names if load_silence(db, name)[0]):
+        enqueue(db, ref, "someone changed its incident")
+    queue_doubtful_lines(db)
 
 
 def answer_of(db: Database, incident: Incident) -> Resolution | None:

@@ -25,7 +25,7 @@ from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.objections import load_objections, note_listened, refs_to_listen_to, save_objections
 from rocm_triage.data.types.issues import Author, Comment, Issue
-from rocm_triage.data.types.objections import ANSWER, FAILURE, Objection, Role
+from rocm_triage.data.types.objections import ANSWER, FAILURE, INCIDENT, Objection, Role
 from rocm_triage.data.types.triage import Triage
 
 MOST_COMMENTS = 100  # that one round asks GitHub about, in each repository
@@ -125,4 +125,4 @@ def _shown_at(db: Database, issue: Issue, comment: Comment, at: datetime, role: 
 def _disputed(shown: tuple[str, ...], dispute: Dispute | None) -> tuple[str, ...]:
     if not dispute or dispute.about == "advice":
         return shown
-    return tuple(each for each in shown if dispute.about == "link" and each.startswith(ANSWER))
+    return tuple(each for each in shown if dispute.about == "link" and each.startswith((ANSWER, INCIDENT)))

@@ -54,7 +54,7 @@ def as_shown(triage: Triage) -> Triage:
     if triage.scope.about_rocm:
         return triage
     related = tuple(replace(each, shown=False) for each in triage.related)
-    return replace(triage, findings=(), missing=(), answers=(), related=related)
+    return replace(triage, findings=(), missing=(), answers=(), related=related, known=None)
 
 
 def why_not_ours(triage: Triage) -> str | None:

@@ -12,6 +12,7 @@ from rocm_triage.bot.core import memory
 from rocm_triage.bot.core.bot import Bot
 from rocm_triage.bot.core.clicks import next_round
 from rocm_triage.bot.core.decide import Situation, reason_to_stay_out
+from rocm_triage.bot.core.known import check_lead, told_leads
 from rocm_triage.bot.core.label_policy import corrections
 from rocm_triage.bot.core.labels import Vocabulary
 from rocm_triage.bot.core.orders import click_source
@@ -50,6 +51,9 @@ def read_situation(
     named |= quoted_issues(thread, triage) | set(triage.prose.refs if triage.prose else ())
     if orders.muted:  # it only takes a quotation back
         named = quoted_issues(thread, triage.without_guesses())
+    elif triage.known and triage.known.shown:
+        named.add(triage.known.lead)
+    named.update(told_leads(thread))
     named = named if may_speak and not issue.locked else set()
     titles, title_of = {}, title_reader(db, github, repository.name)
     for ref in named:
@@ -72,6 +76,7 @@ def read_situation(
         ticks=[click for click in thread.clicks if (click_source(click), click.sender) in under_way],
         titles=titles,
         sources=sources,
+        parted=check_lead(db, thread, triage, titles),
         unanswered=len(titles) < len(named) or None in sources.values(),
         deleted_at=memory.comment_deleted_at(db, github, labels, thread.role_of, present=bool(own), now=now),
         comments_today=count_delivered(db, "create-comment", now - timedelta(days=1)),

@@ -127,6 +127,7 @@ def _made(
     trackers, answer = load_trackers(db), triage.answer
     named = {each.ref for each in triage.related if each.shown}
     named |= {answer.resolution.ref, *answer.agreeing} if answer else set()
+    named |= {triage.known.lead} if triage.known else set()
     titles = {ref: load_title(db, ref) if trackers.may_show(ref, issue.repo) else None for ref in named}
     source = load_issue(db, answer.resolution.ref) if answer and titles[answer.resolution.ref] is not None else None
     offer = offer_for(issue, triage, config, fleet) if fleet else None

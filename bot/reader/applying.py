@@ -133,6 +133,7 @@ def _without(triage: Triage, struck: set[str]) -> Triage:
         missing=tuple(each for each in triage.missing if is_kept("request", each.request)),
         answers=tuple(answers),
         related=tuple(replace(each, shown=each.shown and is_kept("issue", each.ref)) for each in triage.related),
+        known=known if (known := triage.known) and (known.is_decided or is_kept("issue", known.lead)) else None,
     )
 
 

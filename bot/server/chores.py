@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core.incidents import queue_doubtful_lines
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
 from rocm_triage.bot.digest.sending import is_due, send_digest
@@ -68,6 +69,7 @@ class Chores:
             Task("verification", _DAY, self._queue_verifications),
             Task("quotations", 10 * _MINUTE, self._queue_quotations),
             objections,
+            Task("incidents", 10 * _MINUTE, self._queue_incident_lines),
             Task("lessons", _MINUTE, lambda: queue_lapsed_lessons(worker.bot.db)),
             Task("x", _MINUTE / 2, self._watch_x),
             report,
@@ -200,6 +202,10 @@ class Chores:
         db = self._worker.bot.db
         for ref in refs_with_doubtful_quotations(db):
             enqueue(db, ref, "the answer that it quotes may have changed")
+
+    def _queue_incident_lines(self) -> None:
+        self._worker.bot.classifier.index()  # a lead that was only synced has not been read yet
+        queue_doubtful_lines(self._worker.bot.db)
 
     def _queue_verifications(self) -> None:
         db = self._worker.bot.db

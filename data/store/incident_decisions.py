@@ -45,8 +45,7 @@ def merge(db: Database, names: Sequence[str], who: str, at: datetime) -> Inciden
         kept = min(ids, key=lambda each: not load_incident(db, each)) if ids else found_incident(db, lead)
         everyone = list(dict.fromkeys([*issues, *(ref for each in ids for ref in issue_refs(db, each))]))
         for ref in everyone:
-            is_moved_by_name = ref in issues and incident_id_of(db, ref) != kept
-            put_member(db, ref, kept, BY_A_PERSON if is_moved_by_name else "")
+            put_member(db, ref, kept, BY_A_PERSON if ref in issues else "")
         for other in set(ids) - {kept}:
             retire(db, other, kept)
         db.execute("UPDATE incident_members SET leads = 2 * (ref = ?) WHERE incident = ?", [lead, kept])

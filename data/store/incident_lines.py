@@ -38,7 +38,9 @@ def save_line(db: Database, ref: str, lead: str | None) -> None:
 def refs_with_doubtful_lines(db: Database) -> list[str]:
     """Those whose lead has changed, has left them, may not be named, or has not been looked at for a while."""
     basis, trackers = _BASIS.format(lead="line.lead", ref="line.ref"), load_trackers(db)
-    sql = f"SELECT ref, state, lead, looked_at, basis IS NOT {basis} FROM incident_lines AS line JOIN reports USING (ref)"
+    sql = (
+        f"SELECT ref, state, lead, looked_at, basis IS NOT {basis} FROM incident_lines AS line JOIN reports USING (ref)"
+    )
     return [
         ref
         for ref, state, lead, looked_at, has_changed in db.execute(sql).fetchall()

@@ -8,6 +8,7 @@ from typing import Literal
 
 IncidentKind = Literal["complaint", "ci"]
 IncidentState = Literal["open", "fixed", "regressed", "ended"]
+LeadState = Literal["open", "closed", "fixed", "regressed"]
 
 BY_A_PERSON = "a person's decision"
 
@@ -73,6 +74,21 @@ class Incident:
             return kept
         state: IncidentState = "ended" if self.state == "ended" else "open"  # a fix is the lead's news
         return replace(kept, lead=kept.issues[0].ref, state=state, fixed_at=None)
+
+
+@dataclass(frozen=True)
+class KnownProblem:
+    """What a member may be told of its incident."""
+
+    lead: str  # an earlier issue, which the member's repository may see
+    state: LeadState  # "closed" is with no confirmed fix
+    shown: bool  # otherwise it only keeps a line that the comment has
+    is_decided: bool = False  # by a person
+    chance: float = 1.0
+    fixed_in: str | None = None
+    title: str = ""  # untrusted
+    since: datetime | None = None
+    closed_at: datetime | None = None
 
 
 def _commonest_first(values: Iterable[str]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from typing import Literal
 Role = Literal["maintainer", "reporter", "bystander"]
 # What can be objected to is one of these and an id.
 ANSWER, FAILURE = "answer:", "failure:"
+INCIDENT = "incident:lead"  # the model's word that the problem is known
 
 COUNTED_FOR = timedelta(days=90)
 LONE_STRANGER = 0.25  # lowers a confidence, and never decides whether something is shown

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.ci import CiFailure, SameError
 from rocm_triage.data.types.environment import Environment
-from rocm_triage.data.types.incidents import Incident
+from rocm_triage.data.types.incidents import Incident, KnownProblem
 from rocm_triage.data.types.installs import Install
 from rocm_triage.data.types.issues import Attachment
 from rocm_triage.data.types.supplies import Supplies
@@ -128,6 +128,7 @@ class Triage:
     related: tuple[Related, ...] = ()
     answers: tuple[Answer, ...] = ()  # from earlier issues, the best first
     incident: Incident | None = None  # with its private members too: `only` leaves those out
+    known: KnownProblem | None = None  # what the comment may say of it
     own_labels: tuple[Prediction, ...] = ()  # from a model trained on the repository's own labels
     attachments: tuple[Attachment, ...] = ()  # redacted
     internal: bool = False  # a notice, a task or a CI failure: no complaint
@@ -153,6 +154,8 @@ class Triage:
         return replace(self, reproducer=written) if written and written.sha256 == sha256 else self
 
     def without_guesses(self) -> "Triage":
-        """With no answer and no related issue shown."""
+        """With no answer and no related issue shown, and no incident but a person's."""
         answers = tuple(replace(each, shown=False) for each in self.answers)
-        return replace(self, answers=answers, related=tuple(replace(each, shown=False) for each in self.related))
+        related = tuple(replace(each, shown=False) for each in self.related)
+        known = self.known if self.known and self.known.is_decided else None
+        return replace(self, answers=answers, related=related, known=known)

@@ -14,7 +14,8 @@ _ESCALATIONS = {
     "ignored": (20, "says it was ignored", says_ignored),
 }
 _BY_INTENT: dict[str, Harm] = {"problem": "fault", "complaint": "fault", "request": "feature", "question": "question"}
-_WORDS = {name: each[1] for name, each in [*HARMS.items(), *_ESCALATIONS.items()]} | {"regression": "a regression"}
+_WORDS: dict[str, str] = {name: words for name, (_, words) in HARMS.items()}
+_WORDS |= {name: words for name, (_, words, _) in _ESCALATIONS.items()} | {"regression": "a regression"}
 
 
 def read_stakes(text: str, intent: Prediction, as_issue: Triage | None) -> tuple[tuple[str, ...], int]:

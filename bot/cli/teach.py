@@ -16,15 +16,14 @@ from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.lessons import conditions_in_words
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.handling import OPERATOR
-from rocm_triage.bot.core.lessons import would_match
+from rocm_triage.bot.core.lessons import state_of, would_match
 from rocm_triage.bot.core.teaching import propose_lesson, switch_lesson
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.classifiers.failures.drafting import Unteachable
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.issues import is_stored, save_issue
-from rocm_triage.data.store.lessons import Lesson, source_stands, taught_lessons
-from rocm_triage.data.store.objections import load_held_back
+from rocm_triage.data.store.lessons import Lesson, taught_lessons
 from rocm_triage.data.store.repositories import may_show
 from rocm_triage.data.times import to_text
 from rocm_triage.data.types.issues import Issue, make_ref, parse_ref
@@ -103,25 +102,19 @@ def _list(db: Database, lessons: list[Lesson], as_json: bool) -> None:
         if as_json:
             print_json(_lesson_json(db, lesson))
         else:
-            line = f"{_state(db, lesson):<10}{lesson.ref} ({lesson.login}, {lesson.at:%Y-%m-%d})"
+            line = f"{state_of(db, lesson):<10}{lesson.ref} ({lesson.login}, {lesson.at:%Y-%m-%d})"
             out.print(printable(f"{line}: {lesson.failure.when[0].match[0]}"), soft_wrap=True)
     if not lessons and not as_json:
         out.print("Nothing has been taught.")
 
 
-def _state(db: Database, lesson: Lesson) -> str:
-    if lesson.state != "on":
-        return lesson.state
-    return "outdated" if not source_stands(db, lesson) else "disputed" if lesson.id in load_held_back(db) else "on"
-
-
 def _lesson_json(db: Database, lesson: Lesson) -> dict[str, Any]:
-    about = {"id": lesson.id, "ref": lesson.ref, "state": _state(db, lesson), "by": lesson.login}
+    about = {"id": lesson.id, "ref": lesson.ref, "state": state_of(db, lesson), "by": lesson.login}
     return about | {"at": to_text(lesson.at), "failure": json.loads(lesson.entry)}
 
 
 def _export(db: Database) -> None:
-    for lesson in (each for each in taught_lessons(db) if _state(db, each) == "on"):
+    for lesson in (each for each in taught_lessons(db) if state_of(db, each) == "on"):
         if may_show(db, lesson.ref, None):
             keys = lesson.failure.model_dump(exclude_defaults=True)
             print(

@@ -54,7 +54,7 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
     elif reproducer and offer.is_install and reproducer.language not in FOLLOWS_AN_INSTALL:
         lines += ["", "The reproducer is left out, since only Python or shell code can follow an install."]
     elif reproducer and (shown := _shown_faithfully(reproducer)):
-        name = _NAMES.get(reproducer.language, "shell code")
+        name = name_of(reproducer)
         gpus = f", on {supplies.gpus} GPUs" if supplies and supplies.gpus > 1 else ""
         summary = "The commands, as they would run" if supplies else f"The reporter's {name}, as it would run"
         approval = f"The same, and run the {name} below{gpus}: I have read {'the commands' if supplies else 'it'}"
@@ -64,6 +64,10 @@ def render_offer(offer: Offer, reproducer: Reproducer | None, round_: int) -> st
             f"To approve it by comment: `/repro approve={reproducer.sha256}`\n\n</details>",
         ]
     return "\n".join(lines)
+
+
+def name_of(reproducer: Reproducer) -> str:
+    return _NAMES.get(reproducer.language, "shell code")
 
 
 def render_rerun(command: str) -> str:

@@ -29,7 +29,9 @@ from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import load_run, load_runs
 from rocm_triage.data.store.standing import load_mute
 from rocm_triage.data.times import now
+from rocm_triage.data.types.environment import Environment
 from rocm_triage.data.types.runs import RunRequest
+from rocm_triage.repro.planning.wanted import choose_gfx, choose_rocm
 from rocm_triage.repro.runs.requests import cancel_runs
 
 _NAME = r"[A-Za-z0-9][\w .+/-]{0,37}"
@@ -56,7 +58,7 @@ def correct_label(
 ) -> str:
     """A kind, an area or a symptom takes the place of the present one. In any other family, the label is added."""
     issue = handled_issue(db, config, ref)
-    _check_label(config, family, value)
+    _check_label(config, family, value, remove)
     repository = configured_as(config, load_trackers(db), issue.repo)
     worn = filter(None, map(Vocabulary(repository.labels if repository else {}).meaning_of, issue.labels))
     replaced = (each.value for each in worn if each.family == family and each.value != value.lower())
@@ -97,6 +99,8 @@ def ask_for_run(
     ):
         if value and not re.fullmatch(shape, value, re.ASCII):
             raise InputError(f"{value[:70]!r} {mistake}")
+    choose_gfx(Environment(), gpu or None)  # these two refuse what the tables lack, while the person is still there
+    choose_rocm(Environment(), rocm or None)
     if config.writes and not config.runners:
         raise InputError("the configuration has no [[runners]], so the bot has nowhere to run it")
     if (mute := load_mute(db, issue.ref)) and mute.muted:
@@ -146,9 +150,11 @@ def _new_order(config: Config, ref: str, who: str) -> RunOrder:
     return RunOrder(ref, f"desk:{uuid.uuid4()}", who, now(), is_practice=not config.writes)
 
 
-def _check_label(config: Config, family: str, value: str) -> None:
+def _check_label(config: Config, family: str, value: str, remove: bool) -> None:
     if family not in FAMILIES:
         raise InputError(f"{family[:40]!r} is not a family of labels; use one of: {', '.join(FAMILIES)}")
+    if remove and family not in ONE_OF and re.fullmatch(_NAME, value, re.ASCII):
+        return  # a repository spells its labels in its own way, such as gfx94X-dcgpu
     if family in ONE_OF:
         if value not in (known := label_options(config)[family]):
             raise InputError(f"there is no {family} {value[:40]!r}; use one of: {', '.join(known)}")

@@ -15,7 +15,16 @@ from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.redaction import redact_issue
 from rocm_triage.data.signatures.phrases import spellings
 from rocm_triage.data.store.issues import load_issue
-from rocm_triage.data.store.lessons import ID_PREFIX, Lesson, load_lesson, refs_holding, source_hash, taught_lessons
+from rocm_triage.data.store.lessons import (
+    ID_PREFIX,
+    Lesson,
+    load_lesson,
+    refs_holding,
+    source_hash,
+    source_stands,
+    taught_lessons,
+)
+from rocm_triage.data.store.objections import load_held_back
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.types.answers import fingerprint
 from rocm_triage.data.types.issues import Issue
@@ -54,6 +63,12 @@ def would_match(db: Database, lesson: Lesson) -> Iterator[tuple[Issue, str]]:
             text = assemble(redact_issue(issue))
             for finding in match_failures(text, read_environment(text), {lesson.id: failure}):
                 yield issue, finding.line
+
+
+def state_of(db: Database, lesson: Lesson) -> str:
+    if lesson.state != "on":
+        return lesson.state
+    return "outdated" if not source_stands(db, lesson) else "disputed" if lesson.id in load_held_back(db) else "on"
 
 
 def switched(db: Database, lesson: Lesson, login: str, at: datetime, *, on: bool, command_id: int = 0) -> Lesson:

@@ -1,0 +1,1 @@
+"""An issue's page, and what can be done there."""

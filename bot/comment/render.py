@@ -83,7 +83,8 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     conflicts = facts.target_conflicts(triage.environment) if is_bug else []
     support = support_line(triage) if is_bug else ""
     may_ask = is_bug and extras.may_ask and not (answer and answer.is_sure)
-    requests = questions_of(triage) if may_ask else []
+    is_unsupported = support or (answer and answer.resolution.kind == "unsupported")  # no detail would change that
+    requests = questions_of(triage) if may_ask and not is_unsupported else []
     # An error with several causes is worth showing only while it leads somewhere, and nothing more exact is known.
     is_explained = bool(answer and answer.is_sure) or any(each.remedy for each in findings)
     findings = tuple(

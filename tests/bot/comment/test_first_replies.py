@@ -114,3 +114,11 @@ def test_the_runtimes_log_is_asked_for_when_nothing_else_explains_missing_code()
     machine = {"os": "Ubuntu 24.04", "gpu": "RX 7900 XTX", "rocm": "7.2.0"}
     assert "AMD_LOG_LEVEL=3" in reply("It crashes", form(problem, **machine))[1]
     assert "AMD_LOG_LEVEL=3" not in reply("It crashes", form(f"{problem}\nAMD_LOG_LEVEL=4 adds nothing.", **machine))[1]
+
+
+def test_nothing_is_asked_once_the_support_table_explains_the_failure():
+    def comment(gpu):
+        return reply("GPU not detected", form("rocminfo finds no GPU.", os="WSL2", gpu=gpu, rocm="6.4.2"))[1]
+
+    assert "Please add" in comment("RX 7900 XTX")
+    assert "Please add" not in comment("RX 6800 XT")

@@ -92,9 +92,11 @@ def test_a_model_that_makes_up_its_quotations_is_not_heard_at_all(model):
     assert replace(after, reading=None) == before and "made up" in after.reading.problem
 
 
-@pytest.mark.parametrize(("letters", "words"), [("Q", "Please add"), ("S", "support table")])
-def test_what_it_strikes_leaves_the_comment(model, letters, words):
-    title, body = crash_issue(gpu="Radeon 780M", snippet="")
+@pytest.mark.parametrize(
+    ("letters", "gpu", "words"), [("Q", "MI210", "Please add"), ("S", "Radeon 780M", "support table")]
+)
+def test_what_it_strikes_leaves_the_comment(model, letters, gpu, words):
+    title, body = crash_issue(gpu=gpu, snippet="")
     issue = Issue("file", title, body)
     model.says = lambda prompt: reply(strike=item_ids(prompt, letters))
     before, after = (preview(issue, each, Config()).comment or "" for each in read(model, issue))

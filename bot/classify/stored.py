@@ -56,6 +56,10 @@ class KeptIndex:
             objections=cache(partial(load_weights, db, ANSWER)),
         )
 
+    def is_far_behind(self) -> bool:
+        """Then `current` takes from seconds to minutes, as it does once after an upgrade."""
+        return len(similarity.stale_refs(self._db, VERSION, self._seen if self._index else None)) > _BATCH
+
     def write_entries(self, progress: Callable[[int, int], None] | None = None, since: int | None = None) -> int:
         db = self._db
         last = similarity.last_change(db)

@@ -3,7 +3,10 @@
 from dataclasses import fields
 
 from rocm_triage.bot.comment.facts import gpu_name
+from rocm_triage.bot.markdown import one_line
 from rocm_triage.data.types.environment import Environment, Fact, Gpu
+
+LINE_CHARACTERS = 100
 
 _NAMES = {
     "rocm": "ROCm",
@@ -18,8 +21,8 @@ _NAMES = {
 _VERSIONS = {"os": "os_version", "framework": "framework_version"}
 
 
-def facts_read(environment: Environment) -> list[tuple[str, Fact]]:
-    """Each with its name."""
+def facts_read(environment: Environment) -> list[tuple[str, list[tuple[str, Fact]]]]:
+    """Each line once, with the facts that it gave and their names."""
     found = {
         each.name: fact for each in fields(environment) if isinstance(fact := getattr(environment, each.name), Fact)
     }
@@ -41,7 +44,16 @@ def facts_read(environment: Environment) -> list[tuple[str, Fact]]:
         *(("Component", fact) for fact in environment.components),
         *(("Variable", Fact(f"{name}={fact.value}", fact.line)) for name, fact in environment.variables.items()),
     ]
-    return list(dict.fromkeys(rows))
+    by_line: dict[str, list[tuple[str, Fact]]] = {}
+    for name, fact in dict.fromkeys(rows):
+        by_line.setdefault(fact.line, []).append((name, fact))
+    return [(one_line(_around(line, named[0][1].value), LINE_CHARACTERS), named) for line, named in by_line.items()]
+
+
+def _around(line: str, value: str) -> str:
+    """The part of a long line that holds the value."""
+    at = line.lower().find(value.lower())
+    return f"…{line[at - LINE_CHARACTERS // 4 :]}" if at > LINE_CHARACTERS * 3 // 4 else line
 
 
 def _gpu(gpu: Gpu) -> Fact:

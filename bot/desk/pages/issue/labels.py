@@ -112,7 +112,7 @@ def _pick(
     right = next((each for each in reversed(chosen) if each.is_right), None)
     if right and (not right.is_applied or not on_github or right.value in on_github):
         return Pick(family, right.value, f"set by {right.who}", options)
-    sure = f"{guess.confidence:.0%}"
+    sure = f"{min(guess.confidence, 0.99):.0%}"
     if guess.applied and not right and (not on_github or guess.label in on_github):
         return Pick(family, guess.label, f"{sure} sure" + (", on GitHub" if on_github else ""), options, guess.quote)
     if on_github:

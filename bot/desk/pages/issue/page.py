@@ -1,6 +1,7 @@
 """One issue: what the bot made of it, beside its report and thread."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 from starlette.responses import Response
 
@@ -23,6 +24,7 @@ from rocm_triage.bot.reader import with_stored_reading
 from rocm_triage.bot.scope import configured_as
 from rocm_triage.data.store.deeds import load_deeds
 from rocm_triage.data.store.desk_orders import load_label_choices
+from rocm_triage.data.store.drafts import load_draft
 from rocm_triage.data.store.objections import load_objections
 from rocm_triage.data.store.standing import load_mute, load_silence
 from rocm_triage.data.store.today import load_item
@@ -31,6 +33,7 @@ from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 from rocm_triage.data.types.triage import Triage
 
 COMMENTS_A_PAGE = 15
+RETRY_AFTER = timedelta(seconds=30)
 
 
 @get("/issues/{ref:ref}", classifier=True)
@@ -39,16 +42,21 @@ def show(visit: Visit) -> Response:
     if not (issue := load_with_staff(db, visit.ref)):
         raise NotHere
     repository = configured_as(config, visit.viewer.trackers, issue.repo)
-    [judged] = visit.classifier.triage([issue], own_model=repository.model if repository else None)
+    is_indexed, own_model = _is_indexed(visit), repository.model if repository else None
+    [judged] = visit.classifier.triage([issue], own_model=own_model, related=is_indexed)
     judged, choices = with_stored_reading(config, db, issue, judged), load_label_choices(db, issue.ref)
     fleet, unhandled = fleet_for(config, visit.desk.db_path), why_not_handled(db, config, issue)
-    draft = draft_of(db, config, visit.classifier, issue.ref, fleet, judged)
+    # A draft that was made without the earlier issues would lack their answer.
+    draft = (
+        draft_of(db, config, visit.classifier, issue.ref, fleet, judged) if is_indexed else load_draft(db, issue.ref)
+    )
     triage = _for_viewer(as_shown(as_corrected(judged, choices)), visit.viewer)
     newest_first = issue.comments[::-1]
     return visit.render(
         "issue.html",
         issue=issue,
         triage=triage,
+        is_indexed=is_indexed,
         may_triage=not unhandled and visit.viewer.may("triage", issue.ref),
         draft=draft,
         silence=None if draft else unhandled or _why_no_draft(visit, issue, triage),
@@ -62,6 +70,17 @@ def show(visit: Visit) -> Response:
         thread=visit.paged(lambda limit, offset: newest_first[offset : offset + limit], COMMENTS_A_PAGE),
         deeds=load_deeds(db, issue.ref),
     )
+
+
+def _is_indexed(visit: Visit) -> bool:
+    """The page does not wait for a large backlog."""
+    index = visit.classifier.kept_index
+    if not index or not index.is_far_behind():
+        return True
+    indexing = visit.desk.in_background("index", lambda tools: tools.classifier.index(), RETRY_AFTER)
+    if indexing.done():
+        indexing.result()  # a failure must not look like work that goes on
+    return False
 
 
 def _for_viewer(triage: Triage, viewer: Viewer) -> Triage:

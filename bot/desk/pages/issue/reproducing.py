@@ -74,9 +74,7 @@ def _program(reproducer: Reproducer) -> Program:
     text, name = exact_text(reproducer.code), name_of(reproducer)
     is_short = text.lines <= GLANCE_LINES and len(reproducer.code) <= GLANCE_CHARACTERS
     is_plain = text.is_whole and not (text.invisible or text.foreign or reproducer.by_model)
-    name = (
-        f"{name[0].upper()}{name[1:]} written by a language model" if reproducer.by_model else f"The reporter’s {name}"
-    )
+    name = f"{name} written by a language model" if reproducer.by_model else f"the reporter’s {name}"
     return Program(name, reproducer.sha256, text, is_short and is_plain)
 
 

@@ -19,9 +19,8 @@ def llama_server(folder, context_tokens):
     """Gives its URL."""
     server, model, port = program("llama-server"), TESTBED / "small-model.gguf", free_port()
     if not model.exists():
-        _convert(folder / model.name)
-        model.with_suffix(".partial").write_bytes((folder / model.name).read_bytes())
-        model.with_suffix(".partial").rename(model)
+        _convert(partial := model.with_suffix(f".{port}"))
+        partial.rename(model)
 
     def is_up():
         assert process.poll() is None, (folder / "llama.log").read_text()
@@ -32,7 +31,8 @@ def llama_server(folder, context_tokens):
 
     with Daemons(folder) as daemons:
         options = ["--host", "127.0.0.1", "--port", port, "--api-key", KEY, "-c", context_tokens, "-t", 1, "-np", 1]
-        process = daemons.start("llama", server, "-m", model, *options, "-fa", "off")  # twice as fast on a CPU
+        without_f16 = ["-fa", "off", "-ctk", "f32", "-ctv", "f32"]  # this build has no instructions for it
+        process = daemons.start("llama", server, "-m", model, *options, *without_f16)
         wait_for(is_up, "llama-server")
         yield f"http://127.0.0.1:{port}/v1"
 

@@ -1,46 +1,55 @@
 """The protocol and the guards, against llama.cpp's own server. One test, so that the prompt is worked through once."""
 
-import json
-
 from rocm_triage.bot.core import health
 from rocm_triage.bot.core.reconcile import reconcile
-from rocm_triage.bot.reader import calls
+from rocm_triage.bot.reader import requests
 from rocm_triage.bot.reader.endpoint import KEY_VARIABLE
-from rocm_triage.bot.reader.replies import Reply, answer_in
+from rocm_triage.bot.reader.replies import Reply
 from rocm_triage.data.store.readings import load_readings
 from support.bot_setup import LABELS, REPO, crash_issue
-from support.fake_model import reading_bot
+from support.fake_model import CRASH, reading_bot
 from support.small_model import KEY, llama_server
 
+QUOTES = ["a Radeon RX 6800", "ROCm 5.7.1 on Fedora", CRASH]
 ASIDE = "A friend has a Radeon RX 6800 with ROCm 5.7.1 on Fedora, and there it works."
-# Left to itself, this model never ends a string or a list.
-BRIEFLY = [[token, 6] for token in ('",', '"}', '"},')] + [[token, 12] for token in ("]", "],", "}]", "}],")]
+WRONG = ["RX 6800", "gfx1030", "5.7.1", "fedora"]
 
 
-def test_a_real_server_keeps_to_the_schema_and_no_wrong_fact_reaches_the_comment(hub, db, tmp_path, monkeypatch):
-    hub.add_repo(REPO, labels=[*LABELS, "gfx1030"])
+def narrowed(schema, name=""):
+    """Left to itself, this model never ends. Here it must, and must back wrong facts with real quotations."""
+    if "properties" in schema:
+        return schema | {"properties": {key: narrowed(each, key) for key, each in schema["properties"].items()}}
+    if "items" in schema:
+        return schema | {"items": narrowed(schema["items"]), "minItems": 2 * (name == "facts"), "maxItems": 2}
+    if name in {"quote", "value"}:
+        return {"enum": QUOTES if name == "quote" else WRONG} | schema
+    return schema if "enum" in schema else schema | {"maxLength": 12}
+
+
+def test_no_wrong_fact_of_a_weak_model_reaches_the_comment(hub, db, tmp_path, monkeypatch):
+    hub.add_repo(REPO, labels=[*LABELS, "gfx1030", "ROCm 5.7.1"])
     title, body = crash_issue(snippet="")
-    ref, completions = hub.open_issue(REPO, title, f"{body}\n\n### Notes\n\n{ASIDE}"), []
-    monkeypatch.setattr(calls, "answer_in", lambda *given: completions.append(given[0]) or answer_in(*given))
+    ref = hub.open_issue(REPO, title, f"{body}\n\n### Notes\n\n{ASIDE}")
+    long = hub.open_issue(REPO, title, body + "".join(f"\n\nRun {n} took {n * 7919} ms." for n in range(250)))
+    prompt, schema = requests._prompt("issue")
 
     with llama_server(tmp_path, context_tokens=3072) as url:
 
-        def read(ref, key=KEY, **parameters):
+        def read(ref, max_tokens, key=KEY):
             monkeypatch.setenv(KEY_VARIABLE, key)
-            parameters = {"temperature": 0, "max_tokens": 600, "logit_bias": BRIEFLY, **parameters}
-            settings = {"url": url, "model": "small", "timeout_seconds": 600, "parameters": parameters}
+            parameters = {"temperature": 0, "max_tokens": max_tokens}
+            settings = {"url": url, "model": "small", "timeout_seconds": 900, "parameters": parameters}
             reconcile(reading_bot(hub, db, settings), ref)
-            return load_readings(db, ref, "issue")[0].error
+            return load_readings(db, ref, "issue")[0]
 
-        assert KEY_VARIABLE in read(ref, "a-wrong-key", seed=1)
-        [by_rules] = [each.body for each in hub.comments(ref)]
-        assert "cut off" in read(ref, max_tokens=5)
-        assert read(ref) in {None, calls.INVENTED}
-        long = hub.open_issue(REPO, title, body + "".join(f"\n\nRun {n} took {n * 7919} ms." for n in range(250)))
-        assert "400" in read(long) and "context" in health.reader_error(db)
+        assert KEY_VARIABLE in read(ref, 4, "a-wrong-key").error
+        assert "Instinct MI210" in hub.comments(ref)[0].body
+        assert "cut off" in read(ref, 5).error
+        assert "400" in read(long, 5).error and "context" in health.reader_error(db)
+        monkeypatch.setattr(requests, "_prompt", lambda _: (prompt, narrowed(schema)))
+        reading = read(ref, 1000)
 
-    print(json.dumps(completions[-1]))
-    assert isinstance(answer_in(completions[-1], Reply), Reply) and completions[-1]["usage"]["total_tokens"] > 1_000
-    [comment] = hub.comments(ref)
-    assert "Instinct MI210" in by_rules and "gfx1030" not in hub.labels(ref)
-    assert set(comment.body.split("\n")[3:]) <= set(by_rules.split("\n"))
+    assert reading.error is None and reading.tokens > 1_000
+    assert len(Reply.model_validate_json(reading.reply).facts) == 2
+    written = f"{hub.comments(ref)[0].body} {hub.labels(ref)}".lower()
+    assert [each for each in WRONG if each.lower() in written] == [] and "instinct mi210" in written

@@ -62,7 +62,7 @@ def _import(db: Database, line: Any, result: Imported) -> None:
         result.known += 1
         return
     response = line["response"] if isinstance(line.get("response"), dict) else {}
-    if line.get("error") or str(response.get("status_code") or 200) != "200":
+    if line.get("error") or response.get("status_code") not in (None, 200, "200"):
         raise NoReading(f"{row.ref}: the request failed: {error_words(line.get('error') or response.get('body'))}")
     try:
         row = answered(row, response.get("body", response), None)  # vLLM once gave the completion with no wrapper

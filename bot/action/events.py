@@ -16,7 +16,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.core.bot import Bot
-from rocm_triage.bot.core.commands import Forget, LookHere, Remember, SetEnding, parse_commands
+from rocm_triage.bot.core.commands import Forget, LookHere, Remember, SetEnding, SetSameness, parse_commands
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.reconcile import Reconciled, reconcile
 from rocm_triage.bot.github.client import ACTIONS_LOGIN, GitHub
@@ -27,6 +27,7 @@ from rocm_triage.bot.github.sync import comments_in, sync_repository
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.files.records import Record, parse_issue
 from rocm_triage.data.store.actions import LoggedAction, log_action, logged_actions
+from rocm_triage.data.store.incident_words import taken_commands
 from rocm_triage.data.store.issues import iter_issues, load_issue
 from rocm_triage.data.store.lessons import load_lesson, refs_holding
 from rocm_triage.data.times import now, to_text
@@ -107,6 +108,7 @@ def refresh_store(bot: Bot, patience: Patience) -> None:
         patience.retrying(partial(listen, bot.db, bot.github, repository.name))
     bot.classifier.index()
     _recall(bot, patience, map(partial(load_issue, bot.db), _teaching_refs(bot.db)), (Remember, Forget))
+    _recall(bot, patience, map(partial(load_issue, bot.db), _grouping_refs(bot.db)), (SetSameness,))
 
 
 def refresh_read_only(bot: Bot) -> Iterator[str]:
@@ -132,6 +134,15 @@ def _teaching_refs(db: Database) -> list[str]:
         if not (lesson := load_lesson(db, ref))
         or ((issue := load_issue(db, ref)) and any((each.id or 0) > lesson.command_id for each in issue.comments))
     ]
+
+
+def _grouping_refs(db: Database) -> Iterator[str]:
+    """The same for `/triage same` and `different`."""
+    for ref in dict.fromkeys([*refs_holding(db, "/triage same "), *refs_holding(db, "/triage different ")]):
+        issue, taken = load_issue(db, ref), {key.partition(" ")[0] for key in taken_commands(db, ref)}
+        unread = (each for each in (issue.comments if issue else ()) if str(each.id) not in taken)
+        if any(isinstance(command, SetSameness) for each in unread for command in parse_commands(each.body)):
+            yield ref
 
 
 def _recall(bot: Bot, patience: Patience, issues: Iterable[Issue | None], commands: tuple[type, ...]) -> None:

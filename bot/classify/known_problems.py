@@ -12,8 +12,8 @@ from rocm_triage.classifiers.incidents.model import bundled_model, unpack_counts
 from rocm_triage.classifiers.incidents.pairs import clues, judge, weigh
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.data.store import traits as stored
-from rocm_triage.data.store.incident_lines import were_put_together
 from rocm_triage.data.store.incident_upkeep import chosen_lead, companions, parted_from
+from rocm_triage.data.store.incident_words import were_put_together
 from rocm_triage.data.store.incidents import incident_id_of, incident_of
 from rocm_triage.data.store.issues import is_stored, load_issue
 from rocm_triage.data.store.repositories import load_trackers

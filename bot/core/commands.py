@@ -18,7 +18,8 @@ _RUN_OPTIONS = {
 }
 _RUN_USAGE = "`/repro [gpu=gfx942] [rocm=7.2] [bisect] [workarounds] [approve=SHA256]` or `/repro cancel`"
 _TRIAGE_USAGE = (
-    "`/triage`, `/triage mute`, `/triage unmute`, `/triage remember`, `/triage forget` or `/triage outcome OUTCOME`"
+    "`/triage`, `/triage mute`, `/triage unmute`, `/triage same ISSUE`, `/triage different ISSUE`,"
+    " `/triage remember`, `/triage forget` or `/triage outcome OUTCOME`"
 )
 
 
@@ -53,6 +54,16 @@ class SetEnding:
 
 
 @dataclass(frozen=True)
+class SetSameness:
+    is_same: bool
+    other: str  # a ref, or "#123" in the same repository
+
+    @property
+    def verb(self) -> str:
+        return "same" if self.is_same else "different"
+
+
+@dataclass(frozen=True)
 class Remember:
     code: str | None = None  # of the draft to switch on; without one, a draft is shown
     comment_id: int | None = None  # the one that the draft is to quote
@@ -68,7 +79,7 @@ class NotUnderstood:
     message: str  # safe Markdown
 
 
-Command = StartRun | CancelRuns | LookHere | Mute | SetEnding | Remember | Forget | NotUnderstood
+Command = StartRun | CancelRuns | LookHere | Mute | SetEnding | SetSameness | Remember | Forget | NotUnderstood
 
 
 def parse_commands(body: str) -> list[Command]:
@@ -119,8 +130,17 @@ def _parse_triage(words: list[str]) -> Command:
             return Forget()
         case ["outcome", ending]:
             return SetEnding(ending)
-        case ["outcome", "duplicate", parent] if re.fullmatch(r"#[0-9]{1,10}", parent):
+        case ["outcome", "duplicate", _] if parent := _issue_named(words[2]):
             return SetEnding("duplicate", parent)
-        case ["outcome", "duplicate", _] if found := parse_ref(words[2]):
-            return SetEnding("duplicate", make_ref(*found))
+        case ["same", _] | ["same", "as", _] if other := _issue_named(words[-1]):
+            return SetSameness(True, other)
+        case ["different", _] | ["different", "from", _] if other := _issue_named(words[-1]):
+            return SetSameness(False, other)
     return NotUnderstood(f"{code(' '.join(words), 80)} was not understood. Use {_TRIAGE_USAGE}.")
+
+
+def _issue_named(word: str) -> str | None:
+    word = word.removeprefix("`").removesuffix(".")  # as a link or as code, it has a backtick
+    if re.fullmatch(r"#[0-9]{1,10}", word):
+        return word
+    return make_ref(*found) if (found := parse_ref(word)) else None

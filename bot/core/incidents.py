@@ -39,8 +39,8 @@ def split(db: Database, names: Sequence[str], who: str) -> Incident | None:
     return parted and load_incident(db, parted.id)
 
 
-def queue_doubtful_lines(db: Database) -> None:
-    for ref in refs_with_doubtful_lines(db):
+def queue_doubtful_lines(db: Database, besides: str | None = None) -> None:
+    for ref in (each for each in refs_with_doubtful_lines(db) if each != besides):
         enqueue(db, ref, "the lead of its incident may have changed")
 
 

@@ -38,6 +38,20 @@ class LessonOrder:
     comment_id: int
 
 
+@dataclass(frozen=True)
+class SamenessOrder:
+    command: commands.SetSameness
+    login: str
+    at: datetime
+    comment_id: int
+    was_edited: bool
+    is_stale: bool  # too old to be answered
+
+    @property
+    def key(self) -> str:
+        return f"{self.comment_id} {self.command.verb} {self.command.other.lower()}"
+
+
 @dataclass
 class Orders:
     muted: bool = False
@@ -48,6 +62,7 @@ class Orders:
     cancelled_at: datetime | None = None
     corrections: list[Correction] = field(default_factory=list)
     lessons: list[LessonOrder] = field(default_factory=list)
+    sameness: list[SamenessOrder] = field(default_factory=list)
     notice: str | None = None  # what was wrong with the last command
     unchecked: bool = False  # a recent order waits, because GitHub did not give its sender's role
 
@@ -126,6 +141,11 @@ def _apply(order: _Order, orders: Orders, issue: Issue, *, stale: bool) -> None:
         case commands.Remember() | commands.Forget():
             orders.lessons.append(LessonOrder(order.command, order.login, order.at, order.comment_id or 0))
             orders.asked_at = orders.asked_at if stale or orders.muted else order.at
+        case commands.SetSameness():
+            edited = any(each.id == order.comment_id and each.was_edited for each in issue.comments)
+            orders.sameness.append(
+                SamenessOrder(order.command, order.login, order.at, order.comment_id or 0, edited, stale)
+            )
         case _ if stale or orders.muted:
             pass
         case commands.SetEnding(ending):

@@ -18,6 +18,7 @@ from rocm_triage.bot.core.objections import hear, withdrawn_by, without
 from rocm_triage.bot.core.preview import offer_for
 from rocm_triage.bot.core.remembering import lapsed_lessons, obey_lesson_orders, only_teaching
 from rocm_triage.bot.core.runs import drive_runs, stop_runs
+from rocm_triage.bot.core.sameness import obey_sameness_orders
 from rocm_triage.bot.core.situation import read_situation
 from rocm_triage.bot.core.thread import read_thread, store_thread
 from rocm_triage.bot.github.attachments import with_attachments
@@ -96,6 +97,7 @@ def _trip(
     if issue.attachments:
         save_issue(db, issue)
     thread = replace(thread, issue=issue)
+    unfollowed = obey_sameness_orders(bot, thread)
 
     # Read and judge it.
     issue = with_staff_marked(db, github, issue)
@@ -122,7 +124,7 @@ def _trip(
 
     # Decide.
     situation = read_situation(bot, repository, thread, triage, offer, choices, asked=asked, now=now)
-    extras = replace(situation.extras, withdrawn=withdrawn, notice=situation.extras.notice or taught)
+    extras = replace(situation.extras, withdrawn=withdrawn, notice=situation.extras.notice or unfollowed or taught)
     situation = replace(situation, extras=extras, lapsed=lapsed)
     gated = decide_with_review(issue, triage, situation, bot.config, thread.reviews)
     decision, draft = gated.decision, store_draft(db, thread.reviews, gated.draft)

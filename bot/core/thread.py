@@ -54,16 +54,23 @@ def read_thread(bot: Bot, issue: Issue, judged_at: datetime) -> Thread:
 
 def store_thread(bot: Bot, thread: Thread) -> None:
     """With the orders that must outlast their sender's role."""
-    issue, github = thread.issue, bot.github
+    issue = thread.issue
     save_issue(bot.db, issue, whole_thread=True)
     for correction in thread.orders.corrections:
         save_correction(bot.db, correction)
     if mute := thread.orders.mute:
         save_mute(bot.db, issue.ref, mute)
-        if bot.config.writes and not issue.locked and not bot.keeps_store and mute.comment_id:
-            with suppress(NotFound):  # the command was deleted
-                if not any(each.login == github.login for each in github.thumbs_up(issue.repo or "", mute.comment_id)):
-                    github.give_thumbs_up(issue.repo or "", mute.comment_id)
+        if not bot.keeps_store and mute.comment_id:
+            acknowledge(bot, issue, mute.comment_id)
+
+
+def acknowledge(bot: Bot, issue: Issue, comment_id: int) -> None:
+    """With a thumbs-up on the command's comment, once."""
+    github = bot.github
+    if bot.config.writes and not issue.locked:
+        with suppress(NotFound):  # the command was deleted
+            if not any(each.login == github.login for each in github.thumbs_up(issue.repo or "", comment_id)):
+                github.give_thumbs_up(issue.repo or "", comment_id)
 
 
 def _accepted_mutings(bot: Bot, issue: Issue, role_of: RoleOf) -> Iterator[Mute]:

@@ -13,6 +13,7 @@ from sqlite_utils import Database
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.deeds import Deed, save_deed
+from rocm_triage.data.store.incident_words import save_words
 from rocm_triage.data.store.incidents import (
     found_incident,
     incident_id_of,
@@ -45,12 +46,14 @@ def merge(db: Database, names: Sequence[str], who: str, at: datetime) -> Inciden
         kept = min(ids, key=lambda each: not load_incident(db, each)) if ids else found_incident(db, lead)
         everyone = list(dict.fromkeys([*issues, *(ref for each in ids for ref in issue_refs(db, each))]))
         for ref in everyone:
-            put_member(db, ref, kept, BY_A_PERSON if ref in issues else "")
+            is_moved_by_name = ref in issues and incident_id_of(db, ref) != kept
+            put_member(db, ref, kept, BY_A_PERSON if is_moved_by_name else "")
         for other in set(ids) - {kept}:
             retire(db, other, kept)
         db.execute("UPDATE incident_members SET leads = 2 * (ref = ?) WHERE incident = ?", [lead, kept])
         _pin(db, kept)
         db.conn.executemany("DELETE FROM incident_splits WHERE ref = ? AND other = ?", product(everyone, everyone))
+        save_words(db, product(issues[:1], issues[1:]), at, is_same=True)
         for ref in named:
             if ref in issues:
                 save_deed(db, Deed(at, who, "merged it with another of the same fault", ref))
@@ -72,8 +75,8 @@ def split(db: Database, names: Sequence[str], who: str, at: datetime) -> Inciden
         staying = [each.ref for each in incident.issues if each.ref not in named]
         if not staying:
             raise InputError(f"no issue would be left in {incident.id}; name only those that do not belong in it")
-        for pair in product(leaving, staying):
-            db.conn.executemany("INSERT OR IGNORE INTO incident_splits VALUES (?, ?)", [pair, pair[::-1]])
+        _part(db, leaving, staying, at)
+        save_words(db, product(leaving[:1], leaving[1:]), at, is_same=True)
         parted = found_incident(db, leaving[0]) if leaving else None
         for ref in leaving if parted else ():
             put_member(db, ref, parted or "", BY_A_PERSON)
@@ -83,6 +86,16 @@ def split(db: Database, names: Sequence[str], who: str, at: datetime) -> Inciden
         for each in filter(None, (incident.id, parted)):
             _pin(db, each)
         return load_incident(db, parted) if parted else None
+
+
+def keep_apart(db: Database, ref: str, other: str, who: str, at: datetime) -> None:
+    """The first issue leaves the other's incident if it is there, and the model never puts them together."""
+    with transaction(db):
+        if (shared := incident_id_of(db, ref)) and shared == incident_id_of(db, other):
+            split(db, [ref], who, at)
+        else:
+            _part(db, [ref], [other], at)
+            save_deed(db, Deed(at, who, "marked it as different from another", ref))
 
 
 def stored_ref(db: Database, name: str) -> str:
@@ -109,6 +122,12 @@ def _common_incident(db: Database, refs: Sequence[str]) -> Incident:
     if outside := next((ref for ref in refs if ref not in incident.refs), None):
         raise InputError(f"{outside} is not in {incident.id}, as {refs[0]} is; split one incident at a time")
     return incident
+
+
+def _part(db: Database, refs: Sequence[str], others: Sequence[str], at: datetime) -> None:
+    for pair in product(refs, others):
+        db.conn.executemany("INSERT OR IGNORE INTO incident_splits VALUES (?, ?)", [pair, pair[::-1]])
+    save_words(db, product(refs, others), at, is_same=False)
 
 
 def _pin(db: Database, incident_id: str) -> None:

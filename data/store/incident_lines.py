@@ -6,7 +6,6 @@ from sqlite_utils import Database
 
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.times import from_text, now, to_text
-from rocm_triage.data.types.incidents import BY_A_PERSON
 
 # No list shows that an issue was deleted, so the lead is fetched again this often.
 _LOOK_AGAIN = {"open": timedelta(days=1), "closed": timedelta(weeks=1)}
@@ -48,10 +47,3 @@ def refs_with_doubtful_lines(db: Database) -> list[str]:
         or now() - from_text(looked_at) > _LOOK_AGAIN.get(state, _LOOK_AGAIN["closed"])
         or not trackers.may_show(lead, ref.partition("#")[0])
     ]
-
-
-def were_put_together(db: Database, ref: str, lead: str) -> bool:
-    """A person named this issue in a merge, which left it with that one."""
-    sql = """SELECT 1 FROM incident_members AS ours JOIN incident_members AS theirs USING (incident, pin)
-             WHERE ours.ref = ? AND theirs.ref = ? AND ours.why = ?"""
-    return bool(db.execute(sql, [ref, lead, BY_A_PERSON]).fetchone())

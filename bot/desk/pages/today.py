@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 
 @get("/today")
 def today(visit: Visit) -> Response:
-    state, sight, words = _bring_up_to_date(visit), visit.viewer.sight, visit.query.get("q", "")
+    state, sight, words = bring_up_to_date(visit), visit.viewer.sight, visit.query.get("q", "")
     asked = {name: visit.query.get(name, "") for name in _FILTERS}
     values = {
         "state": state,
@@ -81,7 +81,7 @@ def wake(visit: Visit) -> Response:
     return visit.done(f"{visit.ref} is back on the list.")
 
 
-def _bring_up_to_date(visit: Visit) -> Literal["fresh", "updating", "failed"]:
+def bring_up_to_date(visit: Visit) -> Literal["fresh", "updating", "failed"]:
     """The rows are the same for every sight, so all viewers share the work."""
     if not is_due(visit.db, visit.config):
         return "fresh"

@@ -31,9 +31,9 @@ def copy(source: Path, target: Path) -> None:
         old.backup(new)
 
 
-def multiply(path: Path) -> None:
+def multiply(path: Path, tables: tuple[str, ...] = ("reports", "comments", "today")) -> None:
     with open_store(path) as db, transaction(db):
-        for table in ("reports", "comments", "today"):
+        for table in tables:
             columns = [each.name for each in db.table(table).columns]
             (last,) = db.execute(f"SELECT max(rowid) FROM {table}").fetchone()
             for turn in range(1, 10):

@@ -45,6 +45,7 @@ def test_by_keyboard_a_label_is_corrected_and_the_draft_approved(hub, bot, ref, 
         box = page.get_by_role("button", name=name, exact=True).bounding_box()
         assert box["y"] + box["height"] <= WIDE["height"], f"{name} is out of sight"
     check_looks(page, "issue")
+    assert page.locator(".tag", has_text="gfx90a").get_attribute("title") == "On GitHub"
     page.keyboard.press("l")
     page.keyboard.press("Tab")
     page.keyboard.type("driver")
@@ -57,6 +58,7 @@ def test_by_keyboard_a_label_is_corrected_and_the_draft_approved(hub, bot, ref, 
     Service(bot).drain()
     assert {"area: driver", "gfx90a"} & set(hub.labels(ref)) == {"area: driver"} and not hub.comments(ref)
     page.reload()
+    assert "gfx90a" not in page.inner_text("#labels") and page.input_value("#pick-area") == "driver"
     with page.expect_navigation():
         page.keyboard.press("a")
     Service(bot).drain()

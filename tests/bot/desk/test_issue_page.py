@@ -191,7 +191,9 @@ def test_a_models_diagnosis_and_reproducer_are_marked_and_never_chosen_beforehan
     diagnosis = fake_model.draft("The fault comes from the matrix product itself, which reads past its buffer.")
     model.says = fake_model.reply(draft=diagnosis, reproducer={"language": "python", "code": SNIPPET})
     title, body = crash_issue()
-    ref = reconcile(bot, hub.open_issue(REPO, title, body.partition("### Steps")[0])).ref
+    ref = reconcile(
+        bot, hub.open_issue(REPO, title, body.partition("### Steps")[0] + "It dies at `print((a @ a).sum())`.")
+    ).ref
     asked, page = (
         len(model.requests),
         open_desk(db, bot.config.model_copy(update={"mode": "draft"})).enter().get(issue_path(ref)),

@@ -1,8 +1,9 @@
 """An issue's labels, whose word each one is, and their correction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from sqlite_utils import Database
 from starlette.responses import Response
 
 from rocm_triage.bot.config import Config, Repository
@@ -12,6 +13,7 @@ from rocm_triage.bot.core.preview import why_not_ours
 from rocm_triage.bot.desk.routes import post
 from rocm_triage.bot.desk.visit import Visit
 from rocm_triage.data.store import transaction
+from rocm_triage.data.store.actions import logged_actions
 from rocm_triage.data.store.desk_orders import LabelChoice
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Prediction, Triage
@@ -42,6 +44,18 @@ class Labels:
     picks: list[Pick]
     tags: list[Tag]
     addable: list[tuple[str, str]]  # the families of the tags, and their words
+
+
+def with_written_labels(db: Database, issue: Issue) -> Issue:
+    """The store has an issue as it was fetched, which was before the bot labelled it."""
+    names = {name.lower(): name for name in issue.labels}
+    for write in logged_actions(db, issue.ref):
+        if not write.draft and write.at >= (issue.updated_at or write.at):
+            if write.kind == "add-labels":
+                names |= {name.lower(): name for name in write.detail.split("\n")}
+            elif write.kind == "remove-label":
+                names.pop(write.detail.lower(), None)
+    return replace(issue, labels=tuple(names.values()))
 
 
 def labels_of(

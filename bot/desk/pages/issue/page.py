@@ -13,7 +13,7 @@ from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.core.stored_drafts import draft_of
 from rocm_triage.bot.desk.errors import NotHere
 from rocm_triage.bot.desk.pages.issue.facts import facts_read
-from rocm_triage.bot.desk.pages.issue.labels import labels_of
+from rocm_triage.bot.desk.pages.issue.labels import labels_of, with_written_labels
 from rocm_triage.bot.desk.pages.issue.remembering import remembered
 from rocm_triage.bot.desk.pages.issue.reproducing import run_form
 from rocm_triage.bot.desk.pages.issue.runs import progress_of
@@ -62,7 +62,7 @@ def show(visit: Visit) -> Response:
         silence=None if draft else unhandled or _why_no_draft(visit, issue, triage),
         item=load_item(db, issue.ref),
         objections=load_objections(db, issue.ref),
-        labels=labels_of(config, repository, issue, triage, choices),
+        labels=labels_of(config, repository, with_written_labels(db, issue), triage, choices),
         facts=facts_read(triage.environment),
         run_form=run_form(visit, issue, triage, fleet),
         progress=progress_of(visit),

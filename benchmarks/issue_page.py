@@ -47,7 +47,7 @@ def main(source: Path) -> int:
             ratios.append(ten / one)
             worst = max(larger / smaller for smaller, larger in each_issue)
             print(
-                f"/issues/…{part:<6}{one * 1000:7.1f} ms {ten * 1000:7.1f} ms   ratio {ten / one:.2f}, at worst {worst:.2f}"
+                f"{part or 'page':<6}{one * 1000:7.1f} ms {ten * 1000:7.1f} ms   ratio {ten / one:.2f}, worst {worst:.2f}"
             )
     return int(max(ratios) > MOST_RATIO)
 

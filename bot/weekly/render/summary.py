@@ -13,6 +13,8 @@ from rocm_triage.bot.weekly.read.rows import Refs
 from rocm_triage.bot.weekly.read.weeks import RECENT_WEEKS, Week
 from rocm_triage.bot.weekly.render.words import counted, day
 
+_CLOSE = 0.8  # two causes this near each other swap places from week to week
+
 Answer = Literal["yes", "partly", "no", "unknown", "nothing-to-report"]
 
 
@@ -90,6 +92,9 @@ def _wording(ask: Ask, report: WeeklyReport) -> tuple[str, str]:
         still_open = counted(count, "issue is", "issues are")
         reason = f"{about.people:,} people wrote about it in four weeks, and {still_open} open."
         reason += f" It includes {about.includes[0]}." if about.includes else ""
+        rival = next((each for each in report.causes if each.open and each != about), None)
+        if rival and rival.people >= _CLOSE * about.people:
+            reason += f" The next cause is close, with {rival.people:,}."
         return f"{question}: “{about.name}”?", reason
     if isinstance(about, Demand):
         reason = f"{about.people:,} people use it or ask for it, and AMD does not list it as supported."

@@ -13,7 +13,22 @@ from rocm_triage.bot.weekly.render.summary import decisions, judge_promise
 from rocm_triage.data.store.actions import LoggedAction, log_action
 from rocm_triage.data.store.objections import save_objections
 from rocm_triage.data.types.objections import Objection
-from support.weekly import ADVICE, ANSWER, BOT, STAFF, TICKET, WEEK, add, ci_failure, day, ref, refs, report_of
+from support.weekly import (
+    ADVICE,
+    ANSWER,
+    BOT,
+    HANG,
+    STAFF,
+    TICKET,
+    WEEK,
+    add,
+    ci_failure,
+    day,
+    form,
+    ref,
+    refs,
+    report_of,
+)
 
 WORKED = "Thanks, that fixed it."
 
@@ -45,6 +60,13 @@ def test_a_decision_is_open_since_the_first_report_of_an_unbroken_run(db):
     report = report_of(db)
     assert all("open since W43" in render(report) for render in (to_html, to_markdown))
     assert "2025-W43" in [each["open_since"] for each in json.loads(to_json(report))["decisions"]]
+
+
+@pytest.mark.parametrize(("others", "is_close"), [("abcd", True), ("ab", False)])
+def test_a_first_priority_says_when_the_next_cause_is_close(db, others, is_close):
+    add(db, 1, says=[(1, name, "Me too.") for name in "vwxyz"])
+    add(db, 2, title="Training hangs", body=form(HANG), says=[(1, name, "Me too.") for name in others])
+    assert ("The next cause is close, with 5." in decisions(report_of(db))[0].reason) == is_close
 
 
 def test_rewinding_gives_the_rows_that_reading_would(db):

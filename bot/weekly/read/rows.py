@@ -89,7 +89,8 @@ def read_rows(archive: Archive, refs: Sequence[str], before: datetime, progress:
         complaint = complaints.is_complaint(issue, reads_as_one=facts.about_rocm and not facts.internal)
         expects_reply = complaint and complaints.has_waiting_reporter(issue)
         wait = turns.wait if expects_reply and has_thread and issue.state == "open" else None
-        moments = [each.created_at for each in issue.comments] + [each.at for each in (*issue.events, *history.changes)]
+        moments = [each.created_at for each in issue.comments] + [each.at for each in issue.events]
+        moments += [each.at for each in history.changes]
         return Row(
             issue.ref,
             issue.title[:300],

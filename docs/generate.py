@@ -76,10 +76,14 @@ def _commands() -> Iterator[str]:
 
 
 def _command(name: str, command: typing.Any) -> Iterator[str]:
-    if subcommands := getattr(command, "commands", None):
-        for word, subcommand in subcommands.items():
-            yield from _command(f"{name} {word}", subcommand)
-        return
+    subcommands = getattr(command, "commands", {})
+    if not subcommands or command.invoke_without_command:
+        yield from _usage(name, command)
+    for word, subcommand in subcommands.items():
+        yield from _command(f"{name} {word}", subcommand)
+
+
+def _usage(name: str, command: typing.Any) -> Iterator[str]:
     usage, items = [], []
     for param in command.params:
         if param.param_type_name == "argument":

@@ -166,7 +166,9 @@ def standing_of(db: Database, ref: str) -> Standing:
 
 def _read_standing(db: Database, issue: Issue) -> Standing:
     """Being closed is no evidence of a fix. A run, a maintainer's correction or the thread's words are."""
-    ending, closed_at = stated_ending(db, issue), days(issue.closed_at or issue.updated_at)
+    updated_at = issue.updated_at if issue.updated_at != issue.created_at else None  # some exports repeat the opening
+    last_word = issue.comments[-1].created_at if issue.comments else None
+    ending, closed_at = stated_ending(db, issue), days(issue.closed_at or updated_at or last_word)
     if verified := next((run.fixed_in for run in reversed(load_runs(db, issue.ref)) if run.fixed_in), None):
         product, _, release = verified.partition(" ")
         return Standing(False, fixed_at=closed_at, fixed_in=release if product == "ROCm" else None)

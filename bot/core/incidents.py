@@ -1,6 +1,6 @@
 """What the command line, the desk and `/triage` do with incidents."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sqlite_utils import Database
 
@@ -61,9 +61,10 @@ def answer_of(db: Database, incident: Incident) -> Resolution | None:
     return max(sound, key=lambda each: (each.kind not in {"known", "advice"}, each.confirmed), default=None)
 
 
-def run_of(db: Database, incident: Incident) -> Run | None:
+def run_of(db: Database, incident: Incident, may_see: Callable[[str], bool] = lambda ref: True) -> Run | None:
     """The last that finished, of those that reproduced it or saw its fix if there are any."""
-    runs = [run for each in incident.issues for run in load_runs(db, each.ref) if run.state == "finished"]
+    refs = filter(may_see, (each.ref for each in incident.issues))
+    runs = [run for ref in refs for run in load_runs(db, ref) if run.state == "finished"]
     return max(
         runs, key=lambda run: (bool(run.fixed_in) or run.outcome == "reproduced", run.requested_at), default=None
     )

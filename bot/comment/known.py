@@ -19,8 +19,18 @@ def headline(known: KnownProblem) -> str:
     return f"this {'is' if known.is_decided else 'looks like'} a problem that was reported before."
 
 
-def render_known(known: KnownProblem, environment: Environment, *, is_named: bool) -> str:
-    """Where another part `is_named` the lead, with its state, only a return after the fix is left to say."""
+def render_known(
+    known: KnownProblem | None, environment: Environment, named: Collection[str], *, may_guess: bool
+) -> str:
+    """Where another part has `named` the lead, with its state, only a return after the fix is left to say.
+
+    Without `may_guess` only a person's decision is told: a guess must not blur a cure.
+    """
+    if not known or not known.shown:
+        return ""
+    is_named = known.lead in named
+    if not (is_named or may_guess or known.is_decided):
+        return ""
     link = issue_link(known.lead)
     if is_named:
         words = f"It may be back after the fix for {link}." if known.state == "regressed" else ""

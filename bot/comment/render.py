@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rocm_triage.bot.comment import answers, ci, facts
+from rocm_triage.bot.comment import answers, ci, facts, known
 from rocm_triage.bot.comment.attachments import attachments_note
 from rocm_triage.bot.comment.drafted import prose_note, render_prose
 from rocm_triage.bot.comment.folding import folded, visible_length
-from rocm_triage.bot.comment.known import headline as known_headline
-from rocm_triage.bot.comment.known import render_known
 from rocm_triage.bot.comment.markers import SettledRuns, header, sealed
 from rocm_triage.bot.comment.offer import Offer, render_offer, render_rerun
 from rocm_triage.bot.comment.requests import questions_of, render_questions
@@ -101,16 +99,14 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     offer = extras.offer if is_bug else None
     wants_suite = may_ask and not supplied and triage.symptom.label in _GPU_SYMPTOMS
     told = [_finding(each, issue.ref, first=each is findings[0]) for each in findings]
-    named = [ref for each in findings if each.remedy for ref in _also_seen(each, issue.ref)]
-    named += [answer.resolution.ref, *answer.agreeing] if answer else []
-    known = triage.known if triage.known and triage.known.shown and (is_bug or triage.known.is_decided) else None
-    is_named = bool(known and issue_key(known.lead) in map(issue_key, named))
-    known = None if "incident" in extras.left_out else known
+    named = [answer.resolution.ref, *answer.agreeing] if answer else []
+    problem = triage.known if "incident" not in extras.left_out else None
+    line = known.render_known(problem, triage.environment, named, may_guess=is_bug and not is_explained)
     content = {
         "finding": "".join(told[:1]),
         "answer": answers.render_answer(answer, triage.environment) if answer else "",
         "more findings": "\n\n".join(told[1:]),
-        "incident": render_known(known, triage.environment, is_named=is_named) if known else "",
+        "incident": line,
         "reading": render_prose(prose) if prose else "",
         "runs": runs,
         "rerun": render_rerun(triage.rerun) if triage.rerun else "",
@@ -118,7 +114,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
         "conflicts": "\n\n".join(conflicts),
         "support": support,
         "requests": render_questions(requests, after_remedy=has_advice),
-        "related": _related(triage, besides=known.lead if known else None) if is_welcome and not answer else "",
+        "related": _related(triage, besides=known.told_lead(line)) if is_welcome and not answer else "",
         "withdrawn": WITHDRAWN if extras.withdrawn else "",
         "notice": extras.notice or "",
     }
@@ -126,8 +122,7 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     answer, requests = answer if content["answer"] else None, requests if content["requests"] else []
     findings = (findings[:1] if content["finding"] else ()) + (findings[1:] if content["more findings"] else ())
     lead = f": {answers.headline(answer)}" if answer and not findings else ""
-    known = known if content["incident"] else None
-    lead = lead or (f": {known_headline(known)}" if known and not findings else "")
+    lead = lead or (f": {known.headline(problem)}" if problem and line and not findings else "")
     lead = lead or _headline(findings, () if runs or conflicts or support else requests)
     parts = {
         "headline": f"**Automated triage{lead}**",
@@ -150,7 +145,8 @@ def render_comment(issue: Issue, triage: Triage, extras: Extras) -> Draft:
     parts = _fitted(parts, cuts)
     notes = answers.hidden_line(answer) + prose_note(parts["reading"])
     body = f"{header(settled)}\n{notes}" + "\n\n".join(filter(None, parts.values()))
-    body += subjects_line(answer, findings, extras.withdrawn, guesses_lead=bool(known and not known.is_decided))
+    is_guess = bool(line and problem and not problem.is_decided)
+    body += subjects_line(answer, findings, extras.withdrawn, guesses_lead=is_guess)
     is_sure = any(each.shown and not each.doubtful for each in triage.related)
     has_news = any(text for name, text in content.items() if name != "related" or is_sure)
     return Draft(body, has_news or bool(offer and (offer.on_gpu or offer.without_gpu)), runs, parts)
@@ -161,11 +157,8 @@ def _for_ci_failure(triage: Triage, extras: Extras) -> Draft:
     earlier = [each for each in triage.related if each.shown and "same error" not in extras.left_out]
     same = earlier[0].same_error if earlier else None
     settled, runs = _runs(extras)
-    known = triage.known if triage.known and triage.known.shown and "incident" not in extras.left_out else None
-    is_named = bool(known and same and any(each.ref == known.lead for each in earlier))
-    line = (
-        render_known(known, triage.environment, is_named=is_named) if known and (is_named or known.is_decided) else ""
-    )
+    problem = triage.known if "incident" not in extras.left_out else None
+    line = known.render_known(problem, triage.environment, [each.ref for each in earlier if same], may_guess=False)
     parts = {
         "same error": ci.render_same_error(same, list(map(_issue_line, earlier))) if same else "",
         "incident": line,
@@ -201,17 +194,13 @@ def _headline(findings: Sequence[Finding], requests: Sequence[str]) -> str:
 
 def _finding(finding: Finding, ref: str, *, first: bool) -> str:
     opening = "" if first else f"The report also shows {finding.title}."
-    others = list(map(issue_link, _also_seen(finding, ref)))
+    others = [issue_link(each) for each in finding.evidence if issue_key(each) != issue_key(ref)][:3]
     seen = f"Also seen in {', '.join(others)}." if others else ""
     explanation = f"{finding.explanation} {seen}" if finding.remedy else finding.explanation
     quoted = f"> {code(finding.line)}" if finding.line else ""
     causes = "\n".join(["Worth checking:", "", *(f"- {each}" for each in finding.causes)]) if finding.causes else ""
     parts = [opening, quoted, explanation.strip(), finding.remedy, causes]
     return marked_if_taught(finding, "\n\n".join(filter(None, parts)))
-
-
-def _also_seen(finding: Finding, ref: str) -> list[str]:
-    return [each for each in finding.evidence if issue_key(each) != issue_key(ref)][:3]
 
 
 def _runs(extras: Extras) -> tuple[SettledRuns | None, str]:

@@ -31,12 +31,13 @@ def tell_member(
         earlier = (each for each in others if each.traits.opened < member.traits.opened)
         witnesses = [member, *(each for each in earlier if chance_with_lead(each) >= TOLD_AT)]
         state = "regressed" if judge_state(lead, [lead, *map(_unresolved, witnesses)])[0] == "regressed" else "fixed"
-    # Whoever links the lead knows of it, and has as often found a second fault.
-    is_linked = any(key in member.traits.links for key in lead.traits.keys)
+    # Whoever filed or links the lead knows of it, and has as often found a second fault.
+    is_own = member.traits.reporter is not None and member.traits.reporter == lead.traits.reporter
+    is_no_news = is_own or any(key in member.traits.links for key in lead.traits.keys)
     return KnownProblem(
         lead=lead.ref,
         state=state,
-        shown=is_decided or (chance >= TOLD_AT and state != "closed" and not is_linked),
+        shown=is_decided or (chance >= TOLD_AT and state != "closed" and not is_no_news),
         is_decided=is_decided,
         chance=chance,
         fixed_in=lead.standing.fixed_in,

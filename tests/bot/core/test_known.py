@@ -7,6 +7,7 @@ import pytest
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.comment.folding import visible_length
 from rocm_triage.bot.comment.known import told_lead, without_fallen_line
+from rocm_triage.bot.comment.render import Extras, render_comment
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core.incidents import merge, split
 from rocm_triage.bot.core.reconcile import reconcile
@@ -16,7 +17,10 @@ from rocm_triage.data.store.incident_lines import refs_with_doubtful_lines
 from rocm_triage.data.store.incidents import incident_of
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.pending import all_pending
+from rocm_triage.data.types.ci import CiFailure
+from rocm_triage.data.types.triage import Finding
 from support.bot_setup import REPO, make_bot
+from support.github_world import REPORTER
 from support.known import TITLE, UNLIKE, fix, open_lead, report, said
 
 
@@ -64,9 +68,10 @@ def test_weak_evidence_starts_no_line_and_ends_none(hub, db, lead, member, monke
     assert not told_lead(said(hub, db, third)) and third in incident_of(db, lead).refs
 
 
-def test_a_reporter_is_not_told_of_the_issue_that_they_link(hub, db, lead):
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_reporter_is_not_told_of_an_issue_that_they_filed_or_link(hub, db, lead, is_own):
     title, body = report()
-    ref = hub.open_issue(REPO, title, f"Like {lead}.\n\n{body}", by="next")
+    ref = hub.open_issue(REPO, title, body if is_own else f"Like {lead}.\n\n{body}", by=REPORTER if is_own else "next")
     assert not told_lead(said(hub, db, ref)) and ref in incident_of(db, lead).refs
 
 
@@ -145,6 +150,15 @@ def test_in_review_mode_it_waits_until_its_kind_is_trusted(hub, db, lead, member
     for kind in kinds:
         trust(db, kind, "lee", on=True)
     assert told_lead(said(hub, db, member, mode="review")) == lead
+
+
+def test_a_guess_does_not_blur_a_cure_or_speak_on_a_ci_failure(hub, db, lead, member):
+    [triage] = Classifier(Config(), db).triage([issue := hub.client().fetch_thread(member)])
+    cured = replace(triage, findings=(Finding("stale", "a stale cache", "", "It is stale.", "Delete it."),))
+    for quiet in (cured, replace(triage, ci=CiFailure())):
+        assert not told_lead(render_comment(issue, quiet, Extras()).body)
+        decided = replace(quiet, known=replace(triage.known, is_decided=True))
+        assert told_lead(render_comment(issue, decided, Extras()).body) == lead
 
 
 def test_a_line_in_the_reporters_code_is_only_code():

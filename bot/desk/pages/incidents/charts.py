@@ -1,7 +1,7 @@
 """An incident's members, counted over time and by GPU and release."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from math import ceil
 
@@ -10,6 +10,7 @@ from rocm_triage.data.types.incidents import Incident
 
 _STEPS = {1: "day", 7: "week", 28: "four weeks", 91: "quarter", 364: "year"}  # in days
 _MOST_BARS, _LEAST_BARS = 36, 14
+_WEEKS_IN_A_ROW = 16
 _MOST_GPUS, _MOST_RELEASES = 8, 6
 OTHERS, NOT_SAID = "others", "not said"
 
@@ -46,7 +47,16 @@ def timeline(incident: Incident, latest: datetime) -> Timeline:
     end = max(marks if incident.state == "ended" else [*marks, latest]).date()
     days = (end - min(marks).date()).days + 1
     step = next((each for each in _STEPS if days <= each * _MOST_BARS), max(_STEPS))
-    count = max(ceil(days / step), _LEAST_BARS)
+    return _counted(incident, end, step, max(ceil(days / step), _LEAST_BARS))
+
+
+def last_weeks(incident: Incident, latest: datetime) -> Timeline:
+    """On one scale for all the rows of a list."""
+    end = incident.last_seen if incident.state == "ended" else max(incident.last_seen, latest)
+    return replace(_counted(incident, end.date(), 7, _WEEKS_IN_A_ROW), fixed=None)
+
+
+def _counted(incident: Incident, end: date, step: int, count: int) -> Timeline:
     start = end - timedelta(days=count * step - 1)
     seen = Counter(((each.seen_at.date() - start).days // step, each.is_post) for each in incident.members)
     bars = [Bar(start + timedelta(days=at * step), seen[at, False], seen[at, True]) for at in range(count)]

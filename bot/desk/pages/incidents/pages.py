@@ -8,10 +8,11 @@ from starlette.responses import RedirectResponse, Response
 from rocm_triage.bot.comment.answers import source_url
 from rocm_triage.bot.core import incidents as core
 from rocm_triage.bot.desk.errors import NotHere
-from rocm_triage.bot.desk.pages.incidents.charts import grid, timeline
+from rocm_triage.bot.desk.pages.incidents.charts import grid, last_weeks, timeline
 from rocm_triage.bot.desk.pages.today import bring_up_to_date
 from rocm_triage.bot.desk.routes import get, post
 from rocm_triage.bot.desk.visit import Visit
+from rocm_triage.bot.markdown import fenced
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.incident_decisions import stored_ref
 from rocm_triage.data.store.incident_lists import (
@@ -26,11 +27,12 @@ from rocm_triage.data.store.incident_lists import (
 from rocm_triage.data.store.incidents import latest_seen, present_id
 from rocm_triage.data.store.posts import load_post
 from rocm_triage.data.tables.hardware import known_targets
+from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.incidents import Incident
 from rocm_triage.repro.runs.words import headline
 
 PAGE_SIZE = 25
-_SHELVES = {"": "Going on", "regressed": "Back after a fix", "fixed": "Fixed, with open issues", "all": "All"}
+_SHELVES = {"": "Going on", "regressed": "Back after a fix", "fixed": "Left open", "all": "All"}
 
 
 @get("/incidents")
@@ -45,7 +47,7 @@ def incidents(visit: Visit) -> Response:
         "incidents.html",
         state=state,
         page=page,
-        timelines=[timeline(each, latest) for each in page.rows],
+        timelines=[last_weeks(each, latest) for each in page.rows],
         shelves=_SHELVES,
         shelf=shelf,
         is_filtered=any(asked.values()),
@@ -74,6 +76,7 @@ def incident(visit: Visit) -> Response:
         timeline=timeline(found, latest_seen(db)),
         grid=grid(found),
         answer=answer,
+        passage=answer and _as_markdown(answer),
         answer_url=answer and source_url(answer, backlink=True),
         run=run,
         run_headline=run and headline(run),
@@ -106,6 +109,15 @@ def split(visit: Visit) -> Response:
     to = next((each.id for each in (found, parted) if each and load_in_view(visit.db, each.id, _view(visit))), None)
     became = f"now form {parted.id}" if parted else f"{'is' if len(refs) == 1 else 'are'} out of the incident"
     return visit.done(f"{', '.join(refs)} {became}.", f"/incidents/{to}" if to else "/incidents")
+
+
+def _as_markdown(answer: Resolution) -> str:
+    """Its pieces are sentences and blocks of code, as the maintainer typed them."""
+    pieces = (
+        f"\n\n{fenced(each.text)}\n\n" if each.is_code else ("\n" if each.opens_line else " ") + each.text
+        for each in answer.passage
+    )
+    return "".join(pieces).strip() + "\n\n…" * answer.is_partial
 
 
 def _view(visit: Visit) -> View:

@@ -46,9 +46,8 @@ def main(source: Path) -> int:
             one, ten = map(statistics.mean, zip(*each_issue, strict=True))
             ratios.append(ten / one)
             worst = max(larger / smaller for smaller, larger in each_issue)
-            print(
-                f"{part or 'page':<6}{one * 1000:7.1f} ms {ten * 1000:7.1f} ms   ratio {ten / one:.2f}, worst {worst:.2f}"
-            )
+            print(f"{part or 'page':<6}{one * 1000:7.1f} ms {ten * 1000:7.1f} ms", end="   ")
+            print(f"ratio {ten / one:.2f}, and {worst:.2f} for the worst issue")
     return int(max(ratios) > MOST_RATIO)
 
 

@@ -72,7 +72,8 @@ def test_a_run_is_followed_to_the_end_of_its_bisection(hub, db, bot, ref, runner
         return next(job.stack for job in load_runs(db, ref)[0].jobs if job.key == spec.key)
 
     page, service = open_issue(open_desk, browser, hub, bot, ref), Service(bot)
-    assert page.inner_text(".exact").strip() == SNIPPET
+    page.locator(".exact").select_text()
+    assert page.evaluate("getSelection().toString()").strip() == SNIPPET
     page.get_by_label("GPU to reproduce on").select_option("gfx942")
     page.get_by_role("combobox", name="ROCm release").fill("7.1.0")
     page.get_by_label("Bisect").check()

@@ -25,8 +25,9 @@ def exact_text(code: str) -> ExactText:
     shown = redact(code)
     unusual = _UNUSUAL.findall(shown)
     invisible = sum(map(_is_invisible, unusual))
-    html = Markup(_UNUSUAL.sub(_marked, escape(shown)))
-    return ExactText(html, shown.rstrip("\n").count("\n") + 1, invisible, len(unusual) - invisible, shown == code)
+    lines = _UNUSUAL.sub(_marked, escape(shown)).removesuffix("\n").split("\n")
+    html = Markup("".join(f"<span>{line}\n</span>" for line in lines))  # numbered, so a wrap cannot pass for a break
+    return ExactText(html, len(lines), invisible, len(unusual) - invisible, shown == code)
 
 
 def _is_invisible(char: str) -> bool:

@@ -20,6 +20,7 @@ from rocm_triage.bot.desk.pages.issue.runs import progress_of
 from rocm_triage.bot.desk.routes import get
 from rocm_triage.bot.desk.viewer import ON_X, Viewer
 from rocm_triage.bot.desk.visit import Visit
+from rocm_triage.bot.markdown import fenced
 from rocm_triage.bot.reader import with_stored_reading
 from rocm_triage.bot.scope import configured_as
 from rocm_triage.data.store.deeds import load_deeds
@@ -28,6 +29,7 @@ from rocm_triage.data.store.drafts import load_draft
 from rocm_triage.data.store.objections import load_objections
 from rocm_triage.data.store.standing import load_mute, load_silence
 from rocm_triage.data.store.today import load_item
+from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.incidents import Incident
 from rocm_triage.data.types.issues import COMMENT_MARKER, Issue
 from rocm_triage.data.types.triage import Triage
@@ -68,6 +70,7 @@ def show(visit: Visit) -> Response:
         progress=progress_of(visit),
         remembered=remembered(db, issue),
         thread=visit.paged(lambda limit, offset: newest_first[offset : offset + limit], COMMENTS_A_PAGE),
+        passage_of=_passage,
         deeds=load_deeds(db, issue.ref),
     )
 
@@ -98,6 +101,15 @@ def _for_viewer(triage: Triage, viewer: Viewer) -> Triage:
 def _incident_for(incident: Incident, viewer: Viewer) -> Incident | None:
     members = incident.members if viewer.sees(ON_X) else incident.issues
     return replace(incident, members=members).only(viewer.may_name)
+
+
+def _passage(resolution: Resolution) -> str:
+    """As its author's Markdown."""
+    pieces = (
+        f"\n{fenced(each.text)}\n" if each.is_code else ("\n" if each.opens_line else " ") + each.text
+        for each in resolution.passage
+    )
+    return "".join(pieces).strip() + ("\n…" if resolution.is_partial else "")
 
 
 def _why_no_draft(visit: Visit, issue: Issue, triage: Triage) -> str:

@@ -25,7 +25,7 @@ QUERIES += ("show=all&q=nothing+has+this",)
 
 def multiply_incidents(path: Path) -> None:
     with open_store(path) as db, transaction(db):
-        for table in ("incidents", "incident_facts", "incident_members"):
+        for table in ("incidents", "incident_facts", "incident_members", "listed_members"):
             columns = [each.name for each in db.table(table).columns]
             (last,) = db.execute(f"SELECT max(rowid) FROM {table}").fetchone()
             for turn in range(1, 10):

@@ -12,9 +12,9 @@ from rocm_triage.bot.desk.pages.incidents import pages
 from rocm_triage.bot.desk.pages.incidents.charts import grid, timeline
 from rocm_triage.bot.today.refresh import refresh
 from rocm_triage.data.store.deeds import load_deeds
-from rocm_triage.data.store.incident_lists import Filters, View, list_in_view, load_in_view
 from rocm_triage.data.store.incidents import found_incident, incident_of, put_member, save_state
 from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.store.listed_incidents import Filters, View, list_in_view, load_in_view
 from rocm_triage.data.store.posts import save_post
 from rocm_triage.data.store.sight import Sight
 from rocm_triage.data.store.traits import Facts, save_facts
@@ -66,6 +66,7 @@ def test_a_page_of_the_list_is_what_filtering_every_incident_would_give(db):
         if number % 10 == 0:
             save_post(db, Post(str(number), "It hangs", "poster", start + timedelta(days=chance.uniform(0, 199))))
             db.execute("INSERT INTO incident_posts (post, ref, why) VALUES (?, ?, '')", [str(number), ref])
+    db.execute("UPDATE incidents SET is_stale = 0")
     wanted = {
         Filters("all"): lambda each: True,
         Filters(): lambda each: each.state != "ended",

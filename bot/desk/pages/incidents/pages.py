@@ -15,7 +15,8 @@ from rocm_triage.bot.desk.visit import Visit
 from rocm_triage.bot.markdown import fenced
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store.incident_decisions import stored_ref
-from rocm_triage.data.store.incident_lists import (
+from rocm_triage.data.store.incidents import latest_seen, present_id
+from rocm_triage.data.store.listed_incidents import (
     Filters,
     Shelf,
     View,
@@ -24,7 +25,6 @@ from rocm_triage.data.store.incident_lists import (
     member_repos,
     view_of,
 )
-from rocm_triage.data.store.incidents import latest_seen, present_id
 from rocm_triage.data.store.posts import load_post
 from rocm_triage.data.tables.hardware import known_targets
 from rocm_triage.data.types.answers import Resolution

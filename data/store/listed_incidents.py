@@ -1,6 +1,7 @@
 """Incidents as one person may see them, a page at a time. A hidden issue moves no incident up, into or out of a list.
 
-The query walks members from the newest back, and stops when the page is full.
+The query walks members from the newest back, and stops when the page is full. It reads only a narrow copy of each
+member, which a trigger renews whenever its incident has been described.
 """
 
 from collections.abc import Callable
@@ -16,6 +17,26 @@ from rocm_triage.data.times import to_text
 from rocm_triage.data.types.incidents import Incident, IncidentState
 
 Shelf = Literal["current", "regressed", "fixed", "all"]  # "fixed" are those whose fix left issues open
+
+_COPY = """
+    REPLACE INTO listed_members
+    SELECT ref, incident, seen_at, state = 'open', leads, kind, gpus,
+           lower(incident || ' ' || ref || ' ' || fault || ' ' || title)
+    FROM incident_members JOIN reports USING (ref) JOIN incident_facts USING (ref)"""
+MIGRATIONS = {
+    ("listed_incidents", "create_listed_members"): f"""
+        CREATE TABLE listed_members (
+            ref TEXT PRIMARY KEY COLLATE NOCASE REFERENCES reports (ref) ON UPDATE CASCADE ON DELETE CASCADE,
+            incident TEXT NOT NULL COLLATE NOCASE, seen_at TEXT NOT NULL, is_open INTEGER NOT NULL,
+            leads INTEGER NOT NULL, kind TEXT, gpus TEXT NOT NULL, words TEXT NOT NULL);
+        CREATE INDEX listed_members_by_incident ON listed_members (incident);
+        CREATE INDEX listed_members_by_time ON listed_members (seen_at, incident);
+        CREATE INDEX listed_members_open ON listed_members (incident, ref) WHERE is_open;
+        CREATE TRIGGER listed_after_incidents_update AFTER UPDATE OF is_stale ON incidents WHEN NOT new.is_stale
+            BEGIN DELETE FROM listed_members WHERE incident = new.id; {_COPY} WHERE incident = new.id; END;
+        {_COPY};
+    """,
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +73,7 @@ def view_of(db: Database, own: Sight, may_name: Callable[[str], bool]) -> View:
     return View(own, Sight(frozenset(filter(may_name, member_repos(db))), own.posts))
 
 
-def load_in_view(db: Database, incident_id: str, view: View) -> Incident | None:
+def load_in_view(db: Database, incident_id: str, view: View, latest: datetime | None = None) -> Incident | None:
     """Its state is judged from what is left."""
     if not (whole := load_incident(db, incident_id)):
         return None
@@ -61,58 +82,58 @@ def load_in_view(db: Database, incident_id: str, view: View) -> Incident | None:
     if not incident or not any(each.ref in view.own for each in incident.issues):
         return None
     [(stored,)] = db.execute("SELECT state FROM incidents WHERE id = ?", [incident.id])
-    return replace(incident, state=_state(incident, stored, latest_seen(db)))
+    return replace(incident, state=_state(incident, stored, latest or latest_seen(db)))
 
 
 def list_in_view(db: Database, view: View, filters: Filters, limit: int, offset: int) -> list[Incident]:
     """The last seen first."""
-    latest, words = latest_seen(db), filters.words.lower().split()[:10]
+    latest, words = latest_seen(db), filters.words.split()[:10]
     named, posts = view.named.sql("m.ref"), int(view.named.posts)
-    ours = "incident_members AS m JOIN incident_facts AS f USING (ref)"
-    our_posts = "incident_members AS m JOIN incident_posts AS t USING (ref) JOIN posts AS p ON p.id = t.post"
+    members = "listed_members AS m"
+    tied_posts = f"incident_posts AS t JOIN {members} USING (ref) JOIN posts AS p ON p.id = t.post"
 
-    def has(condition: str, source: str = ours) -> str:
-        return f"EXISTS (SELECT 1 FROM {source} WHERE m.incident = last.incident AND {named} AND {condition})"
+    def has(condition: str) -> str:
+        return f"EXISTS (SELECT 1 FROM {members} WHERE m.incident = last.incident AND {named} AND {condition})"
+
+    def among(condition: str) -> str:
+        """The same, worked out once for all incidents: quicker for a condition that few of them meet."""
+        return f"+last.incident IN (SELECT m.incident FROM {members} WHERE {condition} AND {named})"
 
     def has_post(condition: str) -> str:
-        return f"({posts} AND EXISTS (SELECT 1 FROM {our_posts} WHERE m.incident = last.incident AND {condition}))"
+        return f"({posts} AND EXISTS (SELECT 1 FROM {tied_posts} WHERE m.incident = last.incident AND {condition}))"
 
-    with_state = "incident_members AS m JOIN reports AS r USING (ref)"
-    is_open = has("r.state = 'open'", with_state)
-    is_going_on = f"last.at >= :open_since AND (last.at >= :closed_since OR {is_open})"
-    is_fixed = f"last.incident IN (SELECT id FROM incidents WHERE fixed_at NOT NULL) AND {has('m.leads')}"
-    since_fix = "r.state = 'open' AND r.created_at > (SELECT fixed_at FROM incidents WHERE id = m.incident)"
-    is_back = f"last.incident IN (SELECT id FROM incidents WHERE state = 'regressed') AND {has(since_fix, with_state)}"
-    text = "lower(m.incident || ' ' || m.ref || ' ' || m.fault || ' ' || r.title)"
-    is_ci = f"(SELECT total(kind = 'ci') > total(kind = 'complaint') FROM {ours} WHERE m.incident = last.incident)"
+    of_incident = "(SELECT {} FROM incidents WHERE id = m.incident)".format
+    is_left_open = f"m.is_open AND {of_incident('fixed_at')} NOT NULL"
+    is_back = f"m.is_open AND m.seen_at > {of_incident('fixed_at')} AND {of_incident('state')} = 'regressed'"
+    is_going_on = f"last.at >= :open_since AND (last.at >= :closed_since OR {has('m.is_open')})"
+    is_ci = f"(SELECT total(kind = 'ci') > total(kind = 'complaint') FROM {members} WHERE m.incident = last.incident)"
     conditions = [
+        among(" AND ".join(f"instr(m.words, lower(:word{at}))" for at in range(len(words)))) if words else "1",
+        among("instr(m.gpus, json_quote(:gpu))") if filters.gpu else "1",
+        among("m.ref > :repo || '#' AND m.ref < :repo || '$'") if filters.repo else "1",
         {
             "current": is_going_on,
-            "regressed": f"{is_back} AND {is_fixed} AND {is_going_on}",
-            "fixed": f"{is_fixed} AND {is_open} AND NOT ({is_back})",
+            "regressed": f"{among(is_back)} AND {has('m.leads')} AND {is_going_on}",
+            "fixed": f"{among(is_left_open)} AND {has('m.leads')} AND NOT {has(is_back)}",
             "all": "1",
         }[filters.shelf],
-        f"NOT {has('(f.seen_at, m.ref) > (last.at, last.name)')}",
+        f"{is_ci} = (:kind = 'ci')" if filters.kind else "1",
+        "NOT " + has("(m.seen_at, m.ref) > (last.at, last.name)"),
         "NOT " + has_post("(p.created_at, 'x:' || p.id) > (last.at, last.name)"),
         f"({has('m.ref != last.name')} OR {has_post('1')})",
         has(view.own.sql("m.ref")),
-        has(" AND ".join(f"instr({text}, :word{at})" for at in range(len(words))), with_state) if words else "1",
-        f"{is_ci} = (:kind = 'ci')" if filters.kind else "1",
-        has("instr(f.gpus, json_quote(:gpu))") if filters.gpu else "1",
-        has("r.repo = :repo COLLATE NOCASE", with_state) if filters.repo else "1",
     ]
     where = " AND ".join(conditions)
     sql = f"""
+        SELECT at, incident FROM (SELECT seen_at AS at, ref AS name, incident FROM {members}) AS last
+        WHERE {where} AND {view.named.sql("name")} UNION ALL
         SELECT at, incident FROM (
-            SELECT f.seen_at AS at, m.ref AS name, m.incident
-            FROM incident_facts AS f CROSS JOIN incident_members AS m USING (ref) WHERE {named}) AS last WHERE {where}
-        UNION ALL
-        SELECT at, incident FROM (
-            SELECT p.created_at AS at, 'x:' || p.id AS name, m.incident FROM {our_posts} WHERE {posts}) AS last
+            SELECT p.created_at AS at, 'x:' || p.id AS name, incident FROM {tied_posts} WHERE {posts}) AS last
         WHERE {where} ORDER BY at DESC LIMIT :limit OFFSET :offset"""
     values = {f"word{at}": word for at, word in enumerate(words)} | vars(filters) | {"limit": limit, "offset": offset}
     values |= {"open_since": to_text(latest - QUIET_WHEN_OPEN), "closed_since": to_text(latest - QUIET_WHEN_CLOSED)}
-    return [incident for _, each in db.execute(sql, values).fetchall() if (incident := load_in_view(db, each, view))]
+    found = (load_in_view(db, each, view, latest) for _, each in db.execute(sql, values).fetchall())
+    return list(filter(None, found))
 
 
 def _state(incident: Incident, stored: IncidentState, latest: datetime) -> IncidentState:

@@ -127,7 +127,7 @@ def numbered_changes(db: Database) -> dict[str, int]:
 def save_rows(db: Database, rows: Mapping[str, Row | None], numbers: Mapping[str, int]) -> None:
     """None takes an issue off the list. One that changed again since it was read stays as it was, and due."""
     with transaction(db):
-        touched = set()
+        touched: set[str | None] = set()
         for ref, row in rows.items():
             if db.execute("DELETE FROM today_changes WHERE number = ?", [numbers[ref]]).rowcount:
                 touched.update(db.execute("SELECT peers FROM today WHERE ref = ?", [ref]).fetchone() or ())
@@ -135,7 +135,7 @@ def save_rows(db: Database, rows: Mapping[str, Row | None], numbers: Mapping[str
                 if row:
                     _add_row(db, row)
                     touched.add(row.peers)
-        for peers in touched - {None}:
+        for peers in filter(None, touched):
             _share_out(db, peers)
 
 

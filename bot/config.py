@@ -230,6 +230,11 @@ class Config(Settings):
         return self.mode != "draft"
 
     @property
+    def is_demo(self) -> bool:
+        """GitHub and X are stand-ins. No file can ask for that."""
+        return False
+
+    @property
     def handled(self) -> tuple[Repository, ...]:
         """The repositories that are not only read."""
         return tuple(each for each in self.repositories if not each.read_only)

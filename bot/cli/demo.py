@@ -1,5 +1,8 @@
 """`rocm-triage demo`."""
 
+import shlex
+import shutil
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +13,15 @@ from rich.text import Text
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import command_scope, out
+from rocm_triage.bot.cli.common import command_scope, out, progress
+from rocm_triage.bot.cli.desk import announce
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import show_plan
 from rocm_triage.bot.cli.repro import wait_for
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.render import Extras, render_comment
 from rocm_triage.bot.config import Config
+from rocm_triage.bot.core.lock import exclusive
 from rocm_triage.bot.core.preview import preview
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.weekly.measure.build import build_report
@@ -41,18 +46,31 @@ SHOWN_COMMENT = "example/samples#10"
 SHOWN_ANSWER = "example/samples#17"
 SHOWN_RUN = "example/samples#11"
 SHOWN_WEEK = "2025-W48"
+DEFAULT_FOLDER = Path("rocm-triage-demo")
 STORE_NAME = "demo.db"
+DESK_STORE_NAME = "demo-desk.db"
 
 
 def command(
     folder: Annotated[
         Path, typer.Option("--out", help="Where to write the store, the comments and the report.")
-    ] = Path("rocm-triage-demo"),
+    ] = DEFAULT_FOLDER,
+    desk: Annotated[
+        bool, typer.Option("--desk", help="Instead, open a desk on fresh samples, where every action can be tried.")
+    ] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The desk's port. 0 picks a free one.")] = 0,
 ) -> None:
     """Take sample issues through the whole pipeline, with no credentials, container engine or GPU."""
+    if desk:
+        _open_desk(folder, port)
+    else:
+        _walk_through(folder)
+
+
+def _walk_through(folder: Path) -> None:
     config = Config(runners=(HostSettings(name="this-machine"),))
     command_scope.enter_context(using_tables(config.tables))
-    db = _fresh_store(folder)
+    db = open_store(_cleared(folder / STORE_NAME))
 
     out.rule("1. Import")
     issues = {item.ref: item for item in read_inputs([str(SAMPLES)], config) if isinstance(item, Issue)}
@@ -81,6 +99,10 @@ def command(
     out.rule("6. Write the weekly report")
     _write_report(db, config, folder / "report.html")
 
+    out.rule("7. Try the desk")
+    out.print("This opens the triager's web pages on the samples. Try every action: nothing leaves this machine.")
+    out.print(f"\n    {_desk_command(folder)}\n", soft_wrap=True)
+
     for run in runs:
         if run.outcome != "no-gpu-checks":
             raise TriageError(f"the suite's run ended as {run.outcome or run.state}; the comment above says why")
@@ -95,11 +117,32 @@ def _run_suite(db: Database, issue: Issue, triage: Triage, config: Config, folde
     return [wait_for(db, fleet_for(config, folder / STORE_NAME), config.plan, run)]
 
 
-def _fresh_store(folder: Path) -> Database:
-    folder.mkdir(parents=True, exist_ok=True)
+def _cleared(store: Path) -> Path:
+    store.parent.mkdir(parents=True, exist_ok=True)
     for suffix in ("", "-wal", "-shm"):
-        (folder / (STORE_NAME + suffix)).unlink(missing_ok=True)
-    return open_store(folder / STORE_NAME)
+        store.with_name(store.name + suffix).unlink(missing_ok=True)
+    return store
+
+
+def _desk_command(folder: Path) -> str:
+    """`make demo` activates no virtual environment, so the bare name may find nothing."""
+    beside = Path(sys.executable).with_name("rocm-triage")
+    program = str(beside) if beside.exists() and shutil.which(beside.name) != str(beside) else beside.name
+    return shlex.join([program, "demo", "--desk", *([] if folder == DEFAULT_FOLDER else ["--out", str(folder)])])
+
+
+def _open_desk(folder: Path, port: int) -> None:
+    from rocm_triage.bot.demo.working import demo_config, start_bot
+    from rocm_triage.bot.desk.running import run_desk
+
+    config, store = demo_config(), folder / DESK_STORE_NAME
+    command_scope.enter_context(using_tables(config.tables))
+    folder.mkdir(parents=True, exist_ok=True)
+    with exclusive(store):
+        with progress("Triaging the samples"):
+            start_bot(config, _cleared(store))
+        out.print("Each start begins afresh with the samples. Ctrl-C stops it.")
+        run_desk(config, store, "127.0.0.1", port, announce)
 
 
 def _show_triage(issues: dict[str, Issue], triaged: dict[str, Triage], config: Config) -> None:

@@ -11,6 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
 from rocm_triage.bot.comment.kinds import kind_titles
+from rocm_triage.bot.config import Config
+from rocm_triage.bot.desk.demo_links import kept_inside
 from rocm_triage.bot.desk.gfm import to_html
 from rocm_triage.bot.desk.routes import issue_path, ref_path, sections
 from rocm_triage.bot.markdown import issue_url, one_line
@@ -23,7 +25,8 @@ _UNITS = (("y", 365 * 86400, 2), ("mo", 30 * 86400, 2), ("d", 86400, 2), ("h", 3
 
 
 def render(template: str, values: Mapping[str, object]) -> str:
-    return _environment().get_template(template).render(values)
+    page, config = _environment().get_template(template).render(values), values.get("config")
+    return kept_inside(page) if isinstance(config, Config) and config.is_demo else page
 
 
 def ago(moment: datetime) -> str:

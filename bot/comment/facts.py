@@ -40,11 +40,12 @@ def facts_table(facts: list[Fact]) -> str:
 
 
 def target_conflicts(environment: Environment) -> list[str]:
+    """Not for a sibling of the chip: packages are made for a whole family, so that slip explains nothing."""
     return [
         f"The report says {code(gpu.claimed_gfx)}, but the {plain(gpu.name)} is {code(gpu.gfx)}. "
         "If you chose packages or a build target by that name, they are for another GPU."
         for gpu in environment.gpus
-        if gpu.failing and gpu.name and gpu.gfx and gpu.claimed_gfx
+        if gpu.failing and gpu.name and gpu.gfx and gpu.claimed_gfx and gpu.claimed_gfx[:-1] != gpu.gfx[:-1]
     ][:1]
 
 

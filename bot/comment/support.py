@@ -15,6 +15,7 @@ _OLD_CARDS = {"gfx701", "gfx801", "gfx802", "gfx803", "gfx805", "gfx900"}
 _OLD_CARDS_DROPPED = (5, 0, 0)
 _GPU_FAULTS = {"memory-fault", "gpu-hang"}
 _NOT_ON_THE_GPU = {"install", "build-infra", "tools"}
+_OPENCL_PROGRAMS = {"darktable", "davinci-resolve", "hashcat"}  # they compile for whatever chip they find
 _NIGHTLIES = {"nightly-tested": "built and tested", "nightly-builds": "built, though not tested,"}
 
 
@@ -29,7 +30,9 @@ def support_line(triage: Triage) -> str:
     name = plain(("the " if gpus[0].name else "") + gpu_name(gpus[0]))
     line = "" if environment.regression else _table_line(triage, gpus, name, environment.os)
     system = environment.os.value
-    return line or _integrated_line(triage, gpus, name, system) or _unlisted_line(triage, gpus, name, system)
+    if line or system == "windows" or value_of(environment.framework) in _OPENCL_PROGRAMS:
+        return line
+    return _integrated_line(triage, gpus, name, system) or _unlisted_line(triage, gpus, name, system)
 
 
 def _unlisted_line(triage: Triage, gpus: list[Gpu], name: str, system: str) -> str:
@@ -48,7 +51,7 @@ def _unlisted_line(triage: Triage, gpus: list[Gpu], name: str, system: str) -> s
 
 def _is_listed_by_now(triage: Triage, gpu: Gpu, system: str) -> bool:
     """Without a release in the issue, it may be the newest. The table begins after the old cards' time."""
-    first, rocm = first_supporting_release(gpu, "linux" if system == "windows" else system), triage.environment.rocm
+    first, rocm = first_supporting_release(gpu, system), triage.environment.rocm
     if not rocm:
         return bool(first)
     return version_key(rocm.value) < _OLD_CARDS_DROPPED or bool(first and version_key(first) <= version_key(rocm.value))
@@ -60,7 +63,7 @@ def _integrated_line(triage: Triage, gpus: list[Gpu], name: str, system: str) ->
     is_overridden = "HSA_OVERRIDE_GFX_VERSION" in environment.variables
     symptom, is_faulting = triage.symptom.label, any(each.id in _GPU_FAULTS for each in triage.findings)
     is_unstable = is_faulting or symptom == "hang" or (symptom == "crash" and is_overridden)
-    if not is_unstable or triage.area.label in _NOT_ON_THE_GPU or system == "windows" or environment.rocm_nightly:
+    if not is_unstable or triage.area.label in _NOT_ON_THE_GPU or environment.rocm_nightly:
         return ""
     if not all(gpu.gfx in _SMALL_INTEGRATED for gpu in gpus):
         return ""

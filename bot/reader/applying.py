@@ -8,12 +8,14 @@ from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.reader.evidence import Report, corrected, letters
 from rocm_triage.bot.reader.replies import HEADS, Assembled, Drafted, Reply
 from rocm_triage.bot.reader.requests import answer_name, name_of, wants_reproducer
+from rocm_triage.classifiers.failures.conditions import open_requests
 from rocm_triage.classifiers.failures.matching import match_failures
 from rocm_triage.classifiers.snippets.python import python_program
 from rocm_triage.data.store.lessons import ID_PREFIX
+from rocm_triage.data.tables.catalogue import load_catalogue
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment, value_of
-from rocm_triage.data.types.triage import SUPPORT, Prediction, Prose, Reproducer, SecondReading, Triage
+from rocm_triage.data.types.triage import SUPPORT, MissingFact, Prediction, Prose, Reproducer, SecondReading, Triage
 
 LEAST_PICKED = 0.15  # our own model's chance that an answer helps, below which the reader cannot raise it
 SURE_LABEL = 0.9  # from this, our own label stands whatever the reader says
@@ -40,7 +42,7 @@ def apply_reading(
     triage = _in_environment(triage, environment, report)
     triage, unproven = _relabelled(triage, reply, report)
     struck = {offered[each] for each in reply.strike if each in offered}
-    triage = _without(triage, struck)
+    triage = _without(triage, struck, report)
     name = offered.get(reply.answer.id, "")
     picked = None if name in struck or not report.holds(reply.answer.quote) else _pickable(triage, name, disputed)
     if picked:
@@ -114,7 +116,7 @@ def _relabelled(triage: Triage, reply: Reply, report: Report) -> tuple[Triage, l
     return replace(triage, kind=kind, area=chosen["area"], symptom=symptom), unproven
 
 
-def _without(triage: Triage, struck: set[str]) -> Triage:
+def _without(triage: Triage, struck: set[str], report: Report) -> Triage:
     def is_kept(what: str, identity: str) -> bool:
         return name_of(what, identity) not in struck
 
@@ -127,10 +129,18 @@ def _without(triage: Triage, struck: set[str]) -> Triage:
         replace(each, shown=False, withheld="the reader struck it") if answer_name(each) in struck else each
         for each in triage.answers
     )
+    # The model judged each question by itself, so one that it kept outlives the known failure that asked it.
+    orphans = (
+        MissingFact(key, question)
+        for each in triage.findings
+        if not is_kept("failure", each.id) and (failure := load_catalogue().failures.get(each.id))
+        for key, question in open_requests(failure.ask, report.text, triage.environment).items()
+        if question in each.questions
+    )
     return replace(
         triage,
         findings=tuple(findings),
-        missing=tuple(each for each in triage.missing if is_kept("request", each.request)),
+        missing=tuple(each for each in (*orphans, *triage.missing) if is_kept("request", each.request)),
         answers=tuple(answers),
         related=tuple(replace(each, shown=each.shown and is_kept("issue", each.ref)) for each in triage.related),
         known=known if (known := triage.known) and (known.is_decided or is_kept("issue", known.lead)) else None,

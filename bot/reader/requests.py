@@ -21,7 +21,7 @@ from rocm_triage.data.tables.support import first_supporting_release, support_st
 from rocm_triage.data.types.answers import Answer
 from rocm_triage.data.types.environment import Environment, value_of
 from rocm_triage.data.types.issues import Issue
-from rocm_triage.data.types.triage import SUPPORT, Triage
+from rocm_triage.data.types.triage import SUPPORT, Finding, Triage
 
 Task = Literal["issue", "summary"]
 SHAPES: Mapping[str, type[BaseModel]] = {"issue": Reply, "summary": Summary}
@@ -29,6 +29,7 @@ LONG_THREAD = 6  # comments by people
 BYTES_PER_TOKEN = 2.5  # logs are this dense; prose is nearer 4
 _PROMPT_BYTES_PER_TOKEN = 3.7
 _REPORT_BYTES = 8_000
+_ITEM_BYTES = 1_000
 _MOST_ANSWERS = 4
 
 
@@ -94,7 +95,7 @@ def issue_request(settings: ReaderSettings, text: IssueText, triage: Triage, ear
     for letter, name, words in items:
         short = letter if name == SUPPORT else f"{letter}{1 + sum(each[0] == letter for each in offered)}"
         offered[short] = name
-        lines.append(f"{short}: {cut(' '.join(redact(words).split()), min(800, room // 2 // len(items)))}")
+        lines.append(f"{short}: {cut(' '.join(redact(words).split()), min(_ITEM_BYTES, room // 2 // len(items)))}")
     context = "\n".join([_rules_read(text.issue, triage), "", _fenced("items", "\n".join(lines) or "none")])
     report = _fenced("report", folded_report(text, min(_REPORT_BYTES, room - size(context))))
     body = _body(settings, "issue", f"{report}\n\n{context}")
@@ -166,8 +167,7 @@ def _rules_read(issue: Issue, triage: Triage) -> str:
 def _items(triage: Triage, earlier: Sequence[Earlier], day: date | None) -> Iterator[tuple[str, str, str]]:
     """Each one's letter, our name for it, and its words."""
     for finding in triage.findings:
-        words = f"{finding.title}, matched on `{cut(finding.line, 120)}`. {finding.explanation} {finding.remedy or ''}"
-        yield "K", name_of("failure", finding.id), f"known failure: {words}"
+        yield "K", name_of("failure", finding.id), f"known failure: {_failure(finding)}"
     asked = [*(q for each in triage.findings for q in each.questions), *(each.request for each in triage.missing)]
     for question in dict.fromkeys(asked):
         yield "Q", name_of("request", question), f"request: {question}"
@@ -188,6 +188,13 @@ def _items(triage: Triage, earlier: Sequence[Earlier], day: date | None) -> Iter
             yield "R", name_of("issue", each.ref), f"earlier issue to link, “{cut(each.title, 130)}”{said}"
         elif said and each.said:
             yield "N", name_of("issue", each.ref), f"near issue, as background, “{cut(each.title, 130)}”{said}"
+
+
+def _failure(finding: Finding) -> str:
+    """With all that the comment would advise: without its causes, an entry seems only to repeat the error."""
+    causes = f"Causes to check: {' '.join(finding.causes)}".replace("**", "") if finding.causes else ""
+    advice = finding.remedy or causes
+    return f"{finding.title}, matched on `{cut(finding.line, 120)}`. {finding.explanation} {advice}"
 
 
 def _support(environment: Environment, day: date | None) -> str:

@@ -54,8 +54,6 @@ def _to_narrow_down(text: IssueText, area: str, symptom: str) -> Iterator[str]:
         yield from ("rocminfo", "groups")
     if symptom == "crash" and area in _ABOVE_THE_DRIVER:
         yield "without-igpu"
-    if symptom in {"crash", "wrong-result", "performance"} and area in {*_ABOVE_THE_DRIVER, "compiler"}:
-        yield "retest"
 
 
 def _to_plan(area: str, symptom: str, reproducer: Reproducer | None) -> Iterator[str]:

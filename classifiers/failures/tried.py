@@ -36,6 +36,8 @@ _ACTS = tuple(
         r"\b(?:rm|mov\w+|mv|remov\w+|delet\w+|replac\w+) [^\n]{0,80}libhsa-runtime64",
         r"(?:enabl\w+|turn\w* on) (?:the )?\W?above.4g|above.4g (?:decoding )?(?:is |was )?(?:enabled|on\b)",
         r"(?:updat|upgrad|flash)\w+ (?:\w+ ){0,2}bios|(?:latest|newest) bios",
+        r"(?:downgrad|revert|roll(?:ed|ing)? ?back)[^\n]{0,40}firmware|firmware[^\n]{0,20}\s(?:downgrad|revert|roll)",
+        r"(?m)pin: release o=repo\.radeon\.com|^(?!.*pin: origin).*rocm-pin-600",  # not with another pin in that file
     )
 )
 _REBOOT = re.compile(r"\breboot|\brestart\w* (?:the |my |your )?(?:machine|computer|system|pc)")

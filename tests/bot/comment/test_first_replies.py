@@ -109,11 +109,25 @@ def test_being_integrated_explains_nothing_else(error, gpu, rocm):
     assert "integrated GPUs" not in reply("It crashes", form(fenced(error), os="Ubuntu 24.04", gpu=gpu, rocm=rocm))[1]
 
 
-def test_the_runtimes_log_is_asked_for_when_nothing_else_explains_missing_code():
+def test_a_build_for_the_right_target_may_have_ignored_it():
     problem = f"I built it with -DGPU_TARGETS=gfx1100, and it is my only GPU.\n{NO_KERNEL}"
-    machine = {"os": "Ubuntu 24.04", "gpu": "RX 7900 XTX", "rocm": "7.2.0"}
-    assert "AMD_LOG_LEVEL=3" in reply("It crashes", form(problem, **machine))[1]
-    assert "AMD_LOG_LEVEL=3" not in reply("It crashes", form(f"{problem}\nAMD_LOG_LEVEL=4 adds nothing.", **machine))[1]
+    comment = reply("It crashes", form(problem, os="Ubuntu 24.04", gpu="RX 7900 XTX", rocm="7.2.0"))[1]
+    assert "others only `AMDGPU_TARGETS`" in comment and "please add" not in comment.lower()
+
+
+@pytest.mark.parametrize(
+    ("program", "os", "is_said"),
+    [("PyTorch", "Ubuntu 24.04", True), ("darktable", "Ubuntu 24.04", False), ("PyTorch", "Windows 11", False)],
+)
+def test_an_unlisted_gpu_explains_no_crash_of_opencl_or_on_windows(program, os, is_said):
+    problem = form(f"{program} crashes.\n{fenced('Segmentation fault')}", os=os, gpu="Radeon 780M", rocm="6.2.4")
+    assert ("support table" in reply(f"{program} crashes with a segfault", problem)[1]) == is_said
+
+
+@pytest.mark.parametrize(("claimed", "is_said"), [("gfx1100", True), ("gfx1200", False)])
+def test_a_misnamed_target_matters_only_outside_its_family(claimed, is_said):
+    problem = form(fenced("Segmentation fault"), os="Ubuntu 24.04", gpu=f"RX 9070 XT ({claimed})", rocm="7.2.0")
+    assert ("The report says" in reply("It crashes", problem)[1]) == is_said
 
 
 def test_nothing_is_asked_once_the_support_table_explains_the_failure():

@@ -103,6 +103,20 @@ def test_what_it_strikes_leaves_the_comment(model, letters, gpu, words):
     assert words in before and words not in after
 
 
+def test_a_question_that_it_keeps_outlives_a_known_failure_that_it_strikes(model):
+    issue = Issue("file", *crash_issue(snippet=""))
+    model.says = lambda prompt: reply(strike=item_ids(prompt, "K"))
+    before, after = read(model, issue)
+    assert not after.findings
+    assert before.findings[0].questions[0] in preview(issue, after, Config()).comment
+
+
+def test_it_sees_the_causes_that_the_comment_would_list(model):
+    model.says = reply()
+    before, _ = read(model, Issue("file", "Install fails", "These packages have unmet dependencies:"))
+    assert before.findings[0].causes[-1].replace("**", "") in model.prompts[0]
+
+
 @pytest.mark.parametrize(
     "drafted",
     [

@@ -16,6 +16,7 @@ KFD = "Unable to open /dev/kfd read-write: "
 RESOURCES = "Call returned HSA_STATUS_ERROR_OUT_OF_RESOURCES"
 TENSILE = "rocBLAS error: Cannot read TensileLibrary.dat: No such file for GPU arch : "
 REFUSED = 'msg="amdgpu is not supported" gpu_type=gfx1031'
+FALLBACK = "UserWarning: Attempting to use hipBLASLt on an unsupported architecture!"
 NOBLE = {"os": "ubuntu", "os_version": "24.04.2"}
 
 # id: (text, environment, the near miss: another text, or changes to the environment)
@@ -159,6 +160,31 @@ SAMPLES = {
     "kernel-update": ("It hangs since kernel 6.14", {}, "It hangs since kernel 6.14, when dkms broke"),
     "triton-not-for-rocm": ("RuntimeError: Internal Triton PTX codegen error", {"gfx": "gfx1100"}, {"gfx": None}),
     "attention-experimental": ("Flash attention is not available", {"gfx": "gfx1151"}, {"gfx": "gfx942"}),
+    "override-renames-chip": ("It reports my 8060S as gfx1201", {}, {"os": "windows"}),
+    "hipblaslt-fallback": (
+        f"{FALLBACK} Overriding blas backend",
+        {"gfx": "gfx1151"},
+        f"It hangs\n{FALLBACK} Overriding",
+    ),
+    "aiter-unknown-gpu": (
+        "Unknown GPU architecture: gfx1101. Supported architectures: ['gfx942']",
+        {},
+        "Unknown GPU architecture: gfx906. Supported architectures: ['gfx942']",
+    ),
+    "aiter-on-radeon": (
+        'Segmentation fault\nFile "/venv/aiter/jit/core.py", line 6 in wrapper',
+        {"gfx": "gfx1201", "framework": "vllm"},
+        {"gfx": "gfx942"},
+    ),
+    "repo-mirror-stale": ("Sometimes I get a 404 from repo.radeon.com", {}, "I get a 404 from repo.radeon.com"),
+    "repo-sha1-signature": (
+        "repo.radeon.com/rocm/apt/6.4.4: SHA1 is not considered secure",
+        {},
+        "example.org/apt/6.4.4: SHA1 is not considered secure",
+    ),
+    "accept-eula": ("amdgpu-install --accept-eula\nNO_PUBKEY 9386B48A1A693C5C", {"rocm": "7.1"}, {"rocm": "6.4.2"}),
+    "torchvision-mismatch": ("RuntimeError: operator torchvision::nms does not exist", {}, "torchvision::nms is slow"),
+    "windows-no-distributed": ("No module named 'torch._C._distributed_c10d'", {"os": "windows"}, {"os": "ubuntu"}),
     "miopen-status": ("RuntimeError: miopenStatusUnknownError", {}, "miopenStatusSuccess"),
 }
 
@@ -206,6 +232,10 @@ def test_the_near_miss_does_not_match(key):
         ),
         ("no-device", "torch.cuda.is_available() is False", {"os": "ubuntu"}, {"os": "windows"}),
         ("missing-kernel", "HSA_STATUS_ERROR_INVALID_ISA", {"gfx": "gfx90a"}, {"shown_as": "gfx1030"}),
+        ("rdna2-no-kernels", "#0 hip::FatBinaryInfo::AddDevProgram(int)", {"gfx": "gfx1031"}, {"gfx": "gfx1030"}),
+        ("rdna3-small-no-kernels", "shared object initialization failed", {"gfx": "gfx1102"}, {"igpu": True}),
+        ("libstdcxx-headers", "fatal error: 'limits' file not found", {}, {"os": "windows"}),
+        ("radeon-vae", "Some resolutions get stuck in the VAE", {"gfx": "gfx1151", "rocm": "7.9"}, {"rocm": "7.2"}),
         ("wsl-no-smi", "No GPU\nvllm says: Driver not initialized", {"os": "wsl"}, {"os": "ubuntu"}),
         (
             "dkms-kernel-too-new",
@@ -218,3 +248,28 @@ def test_the_near_miss_does_not_match(key):
 def test_an_entry_is_known_by_its_other_signs_too(key, text, facts, change):
     assert key in [finding.id for finding in matches(text, facts)]
     assert key not in [finding.id for finding in matches(text, facts | change)]
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "facts", "change"),
+    [
+        ("0x83", FAULT, {"gfx": "gfx1150", "rocm": "7.1.1"}, "\nI rolled back the firmware."),
+        ("do not match", FAULT, {"gfx": "gfx1151", "rocm": "7.1.1", "kernel": "6.18.2"}, {"rocm": "7.2"}),
+        ("DKMS", f"{FAULT}\namdgpu-dkms", {"gfx": "gfx1151", "rocm": "7.1"}, "\nIt needs amdgpu.cwsr_enable=0"),
+        ("--index-url", f"{NO_DEVICE}\npip install torch --extra-index-url x/rocm6", {}, "\ntorch 2.4+rocm6.1"),
+        ("Another GPU", "hipErrorInvalidKernelFile", {"gfx": "gfx1100", "igpu": True}, {"gfx": "gfx942"}),
+    ],
+)
+def test_a_cause_is_listed_until_the_issue_rules_it_out(words, text, facts, change):
+    def causes(text, facts):
+        return " ".join(cause for finding in matches(text, facts) for cause in finding.causes)
+
+    assert words in causes(text, facts)
+    assert words not in (causes(text + change, facts) if isinstance(change, str) else causes(text, facts | change))
+
+
+@pytest.mark.parametrize(("pin", "is_advised"), [('origin ""', True), ("release o=repo.radeon.com", False)])
+def test_a_pin_counts_as_tried_only_if_it_is_the_right_one(pin, is_advised):
+    text = f"""Depends: hipcc (= 1.1) but 5.7.1-3 is to be installed
+echo "Pin: {pin}" > /etc/apt/preferences.d/rocm-pin-600"""
+    assert ("apt-pin-missing" in [finding.id for finding in matches(text, {})]) == is_advised

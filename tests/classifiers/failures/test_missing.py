@@ -72,10 +72,6 @@ SITUATIONS = {
         ("rocminfo works, but torch.cuda.is_available() is False", "framework", "not-detected", COMPLETE),
         ["I am in the render group.", "It fails as root too."],
     ),
-    "retest": (
-        (f"Wrong sums.\n{PROGRAM}", "compiler", "wrong-result", COMPLETE | {"rocm": "6.1.2"}),
-        ["ROCm 6.3 gives the same.", "The latest release does it too."],
-    ),
     "rocminfo": (("No GPU is found.", "runtime", "not-detected", COMPLETE), ["clinfo is empty too", ATTACHED]),
     "wsl-guide": (
         ("No GPU is found.", "runtime", "not-detected", COMPLETE | {"os": "wsl"}),
@@ -129,7 +125,24 @@ def test_a_findings_questions_count_towards_the_limit_and_a_remedy_needs_none():
     assert asked(thread("PCI rejects atomics")) == []
 
 
-@pytest.mark.parametrize(("year", "change"), [(2024, {}), (2025, {"rocm": "6.3.0"}), (2025, {"os": "windows"})])
-def test_no_retest_is_asked_without_a_later_series_to_try(year, change):
-    issue = thread(f"Wrong sums.\n{PROGRAM}", year=year)
-    assert asked(issue, "compiler", "wrong-result", **COMPLETE | {"rocm": "6.0.2"} | change) == []
+@pytest.mark.parametrize(
+    ("year", "change", "is_asked"),
+    [(2025, {}, True), (2024, {}, False), (2025, {"rocm": "6.3.0"}, False), (2025, {"os": "windows"}, False)],
+)
+def test_a_memory_fault_is_retested_only_with_a_later_series_to_try(year, change, is_asked):
+    text = assemble(thread(f"Memory access fault by GPU node-1\n{PROGRAM}", year=year))
+    (finding,) = match_failures(text, machine(**COMPLETE | {"rocm": "6.0.2"} | change))
+    assert any("newest ROCm" in question for question in finding.questions) == is_asked
+
+
+@pytest.mark.parametrize(
+    ("body", "area", "symptom"),
+    [
+        (f"Wrong sums.\n{PROGRAM}", "compiler", "wrong-result"),
+        ("The package is broken: it brings no headers.", "install", "install-failure"),
+        ("v_foo v1, v2 gives error: invalid instruction", "compiler", "build-failure"),
+        ("Running clinfo gives wrong sizes.", "runtime", "wrong-result"),
+    ],
+)
+def test_nothing_is_asked_that_would_lead_nowhere(body, area, symptom):
+    assert asked(thread(body), area, symptom, **COMPLETE | {"rocm": "6.1.2"}) == []

@@ -13,7 +13,7 @@ from rich.text import Text
 from sqlite_utils import Database
 
 from rocm_triage.bot.classify import Classifier
-from rocm_triage.bot.cli.common import command_scope, out, progress
+from rocm_triage.bot.cli.common import command_scope, out, progress, warn
 from rocm_triage.bot.cli.desk import announce
 from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.plan import show_plan
@@ -49,6 +49,13 @@ SHOWN_WEEK = "2025-W48"
 DEFAULT_FOLDER = Path("rocm-triage-demo")
 STORE_NAME = "demo.db"
 DESK_STORE_NAME = "demo-desk.db"
+THINGS_TO_TRY = """The real bot works behind this desk, in review mode. GitHub and X are stand-ins.
+  Drafts       approve, edit or reject a comment
+  samples#11   reproduce it (the suite's CPU checks; no GPU is used), or cancel
+  samples#16   remember its answer, and see what that would match
+  Incidents    split an issue off, and merge it back
+  X            send a reply, or promote a post to an issue
+Ctrl-C stops it. Each start begins afresh."""
 
 
 def command(
@@ -138,11 +145,16 @@ def _open_desk(folder: Path, port: int) -> None:
     config, store = demo_config(), folder / DESK_STORE_NAME
     command_scope.enter_context(using_tables(config.tables))
     folder.mkdir(parents=True, exist_ok=True)
-    with exclusive(store):
-        with progress("Triaging the samples"):
-            start_bot(config, _cleared(store))
-        out.print("Each start begins afresh with the samples. Ctrl-C stops it.")
-        run_desk(config, store, "127.0.0.1", port, announce)
+    try:
+        command_scope.enter_context(exclusive(store))
+    except TriageError:
+        raise TriageError(f"a demo's desk is already open on {folder}; stop it, or give another --out") from None
+    with progress("Triaging the samples"):
+        start_bot(config, _cleared(store))
+    if not find_spec("torch"):
+        warn(f"Reproduce will give no result, because {NO_TORCH}")
+    out.print(THINGS_TO_TRY)
+    run_desk(config, store, "127.0.0.1", port, announce)
 
 
 def _show_triage(issues: dict[str, Issue], triaged: dict[str, Triage], config: Config) -> None:

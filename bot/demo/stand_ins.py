@@ -9,7 +9,7 @@ from sqlite_utils import Database
 
 from rocm_triage.bot.config import GitHubSettings
 from rocm_triage.bot.github.client import GitHub
-from rocm_triage.bot.github.errors import NotFound
+from rocm_triage.bot.github.errors import Gone, NotFound
 from rocm_triage.bot.github.transport import Response
 from rocm_triage.bot.x.client import Bounds, Page, X
 from rocm_triage.data.store.issues import load_issue, save_issue, stored_refs
@@ -83,6 +83,8 @@ class StandInGitHub(GitHub):
 
     def _send(self, method: str, path: str, repo: str | None, *rest: Any) -> Response:
         """Every other request ends here."""
+        if "/actions/" in path:  # or the bot would come back for the log of a sample's CI run
+            raise Gone("the demo keeps no logs", 410)
         if (method, path) != ("GET", f"/repos/{REPOSITORY}"):
             raise NotFound(f"the demo has no {path}", 404)
         return Response(200, {}, {"id": 1, "full_name": REPOSITORY, "private": False})

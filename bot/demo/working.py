@@ -22,6 +22,7 @@ from rocm_triage.bot.x.facts import classify_posts
 from rocm_triage.bot.x.promotion import deliver_promotions
 from rocm_triage.bot.x.replies import send_replies
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.cursors import note_attempt
 from rocm_triage.data.store.drafts import load_draft
 from rocm_triage.data.store.issues import stored_refs
 from rocm_triage.data.store.pending import enqueue
@@ -77,6 +78,8 @@ def _filled(config: Config, db_path: Path) -> Worker:
     worker = Worker(Bot(config, db, StandInGitHub(db), fleet_for(config, db_path), Classifier(config, db)), State())
     worker.look_up(config.repositories[0])
     store_samples(db)
+    for source in (REPOSITORY, "x:mentions"):
+        note_attempt(db, source)
     worker.bot.classifier.index()
     classify_posts(db, worker.bot.classifier)
     for ref in stored_refs(db, REPOSITORY):

@@ -76,7 +76,7 @@ def test_a_triager_works_through_the_queue_by_keyboard(hub, db, bot, open_desk, 
     assert "\nPlease try **ROCm 7.2**, and report back." in hub.comments(edited)[0].body
     assert hub.comments(rejected) == []
     page.goto("/drafts/reviewed")
-    assert "posted: approved with changes by triager" in page.inner_text("main")
+    assert "posted: approved with changes by triager" in page.inner_text("main").lower()
     check_looks(page, "drafts-reviewed")
 
 

@@ -13,7 +13,7 @@ from rocm_triage.data.store.incident_upkeep import tie_post, untied_threads
 from rocm_triage.data.store.incidents import latest_seen
 from rocm_triage.data.store.issues import is_stored
 from rocm_triage.data.store.post_links import linked_issues
-from rocm_triage.data.store.posts import StoredPost, leading_post, load_thread
+from rocm_triage.data.store.posts import PostFacts, StoredPost, leading_post, load_thread
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.traits import sharing_clues
 
@@ -36,6 +36,17 @@ def tie_posts(db: Database) -> None:
     describe_stale(db)
 
 
+def shows_error_of(db: Database, ref: str, facts: PostFacts) -> bool:
+    """A post may also be tied by a known failure with many causes, or to a member that is itself a guess."""
+    traits = load_traits(db, ref)
+    return bool(traits and any(term in traits.bags["errors"] for term in _error_terms(facts)))
+
+
+def _error_terms(facts: PostFacts) -> list[int]:
+    errors = [each.text for each in find_signatures(facts.signature or "") if is_specific(each)]
+    return list(map(int, marks("error", errors)))
+
+
 def _tie(db: Database, post: StoredPost) -> None:
     linked, clues = linked_issues(db, post.thread), _clues(post)
     if len(linked) == 1 and is_stored(db, linked[0]):
@@ -51,8 +62,7 @@ def _tie(db: Database, post: StoredPost) -> None:
 def _clues(post: StoredPost) -> dict[int, str]:
     if not (facts := post.facts) or facts.intent in {"praise", "other"}:
         return {}
-    errors = [each.text for each in find_signatures(facts.signature or "") if is_specific(each)]
-    found = dict.fromkeys(marks("error", errors).tolist(), "the same error")
+    found = dict.fromkeys(_error_terms(facts), "the same error")
     return found | dict.fromkeys(marks("known", facts.known_failures).tolist(), "the same known failure")
 
 

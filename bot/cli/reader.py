@@ -51,8 +51,14 @@ def command(
     elif not config.reader:
         raise InputError("no language model is configured; add a [reader] table with its url and model")
     elif export:
+        if not batch.may_replace(export):
+            raise InputError(f"{export}: it exists, and is no earlier export; choose another name")
         with open_store(db, create=bool(inputs)) as store:
-            _export(Reader(config, store), _issues(inputs, config, store, repo), export, as_json)
+            items = read_inputs(inputs, config, store, repo) if inputs else None
+            issues = (each for each in items if isinstance(each, Issue)) if items else _open_issues(config, store, repo)
+            _export(Reader(config, store), issues, export, as_json)
+            if items:
+                items.raise_if_incomplete()
     else:
         _check(config.reader, as_json)
 
@@ -80,15 +86,10 @@ def _check(settings: ReaderSettings, as_json: bool) -> None:
     raise typer.Exit(0 if is_fit else 1)
 
 
-def _issues(inputs: list[str] | None, config: Config, store: Database, repo: str | None) -> Iterator[Issue]:
-    if inputs:
-        items = read_inputs(inputs, config, store, repo)
-        yield from (each for each in items if isinstance(each, Issue))
-        items.raise_if_incomplete()
-    else:
-        names: list[str | None] = [repo] if repo else [each.name for each in config.handled]
-        for name in names or [None]:
-            yield from (each for each in iter_issues(store, name) if each.state == "open")
+def _open_issues(config: Config, store: Database, repo: str | None) -> Iterator[Issue]:
+    names: list[str | None] = [repo] if repo else [each.name for each in config.handled]
+    for name in names or [None]:
+        yield from (each for each in iter_issues(store, name) if each.state == "open")
 
 
 def _export(reader: Reader, issues: Iterator[Issue], path: Path, as_json: bool) -> None:

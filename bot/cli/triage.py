@@ -42,7 +42,7 @@ def command(
     items = read_inputs(inputs, config, store, repo)
     for is_post, group in groupby(items, key=lambda item: isinstance(item, Post)):
         if is_post:
-            _show_posts(cast(Iterable[Post], group), as_json)
+            _show_posts(cast(Iterable[Post], group), store, as_json)
         else:
             _show_issues(cast(Iterable[Issue], group), config, store, db, as_json)
     items.raise_if_incomplete()
@@ -79,12 +79,14 @@ def _triaged(issues: Iterable[Issue], config: Config, store: Database | None) ->
         yield from zip(again, classifier.triage(to_read, own_model=model), strict=True)
 
 
-def _show_posts(posts: Iterable[Post], as_json: bool) -> None:
+def _show_posts(posts: Iterable[Post], store: Database | None, as_json: bool) -> None:
     from rocm_triage.classifiers.intent import triage_posts
+    from rocm_triage.data.store.incidents import incident_of
 
     again, to_read = tee(posts)
     for post, triage in zip(again, triage_posts(to_read), strict=True):
         if as_json:
-            print_json(post_json(triage))
+            incident = incident_of(store, post.ref) if store else None
+            print_json(post_json(triage, incident.id if incident else None))
         else:
             triage_view.show_post(post, triage)

@@ -46,9 +46,9 @@ def issue_json(triage: Triage, preview: Preview) -> dict[str, Any]:
     }
 
 
-def post_json(triage: "PostTriage") -> dict[str, Any]:
+def post_json(triage: "PostTriage", incident: str | None) -> dict[str, Any]:
     reading = _reading(triage.environment, triage.signatures, triage.findings)
-    return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading}
+    return {"ref": triage.ref, "intent": _prediction(triage.intent), **reading, "incident": incident}
 
 
 def _second_reading(reading: SecondReading) -> dict[str, Any]:

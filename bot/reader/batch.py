@@ -1,5 +1,6 @@
 """Requests and results in OpenAI's batch format, which `vllm run-batch` also reads and writes."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,8 @@ from rocm_triage.data.files.decoding import open_binary, text_pieces
 from rocm_triage.data.files.json_stream import json_values
 from rocm_triage.data.files.problems import Problem
 from rocm_triage.data.store.readings import load_reading, save_reading
+
+_EXPORTED = re.compile(rb'\{"custom_id": "\w+", "method": |\s*\Z')
 
 
 @dataclass
@@ -38,17 +41,32 @@ def exported(db: Database, requests: Iterable[Request]) -> Iterator[dict[str, An
 
 def import_results(db: Database, path: Path) -> Imported:
     """A bad line costs only itself, and its issue is exported again next time."""
-    result = Imported()
+    result, failed = Imported(), list[tuple[Any, str]]()
     with open_binary(path) as file:
         for found in json_values(text_pieces(file, str(path)), str(path)):
             if isinstance(found, Problem):
-                result.problems.append(f"{path}: {found}")
+                failed.append((None, f"{path}: {found}"))
                 continue
             try:
                 _import(db, found[1], result)
             except NoReading as error:
-                result.problems.append(f"{path}: {Problem(found[0], str(error))}")
+                key = found[1].get("custom_id") if isinstance(found[1], dict) and "body" not in found[1] else None
+                failed.append((key, f"{path}: {Problem(found[0], str(error))}"))
+    result.problems = [words for key, words in failed if not _is_answered(db, key)]  # by a later line
     return result
+
+
+def _is_answered(db: Database, key: Any) -> bool:
+    row = load_reading(db, one_line(key)) if isinstance(key, str) else None
+    return bool(row and row.reply)
+
+
+def may_replace(path: Path) -> bool:
+    """Only an earlier export: results were paid for, and `--export` is easily typed for `--import`."""
+    if not path.is_file():
+        return True
+    with path.open("rb") as file:
+        return bool(_EXPORTED.match(file.read(100)))
 
 
 def _import(db: Database, line: Any, result: Imported) -> None:

@@ -1,7 +1,7 @@
 """The calls under way, the daily budget, and what is stored when a call ends. Only one thread uses this."""
 
 import json
-import threading
+import math
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
@@ -34,9 +34,10 @@ _OUTAGE_REST = timedelta(minutes=5)
 class _Call:
     request: Request
     report: Report
-    future: "Future[Any]"
-    deadline: float
     was_stored: bool
+    awaited_until: float
+    future: "Future[Any] | None" = None  # None until it has its turn
+    deadline: float = math.inf  # its time runs only from then
 
 
 def awaited(request: Request) -> StoredReading:
@@ -63,12 +64,16 @@ class Calls:
     def __init__(self, settings: ReaderSettings, db: Database) -> None:
         self._settings, self._db = settings, db
         self._calls: dict[tuple[str, str], _Call] = {}
-        self._slots = threading.Semaphore(settings.parallel)
         self._failures = 0
-        self._resting: tuple[datetime, str] | None = None
+        self._resting: tuple[str, datetime] | None = None
 
     def is_under_way(self, ref: str, task: str) -> bool:
         return (ref.lower(), task) in self._calls
+
+    def is_awaited(self, ref: str) -> bool:
+        """Behind many others a reading can take longer than its issue may wait."""
+        call = self._calls.get((ref.lower(), "issue"))
+        return bool(call and time.monotonic() < call.awaited_until)
 
     def start(self, request: Request, report: Report) -> tuple[str, datetime | None] | None:
         """Or else gives the reason why not, and when that may have passed."""
@@ -78,8 +83,8 @@ class Calls:
         last = readings.load_reading(self._db, request.key)
         if last and last.error and not (last.retry_at and last.retry_at <= now):
             return last.error, last.retry_at if last.tries < MOST_TRIES else None
-        if self._resting and now < self._resting[0]:
-            return self._resting[1], self._resting[0]
+        if rest := self._rest():
+            return rest
         promised = [request, *(each.request for each in self._calls.values())]
         needed = readings.load_day(self._db, now.date()).tokens + sum(map(self._most_tokens, promised))
         # Summaries can wait, so they leave half of the day's tokens to new issues.
@@ -88,46 +93,62 @@ class Calls:
             if request.task == "issue":
                 readings.note_problem(self._db, now, problem)
             return problem, None
-        future, deadline = start_call(settings, request.body, self._slots), time.monotonic() + settings.timeout_seconds
-        call = _Call(request, report, future, deadline, is_stored(self._db, request.ref))
-        self._calls[request.ref.lower(), request.task] = call
+        until = time.monotonic() + settings.timeout_seconds
+        self._calls[request.ref.lower(), request.task] = _Call(request, report, is_stored(self._db, request.ref), until)
+        self._send()
         return None
 
     def collect(self, *, patient: bool = False) -> list[Request]:
         """Store the calls that have ended, and give their requests. If `patient`, wait until one has."""
         while patient and self._calls and not self._ended():
             left = min(each.deadline for each in self._calls.values()) - time.monotonic()
-            wait([each.future for each in self._calls.values()], max(left, 0), FIRST_COMPLETED)
-        ended = self._ended()
-        for name, call in ended.items():
-            self._settle(call)
-            del self._calls[name]
-        return [each.request for each in ended.values()]
+            wait([each.future for each in self._calls.values() if each.future], max(left, 0), FIRST_COMPLETED)
+        ended = []
+        for name, future in self._ended().items():
+            self._settle(self._calls[name], future)
+            ended.append(self._calls.pop(name).request)
+        if self._rest():  # those that had no turn cost nothing, and are asked for again after it
+            ended += [self._calls.pop(name).request for name, each in list(self._calls.items()) if not each.future]
+        self._send()
+        return ended
 
-    def _ended(self) -> dict[tuple[str, str], _Call]:
+    def _rest(self) -> tuple[str, datetime] | None:
+        return self._resting if self._resting and times.now() < self._resting[1] else None
+
+    def _send(self) -> None:
+        """The oldest first, and issues before summaries."""
+        waiting = sorted((name for name, each in self._calls.items() if not each.future), key=lambda x: x[1] != "issue")
+        for name in waiting[: self._settings.parallel - len(self._calls) + len(waiting)]:
+            call, deadline = self._calls[name], time.monotonic() + self._settings.timeout_seconds
+            self._calls[name] = replace(call, future=start_call(self._settings, call.request.body), deadline=deadline)
+
+    def _ended(self) -> "dict[tuple[str, str], Future[Any]]":
         return {
-            name: each for name, each in self._calls.items() if each.future.done() or each.deadline <= time.monotonic()
+            name: each.future
+            for name, each in self._calls.items()
+            if each.future and (each.future.done() or each.deadline <= time.monotonic())
         }
 
     def _most_tokens(self, request: Request) -> int:
         return request.tokens + self._settings.answer_tokens
 
-    def _settle(self, call: _Call) -> None:
+    def _settle(self, call: _Call, future: "Future[Any]") -> None:
         request, now, tokens = call.request, times.now(), 0
         last = readings.load_reading(self._db, request.key)
         row = replace(awaited(request), tries=last.tries + 1 if last else 1)
         try:
-            if not call.future.done():
+            if not future.done():
                 raise NoReading(TIMED_OUT, may_pass=True)
-            completion = call.future.result()
+            completion = future.result()
             tokens, self._failures = tokens_of(completion) or self._most_tokens(request), 0
             row = answered(row, completion, call.report)
         except NoReading as error:
             tokens = self._most_tokens(request) if str(error) == TIMED_OUT else tokens  # it may well be billed
-            row = replace(row, error=str(error), retry_at=now + RETRY_AFTER * row.tries if error.may_pass else None)
+            may_retry = error.may_pass or not tokens  # a refused request is free, and the server may be put right
+            row = replace(row, error=str(error), retry_at=now + RETRY_AFTER * row.tries if may_retry else None)
             self._failures += error.may_pass
             if error.rest_seconds or self._failures >= _OUTAGE:
-                self._resting = now + (timedelta(seconds=error.rest_seconds) or _OUTAGE_REST), str(error)
+                self._resting = str(error), now + (timedelta(seconds=error.rest_seconds) or _OUTAGE_REST)
         with transaction(self._db):
             if not call.was_stored or is_stored(self._db, request.ref):  # it may have been deleted meanwhile
                 readings.save_reading(self._db, row)

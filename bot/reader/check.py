@@ -1,6 +1,5 @@
 """Tries the configured model on bundled samples, and judges its answers before any guard has helped it."""
 
-import threading
 import time
 import tomllib
 from collections.abc import Iterator
@@ -45,7 +44,7 @@ def try_samples(settings: ReaderSettings) -> Iterator[Tried]:
         request, report, environment = _prepared(settings, sample)
         started = time.monotonic()
         try:
-            completion = start_call(settings, request.body, threading.Semaphore()).result(settings.timeout_seconds)
+            completion = start_call(settings, request.body).result(settings.timeout_seconds)
         except TimeoutError:
             raise NoReading(TIMED_OUT) from None
         counted, sent = (

@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-import time
 from concurrent.futures import Future
 from typing import Any
 
@@ -17,32 +16,28 @@ _RAW = "x-stainless-raw-response"  # by which the client remembers to hand back 
 _LONGEST_REST_S = 3600
 
 
-def start_call(settings: ReaderSettings, body: dict[str, Any], slots: threading.Semaphore) -> "Future[Any]":
+def start_call(settings: ReaderSettings, body: dict[str, Any]) -> "Future[Any]":
     """In a thread that nobody need wait for: a server that drips its answer outlasts any timeout on a socket."""
     future: Future[Any] = Future()
-    deadline = time.monotonic() + settings.timeout_seconds
 
     def run() -> None:
-        if not slots.acquire(timeout=settings.timeout_seconds):
-            future.set_exception(NoReading("the endpoint was busy with other issues", may_pass=True))
-            return
         try:
-            future.set_result(_complete(settings, body, max(deadline - time.monotonic(), 0.01)))
+            future.set_result(_complete(settings, body))
         except NoReading as error:
             future.set_exception(error)
         except Exception as error:  # its text could quote the key
             future.set_exception(NoReading(f"the call failed with {type(error).__name__}", may_pass=True))
-        finally:
-            slots.release()
 
     threading.Thread(target=run, name="reader", daemon=True).start()
     return future
 
 
-def _complete(settings: ReaderSettings, body: dict[str, Any], seconds: float) -> Any:
+def _complete(settings: ReaderSettings, body: dict[str, Any]) -> Any:
     import openai
 
     key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise NoReading(f"{KEY_VARIABLE} holds a line break, a curly quote or the like", may_pass=True)
 
     def own_headers_only(request: Any) -> None:
         """The client adds an organisation, a project and any other header that OPENAI_* variables name."""
@@ -56,7 +51,7 @@ def _complete(settings: ReaderSettings, body: dict[str, Any], seconds: float) ->
     rest = {name: value for name, value in body.items() if name not in {"model", "messages"}}
     try:
         with openai.OpenAI(
-            base_url=settings.url, api_key="unused", max_retries=0, timeout=seconds, http_client=http
+            base_url=settings.url, api_key="unused", max_retries=0, timeout=settings.timeout_seconds, http_client=http
         ) as client:
             create = client.chat.completions.with_raw_response.create
             return json.loads(create(model=body["model"], messages=body["messages"], extra_body=rest).text)

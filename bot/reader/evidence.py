@@ -48,9 +48,13 @@ class Report:
         return Thread(self.text.without_screenshots)  # a picture's letters may be misread
 
     def holds(self, quote: str, least: int = _LEAST_BYTES) -> bool:
-        pieces = [letters(each) for each in quote.split(GAP)]
-        is_sized = len("".join(pieces).encode()) >= least and len(quote) <= _LONGEST_QUOTE
-        return is_sized and all(each in self._letters for each in pieces)
+        """Its pieces come in the report's order, and one is long enough by itself: scraps can spell anything."""
+        pieces, at = [letters(each) for each in quote.split(GAP)], 0
+        for piece in pieces:
+            if (at := self._letters.find(piece, at)) < 0:
+                return False
+            at += len(piece)
+        return len(quote) <= _LONGEST_QUOTE and any(len(each.encode()) >= least for each in pieces)
 
     def sighting(self, claim: FactClaim) -> Sighting | None:
         """Where the quotation names that value."""

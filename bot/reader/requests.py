@@ -83,9 +83,16 @@ def issue_basis(settings: ReaderSettings, text: IssueText) -> str:
     return _basis(settings, "issue", whole_report(text))
 
 
+def guessed_leads(triage: Triage) -> list[str]:
+    """The lead that the comment would name as the same problem, unless a person decided that."""
+    known = triage.known
+    return [known.lead] if known and known.shown and not known.is_decided else []
+
+
 def in_the_comment(triage: Triage) -> set[str]:
     """The items that a reading must have seen if it is to stand."""
     shown = {answer_name(each) for each in triage.answers if each.shown}
+    shown |= {name_of("issue", lead) for lead in guessed_leads(triage)}
     return shown | {name_of("failure", each.id) for each in triage.findings}
 
 
@@ -184,7 +191,7 @@ def _items(triage: Triage, earlier: Sequence[Earlier], day: date | None) -> Iter
     shown, answered = {each.ref for each in triage.related if each.shown}, {each.resolution.ref for each in answers}
     for each in earlier:
         said = "" if each.ref in answered else f": {cut(each.said, 420)}"
-        if each.ref in shown:
+        if each.ref in shown or each.ref in guessed_leads(triage):
             yield "R", name_of("issue", each.ref), f"earlier issue to link, “{cut(each.title, 130)}”{said}"
         elif said and each.said:
             yield "N", name_of("issue", each.ref), f"near issue, as background, “{cut(each.title, 130)}”{said}"

@@ -73,12 +73,12 @@ class Reader:
                 problem, retry_at = refusal if refusal and request.task == "issue" else (problem, retry_at)
         while not self.in_background and self.calls.collect(patient=True):
             pass
-        basis, held = requests.issue_basis(self.settings, report.text), self._held(issue, report)
+        basis, held = requests.issue_basis(self.settings, report.text), self._held(issue, triage, report)
         last = next(iter(load_readings(self.db, issue.ref, "issue")), None)
         is_failing = bool(last and last.error)
         if last and last.error and last.basis == basis and not problem:
             problem, retry_at = last.error, last.retry_at if last.tries < MOST_TRIES else None
-        if is_asking := self.calls.is_under_way(issue.ref, "issue"):
+        if self.calls.is_under_way(issue.ref, "issue"):
             retry_at = times.now() + timedelta(seconds=self.settings.timeout_seconds + 1)  # in case of a restart
         if held and is_invented(held.reply, report):  # or the report that it read has been rewritten
             problem = INVENTED if held.basis == basis else problem
@@ -91,13 +91,15 @@ class Reader:
         if reading.prose and not all(trackers.may_show(ref, issue.repo) for ref in reading.prose.refs):
             reading = replace(reading, prose=None)
         reading = replace(reading, summary=self._summary(issue, report), problem=problem)
-        return Consulted(replace(triage, reading=reading), is_asking and not is_failing, retry_at)
+        return Consulted(
+            replace(triage, reading=reading), self.calls.is_awaited(issue.ref) and not is_failing, retry_at
+        )
 
     def unread(self, issue: Issue, triage: Triage, report: Report) -> Iterator[Request]:
         """New neighbours alone call for no new reading, unless one of them would now be quoted."""
         if triage.ci or not triage.scope.about_rocm or not self.may_send(issue.repo):
             return
-        held = self._held(issue, report)
+        held = self._held(issue, triage, report)
         is_current = held and held.basis == requests.issue_basis(self.settings, report.text)
         if not (held and is_current and requests.in_the_comment(triage) <= set(held.offered.values())):
             request = requests.issue_request(self.settings, report.text, triage, self._earlier(issue, triage))
@@ -126,10 +128,15 @@ class Reader:
         read = ((row, _parsed(row.reply)) for row in rows if row.reply)
         return [_Held(row.basis, row.model, json.loads(row.offered), reply) for row, reply in read if reply]
 
-    def _held(self, issue: Issue, report: Report) -> _Held | None:
-        """The reading of this very text, else the issue's last. Two files of one name are not one issue."""
+    def _held(self, issue: Issue, triage: Triage, report: Report) -> _Held | None:
+        """The reading of this very text, else the issue's last. Two files of one name are not one issue.
+
+        Of several, the newest that saw all that the comment would hold.
+        """
         basis, found = requests.issue_basis(self.settings, report.text), self._stored(issue)
-        return next((each for each in found if each.basis == basis), found[0] if found and issue.repo else None)
+        same, items = [each for each in found if each.basis == basis], requests.in_the_comment(triage)
+        whole = [each for each in same if items <= set(each.offered.values())]
+        return next(iter(whole or same or (found if issue.repo else [])), None)
 
     def _summary(self, issue: Issue, report: Report) -> tuple[str, ...]:
         rows = [each for each in load_readings(self.db, issue.ref, "summary") if each.reply]
@@ -142,12 +149,11 @@ class Reader:
     def _earlier(self, issue: Issue, triage: Triage) -> Sequence[Earlier]:
         """Only those that may go to the endpoint, and that a draft on this issue may name."""
         trackers, found = load_trackers(self.db), []
-        refs = [*(each.ref for each in triage.related), *(each.resolution.ref for each in triage.answers)]
-        for ref in dict.fromkeys(refs):
+        near = [*(each.ref for each in triage.related), *requests.guessed_leads(triage)]
+        for ref in dict.fromkeys([*near, *(each.resolution.ref for each in triage.answers)]):
             other = load_issue(self.db, ref) if trackers.may_show(ref, issue.repo) else None
             if other and self.may_send(other.repo, trackers):
-                is_near = any(each.ref == ref for each in triage.related)
-                said = _last_word(as_it_stood(other, last_written(issue))) if is_near else ""
+                said = _last_word(as_it_stood(other, last_written(issue))) if ref in near else ""
                 found.append(Earlier(ref, redact(other.title), redact(said)))
         return found
 

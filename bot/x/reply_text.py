@@ -8,6 +8,7 @@ from datetime import datetime
 
 from sqlite_utils import Database
 
+from rocm_triage.bot.classify.incident_posts import shows_error_of
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.markdown import issue_url
 from rocm_triage.bot.x.issue_text import new_issue_url
@@ -127,7 +128,7 @@ def _incident(db: Database, facts: PostFacts, posts: Sequence[StoredPost]) -> Re
         text = f"This looks like a known problem. It is followed here, and your details would help: {_url(lead.ref)}"
     else:
         text = f"This looks like a problem that was reported before. That issue is closed: {_url(lead.ref)}"
-    is_sure = lead.is_open and facts.confident and bool(facts.signature)
+    is_sure = lead.is_open and facts.confident and shows_error_of(db, lead.ref, facts)
     return ReplyText("incident", text, f"belongs to {incident.id}", (lead.ref,), is_sure)
 
 

@@ -1,5 +1,6 @@
 """Answers a question about support with what AMD's table says, and with no more than that."""
 
+from dataclasses import replace
 from datetime import date
 
 from rocm_triage.data.store.posts import PostFacts
@@ -28,9 +29,17 @@ def support_text(facts: PostFacts, today: date) -> tuple[str, bool] | None:
     rocm, entry = next((pair for pair in entries if pair[1]), ("", None))
     if not entry:
         return None
-    verdict = _VERDICTS[entry.status].format(f"the {gpu.name}" if gpu.name else gpu.gfx)
+
+    def is_by_chip(release: str) -> bool:
+        """The table may list gfx1100, and yet not every product that has it."""
+        return bool(gpu.name) and not support_status(replace(gpu, gfx=None), release, system)
+
+    subject = f"the {gpu.name}" if gpu.name else gpu.gfx
+    if entry.status != "unlisted" and is_by_chip(rocm):
+        subject = f"{gpu.gfx}, the chip of {subject},"
+    verdict = _VERDICTS[entry.status].format(subject)
     sentences = [f"AMD's support table for ROCm {rocm} on {_PLATFORMS.get(system, 'Linux')} {verdict}."]
     later = first_supporting_release(gpu, system, after=rocm) if entry.status != "supported" else None
     if later and out and version_key(later) <= version_key(out[-1]):
-        sentences.append(f"That of ROCm {later} lists it as supported.")
+        sentences.append(f"That of ROCm {later} lists {'its chip' if is_by_chip(later) else 'it'} as supported.")
     return " ".join([*sentences, f"The current table: {TABLE_URL}"]), bool(facts.rocm) or rocm == out[-1]

@@ -5,16 +5,19 @@ names all that was built, and not only what failed.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from rocm_triage.classifiers.environment.gpu_names import find_gpu_names
+from rocm_triage.classifiers.environment.thread import Thread
 from rocm_triage.classifiers.reading import Reading
 from rocm_triage.classifiers.snippets.forms import library_test, test_id
 from rocm_triage.classifiers.snippets.forms.post import Post
 from rocm_triage.classifiers.text.ci_links import linked_runs
-from rocm_triage.classifiers.text.issue_text import IssueText
+from rocm_triage.classifiers.text.issue_text import IssueText, assemble
 from rocm_triage.data.tables.suites import therock_families
 from rocm_triage.data.types.ci import CiFailure
 from rocm_triage.data.types.environment import value_of
+from rocm_triage.data.types.issues import Issue
 
 _TARGET = re.compile(r"(?<![a-z0-9])gfx([0-9]{2,3}[0-9acx])(-(?:dcgpu|dgpu|igpu|all))?(?![a-z0-9])", re.I)
 _SAID_PLATFORMS = {"Linux": re.compile(r"(?i)linux|ubuntu|\brhel|\bsles"), "Windows": re.compile(r"(?i)windows")}
@@ -80,6 +83,17 @@ def _targets(text: str) -> list[str]:
     return [f"gfx{number.lower().replace('x', 'X')}{kind.lower()}" for number, kind in _TARGET.findall(text)]
 
 
+def _gpus_in(text: str, among: Collection[str] | None = None) -> list[str]:
+    """Targets, and the chips of products that no target covers. `among` keeps out a form's CPU and the like."""
+    targets = _targets(text)
+    stems = {each.partition("-")[0] for each in targets}
+    for named in find_gpu_names(Thread(assemble(Issue("", body=text)))):
+        if (gfx := named.gfx) and not named.is_target and (among is None or gfx in among):
+            is_covered = stems & {gfx, *(each.partition("-")[0] for each in therock_families(gfx))}
+            targets += [] if is_covered else [gfx]
+    return targets
+
+
 def _chips(reading: Reading, *, ran_tests: bool) -> tuple[str, ...]:
     """Those known by a product's name, or as a test's device. A build's log names chips that have no part in it."""
     gpus = (gpu for gpu in reading.environment.gpus if gpu.failing and (gpu.name or ran_tests or "gfx" not in gpu.line))
@@ -94,5 +108,5 @@ def _families(title: str, said: str, logged: str, chips: tuple[str, ...]) -> tup
         own = (each for each in written if name in (each, each.partition("-")[0]) or each in therock_families(name))
         return name if "-" in name else next(own, name)
 
-    named = _first(_targets, title, said) or chips or written
+    named = _gpus_in(title) or _gpus_in(said, among=chips) or chips or written
     return tuple(dict.fromkeys(map(fullest, named)))

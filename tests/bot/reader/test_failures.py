@@ -1,13 +1,16 @@
 """An endpoint that fails costs only the reading."""
 
+import time
+
 import pytest
 
 from rocm_triage.bot.core import health
 from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.reader.endpoint import KEY_VARIABLE
+from rocm_triage.data import times
 from rocm_triage.data.store.issues import delete_issue
 from rocm_triage.data.store.pending import enqueue
-from rocm_triage.data.store.readings import load_readings
+from rocm_triage.data.store.readings import load_day, load_readings
 from support.bot_setup import LABELS, REPO, crash_issue, make_bot
 from support.fake_model import completion, item_ids, reading_bot, reply
 from support.serving import Service
@@ -146,3 +149,46 @@ def test_no_token_is_spent_where_the_bot_stays_out(hub, db, model):
     for ref in (closed, muted):
         reconcile(reading_bot(hub, db, model.settings()), ref)
     assert not model.requests
+
+
+def test_in_a_burst_each_call_has_its_whole_time_and_only_those_sent_are_charged(hub, db, model):
+    model.says = lambda prompt: time.sleep(0.7) or reply()
+    reconcile(reading_bot(hub, db, model.settings(model="warm")), hub.open_issue(REPO, *ISSUE))
+    bot = reading_bot(hub, db, model.settings(parallel=1, timeout_seconds=2), in_background=True)
+    for ref in [hub.open_issue(REPO, *ISSUE) for _ in range(5)]:
+        reconcile(bot, ref)
+    while bot.reader.calls.collect(patient=True):
+        pass
+    assert not health.errors(db, None) and load_day(db, times.now().date()).tokens == 6 * 3000
+
+
+def test_after_a_rate_limit_the_calls_that_wait_are_not_sent(hub, db, model):
+    model.says = 429, "slow down", {}
+    model.may_answer.clear()
+    bot = reading_bot(hub, db, model.settings(parallel=1), in_background=True)
+    refs = [hub.open_issue(REPO, *ISSUE) for _ in range(3)]
+    for ref in refs:
+        reconcile(bot, ref)
+    model.may_answer.set()
+    ended = []
+    while more := bot.reader.calls.collect(patient=True):
+        ended += [each.ref for each in more]
+    assert (ended, len(model.requests)) == (refs, 1)
+    assert reconcile(bot, refs[2]).retry_at and hub.comments(refs[2])
+
+
+@pytest.mark.parametrize("key", ["“my-own-key”", "my-own\nkey"])
+def test_a_key_that_cannot_be_sent_is_named_as_the_cause(hub, db, model, monkeypatch, key):
+    monkeypatch.setenv(KEY_VARIABLE, key)
+    reconcile(reading_bot(hub, db, model.settings()), hub.open_issue(REPO, *ISSUE))
+    assert KEY_VARIABLE in health.reader_error(db) and "my-own" not in health.reader_error(db)
+
+
+def test_an_issue_is_asked_about_again_once_the_server_takes_its_request(hub, db, model, travel):
+    model.says = 400, {"message": "the request exceeds the context size"}, {}
+    bot, ref = reading_bot(hub, db, model.settings()), hub.open_issue(REPO, *ISSUE)
+    reconcile(bot, ref)
+    model.says = striking_all
+    travel(hours=2)
+    reconcile(bot, ref)
+    assert "Please add" not in hub.comments(ref)[0].body

@@ -99,3 +99,25 @@ def test_a_long_thread_is_summarised_in_three_lines(cli, model, tmp_path):
     model.says = lambda prompt: SUMMARY if prompt.startswith("<thread") else reply()
     assert json.loads(cli("triage", "issue.json", "--json")[1])["reading"]["summary"] == list(SUMMARY.values())
     assert "The reader, summary: A crash in matmul." in cli("triage", "issue.json")[1]
+
+
+def test_a_result_that_failed_and_was_tried_again_in_the_same_file_is_no_problem(cli, tmp_path, backlog):
+    failed = {"custom_id": backlog[0]["custom_id"], "response": None, "error": {"message": "the batch expired"}}
+    lines = [failed, *(result(each, reply()) for each in reversed(backlog))]
+    (tmp_path / "results.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    code, text, error = cli("reader", "--import", "results.jsonl")
+    assert (code, error) == (0, "") and "Stored 2 " in text
+
+
+def test_one_bad_line_does_not_lose_the_export(cli, tmp_path, backlog):
+    (tmp_path / "some.jsonl").write_text((tmp_path / "issues.jsonl").read_text() + "\n{broken\n")
+    code = cli("reader", "some.jsonl", "--export", "some-requests.jsonl")[0]
+    assert code and len((tmp_path / "some-requests.jsonl").read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize("name", ["rocm-triage.db", "issues.jsonl"])
+def test_an_export_does_not_overwrite_another_kind_of_file(cli, tmp_path, backlog, name):
+    before = (tmp_path / name).read_bytes()[:15]
+    code, _, error = cli("reader", "--export", name)
+    assert code and "another name" in " ".join(error.split()) and (tmp_path / name).read_bytes()[:15] == before
+    assert cli("reader", "--export", "requests.jsonl")[0] == 0

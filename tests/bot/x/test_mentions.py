@@ -26,7 +26,7 @@ def test_every_mention_is_listed_by_harm_and_reach(bench, x):
     bench.poll()
     assert (bench.listed(), x.replies()) == ([fleet, plea, loud, rant, thanks, stocks], [])
     first, second = bench.queue()[:2]
-    assert (first.facts.intent, first.harms) == ("problem", ("hang", "production", "ignored"))
+    assert (first.facts.intent, first.harms) == ("problem", ("hang", "regression", "production", "ignored"))
     assert (second.facts.intent, second.issues, second.reach) == ("complaint", (issue,), 300)
     assert attention_on_x(bench.db)[issue].reach == 300
     page = list_mentions(bench.config, bench.db, x.now(), limit=2, offset=2)
@@ -72,11 +72,13 @@ def test_a_post_read_by_the_last_release_is_weighed_without_being_asked(bench, x
     [
         (
             "Is the RX 7900 XTX supported in ROCm 6.4.1?",
-            "ROCm 6.4.1 on Linux lists the Radeon RX 7900 XTX as sup",
+            "ROCm 6.4.1 on Linux lists gfx1100, the chip of the Radeon RX 7900 XTX, as sup",
             True,
         ),
         ("Is the RX 6700 XT supported in ROCm 6.4.1?", "does not list the Radeon RX 6700 XT", True),
-        ("Does ROCm work on a 7900 XTX under Proxmox?", "lists the Radeon RX 7900 XTX", False),
+        ("Is the Radeon PRO W6800 supported in ROCm 6.4.1?", "lists the Radeon PRO W6800 as supported", True),
+        ("Is the RX 9060 XT supported in ROCm 6.4?", "6.4.1 lists its chip as supported", True),
+        ("Does ROCm work on a 7900 XTX under Proxmox?", "the Radeon RX 7900 XTX", False),
         ("Does flash attention work on the 7900 XTX?", "maintainers answer questions", False),
         ("Is the RX 7900 XTX supported in ROCm 5?", "support table", False),
     ],
@@ -115,6 +117,28 @@ def test_a_post_with_an_incidents_error_is_told_where_it_is_followed(bench, x):
     bench.poll()
     [reply] = x.replies(post)
     assert "known problem" in reply and url_of(issue) in reply
+
+
+def test_a_lead_that_does_not_show_the_posts_error_is_left_to_a_person(bench, x):
+    bench.configure("draft")
+    post = x.mention('my script crashes at once with "ImportError: libdemo.so.1: undefined symbol: demo_launch"')
+    bench.poll()
+    in_an_incident(bench, post, bench.add_issue())
+    [mention] = bench.queue()
+    assert mention.facts.signature and mention.facts.confident
+    assert (mention.draft.wording.kind, mention.draft.wording.is_sure) == ("incident", False)
+
+
+def test_triage_names_a_stored_posts_incident(bench, x, cli, tmp_path):
+    bench.configure("draft")
+    post = x.mention(CRASH)
+    bench.poll()
+    in_an_incident(bench, post, bench.add_issue(), bench.add_issue())
+    bench.db.conn.commit()
+    bench.db.execute("VACUUM INTO ?", [str(tmp_path / "copy.db")])
+    (tmp_path / "posts.jsonl").write_text("\n".join(json.dumps({"id": each, "text": CRASH}) for each in (post, "7")))
+    lines = cli("triage", "posts.jsonl", "--db", "copy.db", "--json")[1].splitlines()
+    assert [json.loads(line)["incident"] for line in lines] == [bench.queue()[0].incident.id, None]
 
 
 def test_an_answer_is_linked_only_while_its_issue_is_public_and_stored(bench, x):

@@ -103,6 +103,10 @@ Only on Windows."""
     [
         ("Tests fail on gfx94X", "family: gfx94X-dcgpu, in /__w/TheRock", ("gfx94X-dcgpu",), ("Linux",)),
         ("Tests fail on MI300X", "", ("gfx942",), ()),
+        ("Tests fail on gfx1151 and mi325", "", ("gfx1151", "gfx942"), ()),
+        ("Tests fail on MI325 (gfx94X)", "", ("gfx94X",), ()),
+        ("Tests fail on MI325", "family: gfx94X-dcgpu; built gfx110X-all", ("gfx94X-dcgpu",), ()),
+        ("Tests fail on gfx1151 but pass on MI325", "", ("gfx1151",), ()),
         ("Tests pass on gfx1151 Linux but fail on gfx1201 Windows", "", ("gfx1201",), ("Windows",)),
         ("The build fails", "B:/build/clang.exe --offload-arch=gfx906", (), ("Windows",)),
     ],

@@ -32,6 +32,12 @@ _WENT_WELL = re.compile(
     r"|(?:\bnot|n't) (?:\w++ )?(?:affect|see|observ|reproduc|fail|happen|occur|on\b)|✅",
     re.I,
 )
+_PLACE = r"(?:gfx[\w-]++|mi[0-9]++x?|linux|windows)"
+_SPARED = re.compile(
+    rf"(?:\b(?:except|other than|apart from|unlike|not)(?: for| on)? |\bnon-){_PLACE}(?:(?:, ?|/| and | or ){_PLACE})*+"
+    r"|\([^()\n]{0,40}\b(?:ok|okay|fine|pass(?:es)?|works)\)",
+    re.I,
+)
 _WELL_HEADING = re.compile(r"not affected|unaffected|passing|last (?:known )?good")
 _LINK = re.compile(r"https?://\S++")
 
@@ -44,11 +50,13 @@ def read_facts(reading: Reading) -> CiFailure:
     logged = "\n".join(block.text for block in blocks if block.is_pasted)
     runs = linked_runs(text.body)
     tests = failed_tests(text)
+    spared = _gpus_in(" ".join(_SPARED.findall(text.title)))
+    chips = tuple(each for each in _chips(reading, ran_tests=bool(tests)) if each not in spared)
     ecosystems = _first(_named_in(_ECOSYSTEMS), title, said[:300], "\n".join(_test_lines(logged, tests)))
     return CiFailure(
         run=next((run for run in runs if run.job and run.id == runs[0].id), runs[0]) if runs else None,
         tests=tests,
-        families=_families(title, said, logged, _chips(reading, ran_tests=bool(tests))),
+        families=_families(title, said, logged, chips),
         platforms=_first(_named_in(_SAID_PLATFORMS), title, said) or _first(_named_in(_LOGGED_PLATFORMS), text.whole),
         ecosystem=ecosystems[0] if len(ecosystems) == 1 else None,
         nightly=value_of(reading.environment.rocm_nightly),
@@ -63,7 +71,8 @@ def failed_tests(text: IssueText) -> tuple[str, ...]:
 
 def _of_failure(prose: str) -> str:
     """Without links, and without the clauses that say where it works."""
-    return "\n".join(each for each in _CLAUSE_END.split(_LINK.sub("", prose)) if not _WENT_WELL.search(each))
+    clauses = _CLAUSE_END.split(_SPARED.sub("", _LINK.sub("", prose)))
+    return "\n".join(each for each in clauses if not _WENT_WELL.search(each))
 
 
 def _first(find: Callable[[str], Iterable[str]], *places: str) -> tuple[str, ...]:

@@ -16,7 +16,9 @@ _MANAGED_TITLE = re.compile(r"(?:DISABLED|UNSTABLE) ")  # PyTorch's bot skips th
 
 _CI_TITLE = re.compile(
     r"\[[^\][]{0,20}\b(?:cicd|infra)\b[^\][]{0,20}\]"
-    r"|\b(?:ci|runners?|(?:release|reusable|test) workflows?|pre-?submit|post-?submit)\b",
+    r"|\b(?:ci|(?<!model )runners|(?:release|reusable|test) workflows?|pre-?submit|post-?submit)\b"
+    # Ollama, vLLM and others have a runner of their own.
+    r"|(?:^|\b(?:gfx[\w-]+|mi[0-9]+x?|windows|linux|build|test|[cg]pu|github|hosted|azure|an?|add|on))\W*+\brunner\b",
     re.I,
 )
 # What only a pipeline has.

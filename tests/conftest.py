@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -12,6 +13,8 @@ from support.desk import open_desk  # noqa: F401
 from support.fake_github import hub  # noqa: F401
 
 os.environ["ROCM_TRIAGE_ENCODER"] = "none"  # only the tests that are about it download it
+# A shell starts a background job with interrupts ignored, and the tests that send one would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -133,7 +133,7 @@ def remember(page):
 
 def split_and_merge(page):
     page.goto("/incidents")
-    sees(page, "[CI] GroupedGemm.OddInnerSize")
+    sees(page, "GroupedGemm.OddInnerSize")
     page.get_by_role("link", name="gfx1151").first.click()
     member = page.get_by_label("Does not belong: example/samples#9")
     member.check()

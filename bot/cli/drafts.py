@@ -109,7 +109,7 @@ def reject(issue: Ref, code: Code, db: options.Db = options.DEFAULT_DB, config_p
 
 @command.command()
 def reopen(issue: Ref, db: options.Db = options.DEFAULT_DB, config_path: options.Config = None) -> None:
-    """Take a rejection back."""
+    """Take back a rejection, or an approval that has not been posted."""
     with _opened(db, config_path) as (store, config):
         out.print(review.reopen(store, config, ref_of(issue), OPERATOR))
 

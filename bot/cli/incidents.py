@@ -1,6 +1,5 @@
 """`rocm-triage incidents`."""
 
-import getpass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +15,7 @@ from rocm_triage.bot.core import incidents as core
 from rocm_triage.bot.x.facts import classify_posts
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.incident_decisions import stored_ref
 from rocm_triage.data.store.incidents import count_incidents, incident_of, list_incidents
 from rocm_triage.data.times import optional_text, to_text
@@ -74,7 +74,7 @@ def merge(
 ) -> None:
     """Say that these share one fault. An issue brings its incident along, and the first gives the lead."""
     store = _current(db, config_path)
-    _show(store, core.merge(store, names, getpass.getuser()), as_json)
+    _show(store, core.merge(store, names, operator_name()), as_json)
 
 
 @command.command()
@@ -83,7 +83,7 @@ def split(
 ) -> None:
     """Take these out of their incident, for good. Two or more form an incident of their own."""
     store = _current(db, config_path)
-    if parted := core.split(store, names, getpass.getuser()):
+    if parted := core.split(store, names, operator_name()):
         _show(store, parted, as_json)
     else:
         print_result(as_json, {"id": None, "refs": names}, f"Taken out: {', '.join(names)}.")

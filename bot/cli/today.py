@@ -1,6 +1,5 @@
 """`rocm-triage today` and `snooze`"""
 
-import getpass
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +14,7 @@ from rocm_triage.bot.today.listing import list_today, read_filters
 from rocm_triage.bot.today.refresh import refresh
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.times import optional_text, to_text
 from rocm_triage.data.types.issues import make_ref, parse_ref
 from rocm_triage.data.types.today import Item, Listing
@@ -78,7 +78,7 @@ def snooze(
     """Take an issue off `today` for everyone, until the time is up or there is news on it."""
     if not (found := parse_ref(issue)):
         raise InputError(f"{issue} is not an issue such as owner/repo#123")
-    ref, who, config, until = make_ref(*found), author or getpass.getuser(), configure(config_path), None
+    ref, who, config, until = make_ref(*found), author or operator_name(), configure(config_path), None
     with open_store(db, create=False) as store:
         if wake:
             snoozing.wake(store, ref, who)

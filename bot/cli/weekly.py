@@ -1,6 +1,5 @@
 """`rocm-triage report`, `waiting` and `outcome`: three views of how complaints stand."""
 
-import getpass
 import sys
 from dataclasses import replace
 from datetime import timedelta
@@ -26,6 +25,7 @@ from rocm_triage.bot.weekly.render.words import REASONS, counted, describe_endin
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.corrections import Correction, save_correction
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.objections import unanswered_objections
 from rocm_triage.data.times import now
 from rocm_triage.data.types.endings import ENDINGS
@@ -142,7 +142,7 @@ def outcome(
             if parent and archive.find(_ref(parent)) == ref:
                 raise InputError(f"{ref} cannot be a duplicate of itself")
             right = f"{outcome} {_ref(parent)}" if parent else outcome
-            save_correction(store, Correction(ref, "outcome", ending.label, right, author or getpass.getuser(), now()))
+            save_correction(store, Correction(ref, "outcome", ending.label, right, author or operator_name(), now()))
             ending = Endings(archive).before(ref, at)
     record = {"ref": ref, **(ending_record(ending) if ending else {"outcome": None})}
     print_result(as_json, record, f"{ref}: {describe_ending(ending) if ending else 'open'}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from getpass import getuser
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -30,6 +29,7 @@ from rocm_triage.classifiers.intent import training
 from rocm_triage.data.errors import InputError, TriageError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.actions import logged_actions
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.ledger import keep_ledger
 from rocm_triage.data.store.post_handling import Spending, load_promotion, month_spending, opt_out
 from rocm_triage.data.store.posts import count_posts, delete_post
@@ -111,7 +111,7 @@ def edit(
 ) -> None:
     """Put your own words in place of the draft. Nothing is sent until they are approved."""
     settings = configure(config)
-    print(mention_text(handling.edit_reply(settings, _read_store(settings, db), post, text, getuser(), now())))
+    print(mention_text(handling.edit_reply(settings, _read_store(settings, db), post, text, operator_name(), now())))
 
 
 @command.command()
@@ -123,7 +123,7 @@ def approve(
 ) -> None:
     """Have the bot send the reply, exactly as it stands."""
     settings = configure(config)
-    approved = handling.approve_reply(settings, _read_store(settings, db), post, text, getuser(), now())
+    approved = handling.approve_reply(settings, _read_store(settings, db), post, text, operator_name(), now())
     then = "The server or `x poll` will send it." if settings.writes else "Draft mode: it is not sent."
     print(f"{mention_text(approved)}\n{then}")
 
@@ -137,7 +137,7 @@ def compose(
 ) -> None:
     """Take the post over, and print the address of X's own composer. Run `x sent` when you have replied."""
     settings = configure(config)
-    mention = handling.take_to_composer(settings, _read_store(settings, db), post, text, getuser(), now())
+    mention = handling.take_to_composer(settings, _read_store(settings, db), post, text, operator_name(), now())
     if mention.may_have_reply:
         print_error("X did not confirm the bot's reply to this post. Look for it there before you send another")
     print(mention.composer_url)
@@ -147,7 +147,7 @@ def compose(
 def sent(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Note that a person has replied."""
     settings = configure(config)
-    mention = handling.mark_replied(settings, _read_store(settings, db), post, getuser(), now())
+    mention = handling.mark_replied(settings, _read_store(settings, db), post, operator_name(), now())
     print(printable(f"{mention.post.ref} is marked as sent."))
 
 
@@ -155,7 +155,7 @@ def sent(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: option
 def dismiss(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Drop a thread from the queue. The bot will not reply to it either."""
     settings = configure(config)
-    mention = handling.dismiss(settings, _read_store(settings, db), post, getuser(), now())
+    mention = handling.dismiss(settings, _read_store(settings, db), post, operator_name(), now())
     print(printable(f"{mention.post.ref} is marked as dismissed."))
 
 
@@ -163,7 +163,7 @@ def dismiss(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: opt
 def reopen(post: PostArgument, db: options.Db = options.DEFAULT_DB, config: options.Config = None) -> None:
     """Take back `x dismiss`, `x sent`, `x compose`, or an approval that has not been sent."""
     settings = configure(config)
-    print(mention_text(handling.reopen(settings, _read_store(settings, db), post, getuser(), now())))
+    print(mention_text(handling.reopen(settings, _read_store(settings, db), post, operator_name(), now())))
 
 
 @command.command()
@@ -178,7 +178,7 @@ def promote(
     repo = handling.promotion_repository(settings, repo)
     store = _read_store(settings, db)
     found = find_mention(settings, store, post, now()).post
-    if not handling.promote(settings, store, post, getuser(), now(), repo):
+    if not handling.promote(settings, store, post, operator_name(), now(), repo):
         title, body = issue_for(settings, store, found)
         print(printable(f"Draft mode: this would be opened in {repo}.\n\n{title}\n\n{body}"))
         return

@@ -33,7 +33,12 @@ KINDS = {
 }
 
 _KIND_OF_PART = {part: name for name, kind in KINDS.items() for part in kind.parts}
-_UNSPOKEN = re.compile(r"<!--[^\n]*?-->|<summary>[^\n]*?</summary>|</?(?:details|sub)>|^- \[[ xX]\] |^`{3,}$", re.M)
+# Inside code nothing is hidden, and that is where a reporter's own words stand.
+_UNSPOKEN = re.compile(
+    r"(?P<shown>\\.|^(?P<fence>`{3,}+)\w*\n(?s:.*?)^(?P=fence)$|(?P<ticks>`++).*?(?<!`)(?P=ticks)(?!`))"
+    r"|<!--.*?-->|<summary>.*?</summary>|</?(?:details|sub)>|^- \[[ xX]\] ",
+    re.M,
+)
 _BREAK = re.compile(r"\n|(?<=\.) ")
 
 
@@ -50,4 +55,5 @@ def kind_titles(names: Iterable[str]) -> list[str]:
 
 def sentences(markdown: str) -> set[str]:
     """What a reader is told. A text with no sentence beyond another's says nothing new."""
-    return {each.strip() for each in _BREAK.split(_UNSPOKEN.sub("", markdown))} - {""}
+    spoken = _UNSPOKEN.sub(r"\g<shown>", markdown.replace("\r\n", "\n"))
+    return {each.strip() for each in _BREAK.split(spoken) if each.strip().strip("`")}

@@ -76,21 +76,24 @@ class _Proposal:
 def decide_with_review(issue: Issue, triage: Triage, situation: Situation, config: Config, reviews: Reviews) -> Gated:
     # The cap holds back what is posted, not what is drafted.
     gated = _Gate(issue, triage, replace(situation, comments_today=-1), config, reviews).decide()
-    if not config.writes:  # draft mode shows all that the bot would write if nothing had to wait
-        return Gated(decide(issue, triage, situation, config), gated.draft)
-    decision = within_cap(gated.decision, situation, config)
-    return Gated(decision, gated.draft, gated.sends_draft and decision == gated.decision)
+    if config.writes:
+        decision = within_cap(gated.decision, situation, config)
+    else:  # draft mode shows all that the bot would write if nothing had to wait
+        decision = decide(issue, triage, situation, config)
+    is_sending = config.writes and gated.sends_draft and decision == gated.decision
+    return Gated(decision, gated.draft and replace(gated.draft, is_sending=is_sending), is_sending)
 
 
 def basis_of(issue: Issue, situation: Situation) -> str:
-    """Changes when the issue moves on: people say something, or change what they said, or it closes or reopens."""
+    """Changes when the issue moves on: people say something or change it, or it closes, reopens or is transferred."""
     said = [
         each.body
         for each in issue.comments
         if not each.is_automated and not (parse_commands(each.body) and "\n" not in each.body.strip())
     ]
     edited = sorted(sentences(situation.own.comment.body)) if situation.own and situation.own.edited else []
-    return hashlib.sha256(json.dumps([issue.title, issue.body, issue.state, said, edited]).encode()).hexdigest()[:16]
+    thread = [issue.ref.lower(), issue.title, issue.body, issue.state, said, edited]
+    return hashlib.sha256(json.dumps(thread).encode()).hexdigest()[:16]
 
 
 class _Gate:
@@ -231,4 +234,4 @@ class _Gate:
             note = f"{stored.who} approved it in draft mode, which posts nothing"
         else:
             return draft
-        return replace(draft, state="waiting", note=note, verdict=None, who=None, at=None, is_practice=False)
+        return draft.returned(note)

@@ -12,7 +12,7 @@ from rocm_triage.bot.core.chosen_labels import as_corrected
 from rocm_triage.bot.core.consulting import consult_reader
 from rocm_triage.bot.core.decide import Write
 from rocm_triage.bot.core.delivery import deliver
-from rocm_triage.bot.core.drafting import note_posted, store_draft
+from rocm_triage.bot.core.drafting import drop_if_unhandled, note_posted, store_draft
 from rocm_triage.bot.core.gate import decide_with_review
 from rocm_triage.bot.core.objections import hear, withdrawn_by, without
 from rocm_triage.bot.core.preview import offer_for
@@ -81,6 +81,8 @@ def _trip(
     repository = watched_repository(db, github, bot.config, issue.repo or "")
     follow_transfer(db, github, result.ref, issue)
     result.ref = issue.ref
+    if not repository or repository.read_only:
+        drop_if_unhandled(db, bot.config, issue.ref)
     if not repository:
         return f"{issue.repo} is not one of the configured repositories", None
     if repository.read_only:

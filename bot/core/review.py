@@ -81,13 +81,18 @@ def reject(db: Database, config: Config, ref: str, code: str, who: str) -> str:
 
 
 def reopen(db: Database, config: Config, ref: str, who: str) -> str:
-    """Takes a rejection back. An approval cannot be taken back, since the bot may be posting it just then."""
+    """Takes back a rejection, or an approval that the bot has not begun to post."""
     with transaction(db):
         issue, draft = handled_issue(db, config, ref), drafts.load_draft(db, ref)
-        if not draft or draft.state != "rejected":
-            raise Overtaken(f"the newest draft of {issue.ref} is not a rejected one")
-        drafts.save_draft(db, replace(draft, state="waiting", verdict=None, who=None, at=None))
-        hand_over(db, draft.ref, who, "took back the rejection of the draft")
+        if not draft:
+            raise InputError(f"{issue.ref} has no draft")
+        if not draft.may_take_back:
+            too_late = {"posted": "the bot has posted it", "approved": "the bot is posting it"}
+            why = too_late.get(draft.state, "it is neither approved nor rejected")
+            raise Overtaken(f"the draft of {issue.ref} cannot be taken back: {why}")
+        drafts.save_draft(db, draft.returned(None))
+        verdict = "rejection" if draft.state == "rejected" else "approval"
+        hand_over(db, draft.ref, who, f"took back the {verdict} of the draft")
     return "The draft waits for approval again."
 
 

@@ -122,7 +122,7 @@ def _act(page: Page, visit: Visit) -> Response:
 
 
 def _find_issue(visit: Visit) -> None:
-    if visit.viewer.sight.repos == frozenset():
+    if not visit.viewer.has_any_role:
         raise NotAllowed("You no longer have a role in any repository here.")
     if "ref" in visit.path:
         if not visit.viewer.sees(visit.ref) or not (issue := load_issue(visit.db, visit.ref)):

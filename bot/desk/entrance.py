@@ -79,7 +79,7 @@ def _admit(desk: Desk, tools: Tools, login: str) -> Session:
     config, session = with_current_names(desk.config, tools.db), desk.sessions.start(login)
     roles = session.roles(tools.ask_role, (each.name for each in config.handled))
     viewer = Viewer(login, config, load_trackers(tools.db), roles)
-    if not viewer.sight.repos:
+    if not viewer.has_any_role:
         desk.sessions.end(session)
         raise NotAllowed(f"{login} does not have the {viewer.least_role('triage')} role in any repository here.")
     return session

@@ -29,11 +29,21 @@ class Viewer:
 
     @cached_property
     def sight(self) -> Sight:
-        """For the store's queries."""
+        """For the store's queries: where they have a role, and the public repositories that the bot does not handle."""
         if self.roles is None:
             return EVERYTHING
-        repos = frozenset(repo for repo in self.roles if self.may("triage", repo) or self.may("repro", repo))
-        return Sight(repos, self.repo_of(ON_X) in repos)
+        key, own = self.trackers.key, self._own_repos
+        handled = {key(each.name) for each in self.config.handled}
+        public = {name for name in self.trackers.public_names() if key(name) not in handled}
+        return Sight(frozenset(own | public), self.repo_of(ON_X) in own)
+
+    @property
+    def has_any_role(self) -> bool:
+        return self.roles is None or bool(self._own_repos)
+
+    @property
+    def _own_repos(self) -> set[str]:
+        return {repo for repo in self.roles or () if self.may("triage", repo) or self.may("repro", repo)}
 
     @property
     def sees_all(self) -> bool:

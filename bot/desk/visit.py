@@ -64,12 +64,13 @@ class Visit:
         if not refs or not all(map(self.viewer.sees, refs)):
             raise NotHere
         for repo in dict.fromkeys(map(self.viewer.repo_of, refs)):
-            if (roles := self.viewer.roles) is not None:
+            roles = self.viewer.roles or {}
+            if repo in roles:  # in any other, a role on GitHub gives no right here
                 role = self._session.role_now(self._tools.ask_role, repo)
                 self.viewer = replace(self.viewer, roles={**roles, repo: role})
             if not self.viewer.may(right, repo):
                 lack = f"That takes the {self.viewer.least_role(right)} role in {repo}."
-                raise NotAllowed(f"{repo} is only read." if roles is None else lack)
+                raise NotAllowed(lack if repo in roles else f"{repo} is only read.")
         self.db.execute("PRAGMA query_only = OFF")
 
     def field(self, name: str, default: str | None = None) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core.drafting import drop_if_unhandled, refs_with_private_links
 from rocm_triage.bot.core.incidents import queue_doubtful_lines
 from rocm_triage.bot.core.objections import listen
 from rocm_triage.bot.core.remembering import queue_lapsed_lessons
@@ -148,9 +149,11 @@ class Chores:
         db, config = self._worker.bot.db, self._worker.bot.config
         with transaction(db):
             polled, before = polled_until(db), load_cursor(db, "mode").get("mode")
-            if config.live and before == "review":
-                for draft in list_drafts(db):
-                    enqueue(db, draft.ref, "the mode is now live")
+            for draft in (*list_drafts(db), *list_drafts(db, "approved")):
+                drop_if_unhandled(db, config, draft.ref)
+            if config.writes and before not in {None, config.mode}:
+                for draft in (*list_drafts(db, "approved"), *(list_drafts(db) if config.live else ())):
+                    enqueue(db, draft.ref, f"the mode is now {config.mode}")
             if config.writes and before == "draft":
                 polled = {}
                 owe_from_now(db)
@@ -202,6 +205,8 @@ class Chores:
         db = self._worker.bot.db
         for ref in refs_with_doubtful_quotations(db):
             enqueue(db, ref, "the answer that it quotes may have changed")
+        for ref in refs_with_private_links(db):
+            enqueue(db, ref, "its draft names an issue that is now private")
 
     def _queue_incident_lines(self) -> None:
         self._worker.bot.classifier.index()  # a lead that was only synced has not been read yet

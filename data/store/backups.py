@@ -8,9 +8,14 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlite_utils import Database
+
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.store import BUSY_TIMEOUT_S, StoreFailed, error_code, open_store
+from rocm_triage.data.store import BUSY_TIMEOUT_S, StoreFailed, error_code, open_store, transaction
+from rocm_triage.data.store.drafts import list_drafts, save_draft
 from rocm_triage.data.store.ledger import carry_over, ledger_path
+from rocm_triage.data.store.pending import enqueue
+from rocm_triage.data.store.post_edits import approved_edits, back_to_edited
 from rocm_triage.data.times import now
 
 _LOGS = ("-wal", "-shm", "-journal")
@@ -50,6 +55,7 @@ def restore(source: Path, db_path: Path) -> tuple[int, Path | None]:
         except InputError as error:
             raise InputError(str(error).replace(str(copy), str(source))) from None
         with restored:
+            _void_approvals(restored)
             kept = _set_aside(db_path)
             if db_path.exists():
                 # A newer version's store does not open. Its ledger has the same rows.
@@ -60,6 +66,17 @@ def restore(source: Path, db_path: Path) -> tuple[int, Path | None]:
                 restored.conn.backup(store, progress=_give_up_if_held)
     open_store(db_path).close()
     return issues, kept
+
+
+def _void_approvals(db: Database) -> None:
+    """Someone may have taken one back since the backup was made."""
+    with transaction(db):
+        for draft in list_drafts(db, "approved"):
+            if draft.who:
+                save_draft(db, draft.returned(f"the store was restored after {draft.who} approved it"))
+                enqueue(db, draft.ref, "the store was restored")
+        for edit in approved_edits(db):
+            back_to_edited(db, edit.thread)
 
 
 def _set_aside(db_path: Path) -> Path | None:

@@ -26,6 +26,7 @@ MIGRATIONS = {
         CREATE INDEX drafts_by_time ON drafts (at);
         CREATE TABLE trusted_kinds (kind TEXT PRIMARY KEY, who TEXT NOT NULL, at TEXT NOT NULL);
     """,
+    ("drafts", "note_sending"): "ALTER TABLE drafts ADD COLUMN is_sending INTEGER NOT NULL DEFAULT 0;",
 }
 
 # A preview was made for someone who looked at a stored issue. It can be acted on, but is not in the queue.
@@ -34,6 +35,7 @@ Verdict = Literal["unchanged", "edited", "rejected"]
 
 _OPENING = re.compile(r"(?:<!-- (?:rocm-triage|(?:runs|written|answer|drafted) [^\n]*) -->\n)*")
 _CLOSING = re.compile(r"\n\n<!-- shows[^\n]* -->\Z|\Z")
+_LINK = re.compile(r"\]\(https://redirect\.github\.com/([\w.-]+/[\w.-]+)/issues/")
 _ROUND = re.compile(r"<!-- box [0-9]+ ")
 
 
@@ -56,6 +58,7 @@ class StoredDraft:
     is_practice: bool = False  # approved in draft mode, so that approval never posts it
     note: str | None = None  # why it is back in the queue, or was dropped
     id: int | None = None
+    is_sending: bool = False  # set before the post, so that nobody takes back what may be on GitHub
 
     @property
     def kinds(self) -> list[str]:
@@ -83,6 +86,20 @@ class StoredDraft:
     @property
     def may_act(self) -> bool:
         return self.state in {"waiting", "preview"}
+
+    @property
+    def may_take_back(self) -> bool:
+        return self.state == "rejected" or (self.state == "approved" and bool(self.who) and not self.is_sending)
+
+    @property
+    def linked_repos(self) -> set[str]:
+        """Those whose issues it names or quotes."""
+        return set(_LINK.findall(f"{self.body}\n{self.edited}"))
+
+    def returned(self, note: str | None) -> "StoredDraft":
+        """Back in the queue, with any edit and without its verdict."""
+        undone = replace(self, verdict=None, who=None, at=None, is_practice=False, is_sending=False)
+        return replace(undone, state="waiting", note=note)
 
     @property
     def standing(self) -> str:

@@ -45,7 +45,8 @@ def queued(db: Database, sight: Sight, limit: int, offset: int = 0) -> list[Pend
 
 
 def latest_deeds(db: Database, sight: Sight, limit: int, offset: int = 0) -> list[Deed]:
-    sql = f"SELECT * FROM deeds WHERE ref IS NULL OR {sight.sql()} ORDER BY rowid DESC LIMIT ? OFFSET ?"
+    is_seen = f"CASE WHEN ref NOT NULL THEN {sight.sql()} ELSE {int(sight.posts)} OR NOT instr(did, ' x:') END"
+    sql = f"SELECT * FROM deeds WHERE {is_seen} ORDER BY rowid DESC LIMIT ? OFFSET ?"
     return select(db, Deed, sql, limit, offset)
 
 

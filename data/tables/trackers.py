@@ -49,6 +49,11 @@ class Trackers:
         holder = self.holder(name)
         return holder.public if holder and holder.public is not None else name in _listed()
 
+    def public_names(self) -> set[str]:
+        """In lower case, and former ones too."""
+        names = {*_listed(), *self._by_name, *(each.name.lower() for each in self.namings)}
+        return {name for name in names if self.may_show(name, None)}
+
     def _tracker_key(self, holder: Naming) -> str:
         names = [each.known_as for each in self.namings if each.id == holder.id] if holder.id else [holder.name]
         listed = (name for name in names if name.lower() in _listed() and not former_holder(name))

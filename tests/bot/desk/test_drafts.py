@@ -115,6 +115,15 @@ def test_the_second_of_two_people_is_told_and_keeps_their_words(hub, db, bot, op
     assert len(hub.comments(ref)) == 1 and "My own" not in hub.comments(ref)[0].body
 
 
+def test_an_approval_is_taken_back_from_its_page(hub, db, bot, open_desk):
+    [ref], person = drafted(hub, bot), open_desk(db, bot.config).enter()
+    person.get(path_of(ref))
+    assert "Take the approval back" in person.submit(f"{path_of(ref)}/approve", code=load_draft(db, ref).code).text
+    assert "waits for approval again" in person.submit(f"{path_of(ref)}/reopen").text
+    Service(bot).drain()
+    assert not hub.comments(ref)
+
+
 def test_roles_decide_what_is_seen_and_done(hub, db, team, open_desk):
     for ref in ("acme/rocm#1", "acme/secret#1"):
         draft = save_draft(db, StoredDraft(ref, "waiting", f"Words for {ref}", "request", "basis", now()))

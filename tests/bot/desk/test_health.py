@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.server.pulse import note_pulse
 from rocm_triage.bot.server.state import State
 from rocm_triage.data.store.actions import LoggedAction, log_action
@@ -67,6 +68,16 @@ def test_a_run_under_way_shows_at_its_runner(db, hub, open_desk):
     service.drain()
     text = open_desk(db, bot.config).enter().get("/health").text
     assert "<dt>Runs</dt><dd><b>1</b>" in text and "<b>lab</b>" in text and ">1 job<" in text
+
+
+def test_a_runners_own_words_are_for_those_who_may_start_a_run(db, hub, open_desk):
+    hub.add_repo(REPO, labels=LABELS)
+    bot = make_bot(hub, db, HeldRunner())
+    hub.comment(ref := hub.open_issue(REPO, *crash_issue()), "/repro", by="maintainer")
+    reconcile(bot, ref)
+    db.execute("UPDATE runs SET document = json_set(document, '$.error', 'no route to rack-seven')")
+    desk = open_desk(db, bot.config, hub=hub)
+    assert ["rack-seven" in desk.enter(who).get("/health").text for who in ("triager", "maintainer")] == [False, True]
 
 
 def test_a_server_that_died_is_not_called_running(db, open_desk):

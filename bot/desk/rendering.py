@@ -21,7 +21,9 @@ from rocm_triage.data.redaction import redact
 
 STATIC = Path(__file__).parent / "static"
 
-_UNITS = (("y", 365 * 86400, 2), ("mo", 30 * 86400, 2), ("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+_UNITS = (("d", 86400, 2), ("h", 3600, 1), ("min", 60, 1))
+# An old export's lists count from its last day, and "a year ago" beside them would contradict that.
+_DATED_FROM = 60 * 86400
 
 
 def render(template: str, values: Mapping[str, object]) -> str:
@@ -31,6 +33,8 @@ def render(template: str, values: Mapping[str, object]) -> str:
 
 def ago(moment: datetime) -> str:
     seconds = int((times.now() - moment).total_seconds())
+    if abs(seconds) >= _DATED_FROM:
+        return f"on {moment.day} {moment:%b %Y}"
     span = next((f"{abs(seconds) // size} {unit}" for unit, size, least in _UNITS if abs(seconds) >= size * least), "")
     return "just now" if not span else f"{span} ago" if seconds > 0 else f"in {span}"
 

@@ -83,6 +83,7 @@ async function refresh(region) {
   try {
     const answer = await fetch(region.dataset.live || location.href, { headers: { "X-Desk-Live": "1" } });
     const fresh = new DOMParser().parseFromString(await answer.text(), "text/html").getElementById(region.id);
+    if (answer.ok && !fresh && !region.dataset.live) return location.reload(); // the page has become another
     if (!answer.ok || !fresh) throw new Error(answer.statusText);
     all("noscript", fresh).forEach((each) => each.remove());
     replace(region, fresh);

@@ -131,7 +131,7 @@ def test_a_bad_token_and_an_unreachable_host(cli, hub, monkeypatch):
     [
         ('mdoe = "live"', "unknown key mdoe"),
         ('[[repositories]]\nname = "a/b"\nnmae = "a/b"', "unknown key repositories.0.nmae"),
-        ('mode = "loud"', "mode: Input should be 'draft' or 'live'"),
+        ('mode = "loud"', "mode: Input should be 'draft', 'review' or 'live'"),
         ("mode = ", "not valid TOML"),
         ('tables = "nowhere"', "nowhere: the tables folder does not exist"),
     ],

@@ -3,12 +3,11 @@
 import logging
 import re
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from rocm_triage.bot.desk.demo_links import kept_inside
 from rocm_triage.bot.desk.errors import NotHere
 from rocm_triage.bot.desk.guards import POLICY
 from rocm_triage.bot.desk.lanes import Tools
@@ -104,11 +103,8 @@ def _report(visit: Visit, week: Week) -> Future[_Report]:
     audience = None if sight == EVERYTHING else _Reader("", visit.viewer.trackers, sight=sight)
 
     def build(tools: Tools) -> _Report:
-        is_demo = tools.config.is_demo
-        made = _without_inline_style(
-            to_html(build_report(tools.db, week, tools.config, audience=audience), samples=is_demo)
-        )
-        return replace(made, html=kept_inside(made.html)) if is_demo else made
+        report = build_report(tools.db, week, tools.config, audience=audience)
+        return _without_inline_style(to_html(report, samples=tools.config.is_demo))
 
     return visit.desk.in_background((week, sight), build, KEPT)
 

@@ -65,7 +65,7 @@ def print_result(as_json: bool, record: Any, text: str) -> None:
 def progress(what: str) -> Iterator[Callable[..., None]]:
     """Say on standard error that long work goes on. Call the result with how much is done, and the total if known.
 
-    A terminal gets one line that is redrawn and then removed; a log gets a new line now and then.
+    A terminal gets one line that is redrawn and then removed; a log gets a line now and then, if it has changed.
     """
     line, ended = f"{what}...", threading.Event()
 
@@ -81,8 +81,10 @@ def progress(what: str) -> Iterator[Callable[..., None]]:
 
             with Live(get_renderable=lambda: line, console=err, transient=True, redirect_stdout=False):
                 ended.wait()
+        shown = None
         while not ended.is_set():
-            err.print(line, soft_wrap=True)
+            if line != shown:
+                err.print(shown := line, soft_wrap=True)
             ended.wait(SECONDS_BETWEEN_LINES)
 
     # A thread, since loading a model or waiting for an answer can take long with nothing to count.

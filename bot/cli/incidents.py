@@ -25,6 +25,7 @@ command = typer.Typer()
 
 Names = Annotated[list[str], typer.Argument(metavar="NAME", help="Issues, posts as x:ID, or ids of incidents.")]
 _GPUS_SHOWN = 2
+_STATES = {"open": "no fix known", "fixed": "fixed", "regressed": "back after a fix", "ended": "ended (no new member)"}
 
 
 @command.callback(invoke_without_command=True)
@@ -120,9 +121,12 @@ def _current(db: Path, config_path: Path | None) -> Database:
 
 def _summary(incident: Incident) -> str:
     issues, posts = incident.issues, len(incident.members) - len(incident.issues)
+    still_open = sum(each.is_open for each in issues)
     parts = [
-        f"{incident.state}{' in CI' * (incident.kind == 'ci')}",
-        f"{len(issues)} issue{'s' * (len(issues) > 1)} ({sum(each.is_open for each in issues)} open)",
+        "in CI" if incident.kind == "ci" else "",
+        _STATES[incident.state],
+        f"{len(issues)} issue{'s' * (len(issues) > 1)}",
+        f"{still_open} still open" if still_open else "all closed" if len(issues) > 1 else "closed",
         f"{posts} post{'s' * (posts > 1)}" if posts else "",
         f"{incident.first_seen:%Y-%m-%d} to {incident.last_seen:%Y-%m-%d}",
         " ".join(incident.gpus[:_GPUS_SHOWN]) + " …" * (len(incident.gpus) > _GPUS_SHOWN),

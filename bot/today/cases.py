@@ -12,6 +12,7 @@ from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.classifiers.urgency.happened import Happening, what_the_reporter_did, what_was_promised
 from rocm_triage.classifiers.urgency.harm import read_signs
 from rocm_triage.data.redaction import redact_issue
+from rocm_triage.data.types.environment import value_of
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Triage
 
@@ -24,7 +25,7 @@ class Case:
     area: str
     symptom: str
     signs: tuple[str, ...]  # of harm
-    regression: bool
+    regression: str | None  # the last release on which it worked, or "yes"
     gpus: tuple[str, ...]
     components: tuple[str, ...]
     paths: tuple[str, ...]
@@ -51,7 +52,7 @@ def _case(issue: Issue, triage: Triage) -> Case:
         area=triage.area.label,
         symptom=triage.symptom.label,
         signs=read_signs(digest),
-        regression=bool(environment.regression),
+        regression=value_of(environment.regression),
         gpus=environment.gfx,
         components=tuple(each.value for each in environment.components),
         paths=named_paths(f"{text.title}\n{text.body}"),

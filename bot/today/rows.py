@@ -1,9 +1,10 @@
 """Gathers what the store knows of an issue, and makes its row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from sqlite_utils import Database
 
@@ -26,7 +27,7 @@ from rocm_triage.classifiers.urgency.harm import judge_harm
 from rocm_triage.classifiers.urgency.priority import GROWTH_DAYS, Stakes, prioritise
 from rocm_triage.data.store.corrections import load_corrections
 from rocm_triage.data.store.cursors import days_reached
-from rocm_triage.data.store.incidents import incident_of
+from rocm_triage.data.store.incidents import incident_id_of, load_incident
 from rocm_triage.data.store.issues import load_issue
 from rocm_triage.data.store.objections import unanswered_objections
 from rocm_triage.data.store.post_links import attention_on_x
@@ -35,10 +36,12 @@ from rocm_triage.data.store.repositories import Staff, load_trackers
 from rocm_triage.data.store.runs import load_runs
 from rocm_triage.data.store.today import Row
 from rocm_triage.data.store.weekly import Outline, outlines_around
+from rocm_triage.data.types.incidents import Incident
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.today import Item
 
 _LONGEST_QUOTE = 240
+_FORM_PREFIX = re.compile(r"^\s*+(?:\[(?:issue|bug|feature|documentation)\]:?\s*+)++(?=\S)", re.I)
 
 
 class RowMaker:
@@ -51,6 +54,7 @@ class RowMaker:
         self._objections, self._attention = unanswered_objections(db), attention_on_x(db)
         self._corrected = {(each.ref.lower(), each.field): each.right for each in load_corrections(db)}
         self._with_staff = partial(with_known_staff, staff=staff, named=self._config.weekly.staff)
+        self._incident = lru_cache(maxsize=100)(self._load_incident)  # once for all its members
         self._read_since = cache(partial(comments_read_since, db, first_reached=days_reached(db)[0]))
         self._suggester = cache(partial(Suggester, db, classifier, at=at, with_staff=self._with_staff))
 
@@ -61,6 +65,10 @@ class RowMaker:
         cases = self._memory.recall(Case, issues, partial(read_cases, self._classifier))
         made = {issue.ref: self._row(self._standing(issue, case)) for issue, case in zip(issues, cases, strict=True)}
         return {ref: made.get(ref) for ref in refs}
+
+    def _load_incident(self, incident_id: str, repo: str | None) -> Incident | None:
+        incident = load_incident(self._db, incident_id)
+        return incident and incident.only(lambda other: self._trackers.may_show(other, repo))
 
     def _is_only_read(self, ref: str) -> bool:
         repository = configured_as(self._config, self._trackers, Issue(ref).repo)
@@ -77,7 +85,7 @@ class RowMaker:
         )
         is_complaint = self._complaints.is_complaint(issue, reads_as_one=case.reads_as_complaint)
         neighbours = [] if issue.comments else _without_false_times(outlines_around(db, ref, GAP))
-        incident = incident_of(db, ref)
+        incident_id = incident_id_of(db, ref)
         return Standing(
             issue,
             case,
@@ -87,7 +95,7 @@ class RowMaker:
             is_complaint=is_complaint,
             expects_reply=is_complaint and self._complaints.has_waiting_reporter(issue),
             has_thread=ref not in without_thread(neighbours, self._read_since(issue.repo or "")),
-            incident=incident and incident.only(lambda other: self._trackers.may_show(other, issue.repo)),
+            incident=self._incident(incident_id, issue.repo) if incident_id else None,
             attention=self._attention.get(ref),
             objection=self._objections.get(ref.lower()),
             runs=load_runs(db, ref),
@@ -104,7 +112,7 @@ class RowMaker:
         wants_owner = not standing.owners and stakes.harm != "empty"
         item = Item(
             issue.ref,
-            one_line(issue.title, 300),
+            one_line(_FORM_PREFIX.sub("", issue.title), 300),
             priority,
             first.need,
             first.since,
@@ -152,12 +160,14 @@ def _stakes(standing: Standing, call: Call, news_at: datetime, reactions: int) -
     others = sum(login not in {issue.author.login, issue.ref} for login, _ in voices(issue, standing.opened_at))
     recent = [each for each in members if standing.days_since(each.seen_at) < GROWTH_DAYS]
     harm = judge_harm(case.signs, case.kind, case.symptom, issue.labels, people=max(len(recent), reactions))
+    said = case.regression if case.kind == "bug" else None
     return Stakes(
         harm="ci-failure" if case.is_ci and not standing.is_complaint else harm,
         need=call.need,
         days_waited=standing.days_since(call.since),
         days_quiet=standing.days_since(news_at),
-        regression=(case.regression and case.kind == "bug") or (standing.is_back and call.need != "regressed"),
+        regression=bool(said) or (standing.is_back and call.need != "regressed"),
+        worked=("before" if said == "yes" else f"on {said}") if said else None,
         incident_size=len(members),
         incident_growth=len(recent),
         reactions=reactions,

@@ -32,6 +32,11 @@ _SOLVED = re.compile(
     r"|\b(?:works|working) (?:fine |well )?now\b|\bnow works\b|\b(?:can|may|feel free to) (?:be )?closed?\b"
 )
 _RESERVATION = re.compile(r"\b(?:but|however|though|although|except|not|until|only|partial\w*)\b|n't|\?")
+_STOPPED = re.compile(
+    r"\bno longer (?:crash|hang|freez|fail|segfault|happen|occur|reproduc|times? out)\w*"
+    r"|(?:\bnot|n't) (?:crash|hang|freeze|fail|happen|occur) any ?more"
+)
+_TROUBLE = re.compile(r"\b(?:fail\w*|errors?|crash\w*|hang\w*|freez\w*|nans?|wrong|garbage|slow\w*|worse|instead)\b")
 _WILL_TRY = re.compile(
     r"\b(?:i|we)(?:'ll| will|'m going to) (?:\w++ ){0,2}(?:try|test|retest|check|report|give it|get back|let you)\b"
 )
@@ -66,6 +71,8 @@ def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
     last = own[-1]
     if (said := _stated(last, _SOLVED)) and not _RESERVATION.search(last.prose) and not _STILL.search(last.prose):
         return Happening("says that it is solved", _time(last, since), said, "it may only need closing")
+    if stopped := _stopped(own):
+        return Happening("says that it has stopped", _time(stopped[0], since), stopped[1], "it may only need closing")
     before = [each for each in remarks if each.role == "staff" and each.position < own[0].position][-1:]
     asking = [each for each in before if read_reply(each.comment.body).asks]
     requests = " ".join(filter(_REQUEST.search, (plain_words(text) for each in asking for text in _sentences(each))))
@@ -91,6 +98,22 @@ def what_the_reporter_did(issue: Issue, since: datetime) -> Happening:
 def what_was_promised(issue: Issue, at: datetime) -> str | None:
     promising = (each for each in read_remarks(issue) if each.role == "staff" and each.comment.created_at == at)
     return next((_sentence(each, _PROMISE) or _gist(each) for each in promising), None)
+
+
+def _stopped(own: list[Remark]) -> tuple[Remark, str] | None:
+    """The sentence that says so without reserve, unless they tell of trouble, or ask something, from there on."""
+    for remark in reversed(own):
+        for text in reversed(_sentences(remark)):
+            words = plain_words(text)
+            rest = _STOPPED.sub("", words)
+            if "?" in rest or _TROUBLE.search(rest) or _STILL.search(rest):
+                return None
+            if any(map(_STOPPED.search, statements(words))):
+                is_whole = not _RESERVATION.search(rest) and not _STILL.search(remark.prose)
+                return (remark, text) if is_whole else None
+        if any(piece.is_code for piece in remark.pieces):  # perhaps the log of its return
+            return None
+    return None
 
 
 def _time(remark: Remark, otherwise: datetime) -> datetime:

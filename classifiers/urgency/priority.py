@@ -58,6 +58,7 @@ class Stakes:
     days_waited: int
     days_quiet: int = 0
     regression: bool = False
+    worked: str | None = None  # when it is said to have: "before", or "on 6.4.1"
     incident_size: int = 0  # its issues and posts
     incident_growth: int = 0  # how many of those are of the last GROWTH_DAYS
     reactions: int = 0
@@ -101,7 +102,7 @@ def span(days: int) -> str:
 def _parts(stakes: Stakes) -> list[tuple[float, str]]:
     parts: list[tuple[float, str]] = []
     if stakes.regression:
-        parts.append((15, "a regression"))
+        parts.append((15, f"a regression (said to have worked {stakes.worked})" if stakes.worked else "a regression"))
     if stakes.incident_size > 1:
         growth = stakes.incident_growth
         grown = f", {growth} of them in the last {GROWTH_DAYS} days" if growth else ""

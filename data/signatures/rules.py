@@ -32,7 +32,12 @@ _HIP_STATUSES = {
     "the operation cannot be performed in the present state": "IllegalState",
 }
 _SENTENCE = r"((?:[^.`]|\.(?! )|`(?! |$)){3,300})"  # up to a full stop, or the end of a code span
-_SYMBOL = r"[`'‘\"]?([\w:~@.$]{2,200})"
+# A demangled name comes after its attributes and its type, which on Windows end with the calling convention.
+_BEFORE_NAME = (
+    r"(?:__declspec\(\w+\) )?(?:[^()\"]{0,300}?\b__(?:cdecl|stdcall|thiscall|vectorcall) "
+    r"|(?:(?:public:|protected:|private:|static|const|unsigned|void|bool|int|float|double|(?:vtable|typeinfo) for) )*)"
+)
+_SYMBOL = rf"[`'‘\"]?{_BEFORE_NAME}([\w:~@.$]{{2,200}})"
 
 RULES = (
     # The GPU and its driver

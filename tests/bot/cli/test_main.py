@@ -118,6 +118,18 @@ def test_long_work_shows_progress(monkeypatch, terminal):
     assert ("\x1b" in screen.getvalue()) == terminal
 
 
+def test_a_log_gets_no_line_of_progress_twice(monkeypatch):
+    screen = Screen()
+    monkeypatch.setattr(common, "err", Console(file=screen, force_terminal=False, highlight=False))
+    monkeypatch.setattr(common, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(common, "SECONDS_BETWEEN_LINES", 0.001)
+    with common.progress("Indexing") as advance:
+        advance(1200, 3000)
+        assert screen.counted.wait(60)
+        threading.Event().wait(0.1)
+    assert screen.getvalue().count("1,200") == 1
+
+
 def test_quick_work_shows_none(capsys):
     with common.progress("Indexing") as advance:
         advance(1, 2)

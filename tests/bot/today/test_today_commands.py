@@ -83,3 +83,11 @@ def test_sync_fetches_reactions_and_codeowners(cli, db, hub, monkeypatch, travel
 )
 def test_reactions_in_exports(fields, count):
     assert parse_issue({"title": "It crashes", **fields}, "a.json").reactions == count
+
+
+def test_a_row_drops_the_forms_prefix_and_gives_the_ground_of_a_regression(cli, db):
+    add(db, 1, (f"[Issue]: [Bug] {CRASH[0]}", f"{CRASH[1]} It worked fine on ROCm 6.4.1."))
+    add(db, 2, (f"[Windows] {NAN[0]}", f"{NAN[1]} It used to work."))
+    rows = {each["title"]: each["why"] for each in records(cli)}
+    assert "a regression (said to have worked on 6.4.1)" in rows[CRASH[0]]
+    assert "a regression (said to have worked before)" in rows[f"[Windows] {NAN[0]}"]

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 from sqlite_utils import Database
 
-from rocm_triage.bot.config import Config
+from rocm_triage.bot.config import Config, Repository
 from rocm_triage.bot.scope import configured_as, is_claimed
 from rocm_triage.classifiers.answers.extraction import find_resolution
 from rocm_triage.classifiers.endings import stated_ending
@@ -20,11 +20,13 @@ from rocm_triage.classifiers.incidents.traits import Traits, read_traits, unpack
 from rocm_triage.classifiers.labelling.model import load_model
 from rocm_triage.classifiers.reading import IssueReader, Reading
 from rocm_triage.classifiers.related.entries import days
+from rocm_triage.classifiers.scope import is_rocm_tracker
 from rocm_triage.data.store import incident_upkeep as upkeep
 from rocm_triage.data.store import traits as stored
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.corrections import load_corrections
-from rocm_triage.data.store.incidents import incident_of, issue_refs, latest_seen, save_state
+from rocm_triage.data.store.incident_scopes import follow_scopes, load_scopes
+from rocm_triage.data.store.incidents import incident_id_of, incident_of, latest_seen, save_state
 from rocm_triage.data.store.issues import is_stored, load_issue
 from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.store.runs import load_runs
@@ -32,6 +34,7 @@ from rocm_triage.data.types.incidents import Incident
 from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Prediction
 
+_SCOPE = {"rocm_only", "only_labels", "only_words"}
 _AT_ONCE = 100  # in one transaction: few enough that another writer is not kept waiting
 
 
@@ -55,7 +58,7 @@ class KeptIncidents:
         corrected = {each.field: each.right for each in load_corrections(db, ref=issue.ref)}
         if right := corrected.get("kind"):
             kind = Prediction(right, 1, applied=True)
-        repository = configured_as(self.config, load_trackers(db), issue.repo)
+        repository = self._settings_of(issue.repo)
         fault = fault_kind(
             reading,
             kind,
@@ -67,6 +70,19 @@ class KeptIncidents:
         traits = read_traits(reading, load_trackers(db), seen_at, area.label, is_ci=fault == "ci")
         traits = traits.also_known_as(keys)
         return Sighting(stored.Facts(issue.ref, fault, seen_at, traits.gpus, traits.release, *traits.packed()), traits)
+
+    def follow_settings(self) -> None:
+        """Call it before looking for issues to read."""
+        if repositories := [each for each in self.config.repositories if not is_rocm_tracker(each.name)]:
+            scope = partial(Repository.model_dump, mode="json", include=_SCOPE, exclude_defaults=True)
+            follow_scopes(self.db, {each.name: scope(each) for each in repositories})
+
+    def _settings_of(self, repo: str | None) -> Repository | None:
+        """A command that is given no configuration groups as the last one did."""
+        trackers = load_trackers(self.db)
+        same = (each for each in load_scopes(self.db).items() if repo and trackers.key(each[0]) == trackers.key(repo))
+        kept = (Repository(name=name, **scope) for name, scope in same)
+        return configured_as(self.config, trackers, repo) or next(kept, None)
 
     def save(self, sightings: Sequence[Sighting]) -> None:
         """Call it in the transaction that saves their entries in the index."""
@@ -121,7 +137,7 @@ def comparer_for(db: Database, counts: Counts) -> Comparer:
         traits = load_traits(db, ref)
         return weigh(traits, bundled_model(), counts) if traits else None
 
-    return Comparer(bundled_model(), weighed, partial(upkeep.companions, db))
+    return Comparer(bundled_model(), weighed, partial(upkeep.some_companions, db))
 
 
 def _place(db: Database, comparer: Comparer, ref: str, *, is_fault: bool) -> None:
@@ -131,20 +147,24 @@ def _place(db: Database, comparer: Comparer, ref: str, *, is_fault: bool) -> Non
         upkeep.leave(db, ref)
         return
 
+    own_clues, day = clues(one), int(one.traits.opened)
+    shortlist = [each for each in stored.sharing_clues(db, own_clues, day, SHORTLIST) if each != ref]
+
     def others() -> list[str]:
-        return [each for each in upkeep.companions(db, ref) if each != ref]
+        """With all of the shortlist that are in its incident, which must not be joined to itself."""
+        some, own = upkeep.some_companions(db, ref), incident_id_of(db, ref)
+        near = [each for each in shortlist if own and each not in some and incident_id_of(db, each) == own]
+        return [each for each in (*some, *near) if each != ref]
 
     if (likest := comparer.likest(one, others())) and likest[0].chance < LEAVES_AT:
         upkeep.leave(db, ref)  # it was rewritten
-    own_clues, day = clues(one), int(one.traits.opened)
-    shortlist = [each for each in stored.sharing_clues(db, own_clues, day, SHORTLIST) if each != ref]
-    while match := comparer.group_to_join(one, own := others(), shortlist, upkeep.parted_from(db, [ref, *own])):
+    while match := comparer.group_to_join(one, others(), shortlist, upkeep.barred_for(db, ref)):
         upkeep.join(db, ref, match.ref, match.why)
     stored.file_under(db, ref, day, own_clues)
 
 
 def _describe(db: Database, incident_id: str) -> None:
-    refs = issue_refs(db, incident_id)
+    refs = upkeep.refs_to_describe(db, incident_id)
     threads = [Thread(ref, traits, standing_of(db, ref)) for ref in refs if (traits := load_traits(db, ref))]
     if not threads:
         upkeep.save_description(db, incident_id, {}, "", "")

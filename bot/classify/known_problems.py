@@ -67,7 +67,7 @@ def known_problem(incidents: KeptIncidents, reading: Reading) -> KnownProblem | 
 
 def without_parted(db: Database, triage: Triage) -> Triage:
     """What a person has split from this issue is not offered as a look-alike, or for its answer."""
-    if not (parted := parted_from(db, [triage.ref])):
+    if not (parted := parted_from(db, triage.ref)):
         return triage
     answers = (
         replace(each, shown=False, withheld="a person split the two") if each.resolution.ref in parted else each

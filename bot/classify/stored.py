@@ -62,6 +62,7 @@ class KeptIndex:
 
     def write_entries(self, progress: Callable[[int, int], None] | None = None, since: int | None = None) -> int:
         db = self._db
+        self.incidents.follow_settings()
         last = similarity.last_change(db)
         refs = similarity.stale_refs(db, VERSION, since, without_vector=True)
         if refs and not load_encoder(self._encoder):

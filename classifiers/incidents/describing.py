@@ -12,6 +12,7 @@ from rocm_triage.data.tables.releases import find_release, version_key
 from rocm_triage.data.types.incidents import IncidentState
 
 _TITLE_CHARACTERS = 120
+_FEWEST_WORDS = 2
 _PLACEHOLDER = re.compile(r"\b(?:N|ADDR|PCI|ID|TMP|URL|TIME)\b")  # in a signature
 _CI_CATCHES_UP = 2  # days, in which jobs still run on branches without the fix
 
@@ -53,11 +54,13 @@ def name_faults(threads: Sequence[Thread]) -> tuple[dict[str, str], str]:
         where = f" ({gpu})" if gpu and traits.gpus == [gpu] and gpu not in words.lower() else ""
         return (words if len(words) <= _TITLE_CHARACTERS else f"{words[: _TITLE_CHARACTERS - 1]}…") + where
 
-    def aptness(each: Thread) -> tuple[bool, float]:
-        """A title is apt that is short, and whose rare words the others use too."""
+    def aptness(each: Thread) -> tuple[bool, bool, float]:
+        """A title is apt that is more than a generic error, is short, and whose rare words the others use too."""
         title = each.traits.bags["title"]
         shared = model.rarity(title, no_counts) @ [holders[word] - 1 for word in title.tolist()]
-        return error in each.traits.errors, float(shared) / (len(each.traits.title) + _TITLE_CHARACTERS / 2)
+        is_telling = len(title) >= _FEWEST_WORDS  # the words of a generic error are not among them
+        length = len(each.traits.title) + _TITLE_CHARACTERS / 2
+        return error in each.traits.errors, is_telling, float(shared) / length
 
     return {each.ref: name(each.traits) for each in threads}, max(threads, key=aptness).ref
 

@@ -152,7 +152,7 @@ def trust_notes(report: WeeklyReport) -> Iterator[Note]:
     )
     yield from (_note(*gap) for gap in gaps if gap[0])
     if report.causes:
-        yield Note("Issues are grouped only on strong evidence, so one fault may show as two causes, each too small.")
+        yield Note("A model groups the issues, and often errs: a cause may mix two faults, or be part of one.")
     if report.owners and report.is_late:
         yield Note("Owners are today's assignees, since the store keeps no history of them.")
     for source in trust.sources:

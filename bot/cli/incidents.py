@@ -12,6 +12,7 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import command_scope, configure, out, print_json, print_result, printable, progress
 from rocm_triage.bot.comment.answers import quotation, source_url
 from rocm_triage.bot.core import incidents as core
+from rocm_triage.bot.markdown import one_line
 from rocm_triage.bot.x.facts import classify_posts
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
@@ -48,7 +49,7 @@ def listing(
             print_json(_record(store, each))
         return
     for each in incidents:
-        print(printable(f"{each.id}  {each.title}\n{' ' * len(each.id)}  {_summary(each)}"))
+        print(printable(f"{each.id}  {one_line(each.title)}\n{' ' * len(each.id)}  {_summary(each)}"))
     if not incidents:
         print("No incident is going on." if not ended else "No two issues in the store share a fault.")
     if not ended and (more := count_incidents(store, ended=True) - len(incidents)):
@@ -140,13 +141,13 @@ def _show(store: Database, incident: Incident, as_json: bool) -> None:
     if as_json:
         print_json(record)
         return
-    print(printable(f"{incident.id}  {incident.title}\n{_summary(incident)}"))
+    print(printable(f"{incident.id}  {one_line(incident.title)}\n{_summary(incident)}"))
     table = Table("member", "seen", "state", "GPU", "ROCm", "why", "title", box=None, pad_edge=False)
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     for each in incident.members:
         state = "" if each.is_post else "open" if each.is_open else "closed"
         facts = (" ".join(each.gpus[:_GPUS_SHOWN]), each.release or "", each.why, each.title)
-        table.add_row(*map(printable, (each.ref, f"{each.seen_at:%Y-%m-%d}", state, *facts)))
+        table.add_row(*map(one_line, (each.ref, f"{each.seen_at:%Y-%m-%d}", state, *facts)))
     out.print(table)
     if answer := record["answer"]:
         print(printable(f"Answer, from {answer['url']}:\n{answer['quote']}"))

@@ -15,6 +15,7 @@ from rocm_triage.bot.today.refresh import refresh
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.deeds import operator_name
+from rocm_triage.data.store.weekly import stored_repositories
 from rocm_triage.data.times import optional_text, to_text
 from rocm_triage.data.types.issues import make_ref, parse_ref
 from rocm_triage.data.types.today import Item, Listing
@@ -55,6 +56,10 @@ def today(
         )
         refresh(store, config, advance)
         listing = list_today(store, filters, limit=limit or (None if as_json else PAGE))
+        is_empty = not stored_repositories(store)
+    if is_empty:
+        err.print("The store holds no issue. `sync` or `import` fills it.", style="yellow", soft_wrap=True)
+        return
     if listing.is_stale:
         note = (
             f"The store ends on {listing.as_of:%Y-%m-%d}, so this is the list of that day. `sync` brings it up to date."

@@ -71,7 +71,9 @@ class Incident:
         if not any(each.fault == self.title for each in kept.issues) and kept.members != self.members:
             kept = replace(kept, title=kept.issues[0].fault or kept.issues[0].title)
         if self.lead in kept.refs:
-            return kept
+            is_back = any(each.is_open and self.fixed_at and each.seen_at > self.fixed_at for each in kept.issues)
+            is_hidden = self.state == "regressed" and kept.members != self.members and not is_back
+            return replace(kept, state="fixed") if is_hidden else kept
         state: IncidentState = "ended" if self.state == "ended" else "open"  # a fix is the lead's news
         return replace(kept, lead=kept.issues[0].ref, state=state, fixed_at=None)
 

@@ -91,3 +91,9 @@ def test_a_row_drops_the_forms_prefix_and_gives_the_ground_of_a_regression(cli, 
     rows = {each["title"]: each["why"] for each in records(cli)}
     assert "a regression (said to have worked on 6.4.1)" in rows[CRASH[0]]
     assert "a regression (said to have worked before)" in rows[f"[Windows] {NAN[0]}"]
+
+
+def test_an_empty_store_is_no_good_news(cli, db):
+    assert "The store holds no issue" in cli("today", "--db", "store.db")[2]
+    add(db, 1, state="closed")
+    assert "0 issues need a person" in cli("today", "--db", "store.db")[2]

@@ -10,6 +10,7 @@ from rocm_triage.bot.core.incidents import merge, split
 from rocm_triage.data.store import incident_upkeep
 from rocm_triage.data.store.incidents import incident_of
 from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.types.incidents import Incident, Member
 from rocm_triage.data.types.issues import Author, Issue
 
 LOG = "```\nImportError: libdemo.so: undefined symbol: demoSwizzleTable\n```"
@@ -72,3 +73,19 @@ def test_the_list_does_not_call_closed_issues_open(cli, db):
     assert "no fix known, 2 issues, all closed," in cli("incidents", "--db", "store.db")[1]
     store(db, filed(2), filed(3000, ("amd-smi shows a wrong fan speed", "It reads zero while the fans spin.")))
     assert "ended (no new member), 2 issues, 1 still open," in cli("incidents", "--all", "--db", "store.db")[1]
+
+
+def test_a_title_cannot_reorder_or_break_the_lines_of_the_command(cli, db):
+    store(db, *(filed(number, ("ROCm \u202ecrashes\nforged", "It dies.")) for number in (1, 2)))
+    shown = cli("incidents", "merge", "ROCm/ROCm#1", "ROCm/ROCm#2", "--db", "store.db")[1]
+    listed = cli("incidents", "--db", "store.db")[1]
+    assert "\u202e" not in shown + listed and "ROCm crashes forged" in listed
+
+
+def test_a_return_that_only_a_hidden_issue_shows_is_not_told():
+    fixed_at = datetime(2025, 8, 10, tzinfo=UTC)
+    seen = {"open/r#1": -9, "open/r#2": -8, "secret/r#3": 5}
+    members = tuple(Member(ref, fixed_at + timedelta(days), ref != "open/r#1", "") for ref, days in seen.items())
+    incident = Incident("inc-1", "", "complaint", "regressed", "open/r#1", members, fixed_at)
+    assert incident.only(lambda ref: True).state == "regressed"
+    assert incident.only(lambda ref: ref.startswith("open/")).state == "fixed"

@@ -10,6 +10,7 @@ from sqlite_utils import Database, Migrations
 
 from rocm_triage.data.store import transaction
 from rocm_triage.data.store.attachments import load_attachments, replace_attachments
+from rocm_triage.data.store.erasure import erase_from_drafts
 from rocm_triage.data.store.reactions import save_reactions
 from rocm_triage.data.store.rows import insert
 from rocm_triage.data.times import from_text, optional_text, optional_time
@@ -125,7 +126,9 @@ def all_words(words: str) -> str:
 
 
 def delete_issue(db: Database, ref: str) -> None:
-    db.execute("DELETE FROM reports WHERE ref = ?", [ref])
+    with transaction(db):
+        db.execute("DELETE FROM reports WHERE ref = ?", [ref])
+        erase_from_drafts(db, ref)
 
 
 def move_issue(db: Database, old_ref: str, new_ref: str) -> None:
@@ -135,7 +138,7 @@ def move_issue(db: Database, old_ref: str, new_ref: str) -> None:
             return
         copy = load_issue(db, new_ref) if old_ref.lower() != new_ref.lower() else None
         if copy:
-            delete_issue(db, new_ref)
+            db.execute("DELETE FROM reports WHERE ref = ?", [new_ref])
         db.execute("UPDATE reports SET ref = ?, repo = ? WHERE ref = ?", [new_ref, Issue(new_ref).repo, old_ref])
         db.execute("UPDATE actions SET ref = ? WHERE ref = ?", [new_ref, old_ref])
         if copy:

@@ -1,15 +1,19 @@
 """A quotation follows its source."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from rocm_triage.bot.config import Repository
+from rocm_triage.bot.core import review
 from rocm_triage.bot.core.reconcile import reconcile
 from rocm_triage.bot.github.sync import sync_repository
+from rocm_triage.bot.markdown import issue_link, issue_url
 from rocm_triage.data.store import answers
 from rocm_triage.data.store.answers import refs_with_doubtful_quotations
-from rocm_triage.data.store.issues import save_issue
+from rocm_triage.data.store.drafts import load_draft, save_draft
+from rocm_triage.data.store.issues import delete_issue, save_issue
 from support.answered import CURE, FIRST, SECOND, THANKS
 from support.bot_setup import LABELS, REPO, make_bot
 from support.github_world import MAINTAINER
@@ -131,3 +135,35 @@ def test_an_outsiders_cure_is_not_linked_once_it_is_edited_after_the_thanks(hub,
     assert f"#issuecomment-{cure}" in said(hub, db, ref)
     hub.edit_comment(cure, CURE.replace("CACHE=0", "CACHE=planted"))
     assert f"#issuecomment-{cure}" not in said(hub, db, ref)
+
+
+@pytest.mark.parametrize("fate", ["waiting", "approved", "rejected", "edited and rejected", "dropped", "logged"])
+def test_no_draft_keeps_the_words_of_a_deleted_issue(hub, db, issues, fate):
+    earlier, _, ref = issues
+    bot = make_bot(hub, db, mode="draft" if fate == "logged" else "review")
+    reconcile(bot, ref)
+    draft = load_draft(db, ref)
+    assert "CACHE=0" in draft.text and FIRST[0] in draft.text
+    if "edited" in fate:
+        review.edit(db, bot.config, ref, draft.code, "ann", f"{draft.text}\n\nSee the wiki.")
+    if act := {"approved": review.approve, "rejected": review.reject}.get(fate.split()[-1]):
+        act(db, bot.config, ref, load_draft(db, ref).code, "ann")
+    if fate == "dropped":
+        save_draft(db, replace(draft, state="dropped"))
+    hub.delete_issue(earlier)
+    reconcile(bot, earlier)
+    stored = str([list(db[name].rows) for name in ("drafts", "actions")])
+    assert "CACHE=0" not in stored and FIRST[0] not in stored
+    assert ("See the wiki." in stored) == ("edited" in fate)
+    reconcile(bot, ref)
+    assert not hub.comments(ref)
+
+
+def test_only_the_deleted_issues_title_and_quotation_leave_a_draft(hub, db, issues):
+    earlier, _, ref = issues
+    reconcile(make_bot(hub, db, mode="review"), ref)
+    link, other = issue_link(earlier), f"- {issue_link(earlier + '0')} Another title (closed)"
+    taught = f"A maintainer [wrote there]({issue_url(earlier)}#issuecomment-1):\n\n> Do\n>\n> this.\n"
+    save_draft(db, replace(load_draft(db, ref), body=f"{taught}\n- {link} Its title (closed)\n{other}\n\n> Ours."))
+    delete_issue(db, earlier)
+    assert load_draft(db, ref).text == f"{other}\n\n> Ours."

@@ -117,13 +117,14 @@ def edit(
 @command.command()
 def approve(
     post: PostArgument,
+    code: Annotated[str, typer.Argument(metavar="CODE", help="From `x queue`. It names the exact text that you read.")],
     text: Annotated[str | None, typer.Option(help="Send this in place of the draft.")] = None,
     db: options.Db = options.DEFAULT_DB,
     config: options.Config = None,
 ) -> None:
-    """Have the bot send the reply, exactly as it stands."""
+    """Have the bot send the exact reply that you read."""
     settings = configure(config)
-    approved = handling.approve_reply(settings, _read_store(settings, db), post, text, operator_name(), now())
+    approved = handling.approve_reply(settings, _read_store(settings, db), post, text, operator_name(), now(), code)
     then = "The server or `x poll` will send it." if settings.writes else "Draft mode: it is not sent."
     print(f"{mention_text(approved)}\n{then}")
 

@@ -25,6 +25,7 @@ def mention_text(mention: Mention) -> str:
         lines.append("  Its author asked for no replies.")
     if draft:
         lines.append(f"  Reply ({draft.wording.reason}):\n  {draft.text}")
+    lines += [f"  Code for `x approve`: {mention.code}"] if mention.state == "waiting" else []
     return printable("\n".join(lines)) + "\n"
 
 
@@ -36,6 +37,7 @@ def mention_json(mention: Mention) -> dict[str, Any]:
         "source": post.source,
         "created_at": to_text(post.created_at),
         "state": mention.state,
+        "code": mention.code,
         "score": mention.score,
         "reach": mention.reach,
         "harms": mention.harms,

@@ -164,7 +164,7 @@ def _free(config: Config, db: Database, name: str, at: datetime, code: str | Non
     ref, edit = mention.post.ref, mention.thread.edit
     if mention.state not in {"waiting", or_state}:
         raise AlreadyHandled(f"{ref}: {_TAKEN[mention.state].format(who=edit and edit.who)}")
-    if code and code != mention.code:
+    if code is not None and code != mention.code:
         raise AlreadyHandled(f"{ref}: the thread or its reply has changed meanwhile; read it again")
     return mention
 

@@ -59,8 +59,8 @@ class Mention:
     @property
     def code(self) -> str:
         """Changes with all that a person must have seen before they act."""
-        edit = self.thread.edit
-        return hashlib.sha256(f"{self.thread.version} {edit.text if edit else ''}".encode()).hexdigest()[:12]
+        reply = self.thread.edit or self.draft
+        return hashlib.sha256(f"{self.thread.version} {reply.text if reply else ''}".encode()).hexdigest()[:12]
 
     @property
     def may_have_reply(self) -> bool:

@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from rocm_triage.bot.core.lock import exclusive
+from rocm_triage.bot.x import drafts
 from support.fake_x import ACCOUNT
 from support.x_bench import CRASH, KNOWN, RANT, REPO
 
@@ -123,13 +125,33 @@ def test_a_person_edits_approves_and_composes(cli, x, configure):
     configure("review")
     first, second = x.mention(KNOWN), x.mention(RANT)
     cli("x", "poll")
-    assert "Our words." in cli("x", "edit", first, "Our words.")[1]
-    assert cli("x", "approve", first)[0] == 0
+    edited = cli("x", "edit", first, "Our words.")[1]
+    assert "Our words." in edited
+    assert cli("x", "approve", first, edited.split()[-1])[0] == 0
     assert cli("x", "compose", second, "--text", "a & b")[1].endswith(f"in_reply_to={second}&text=a%20%26%20b\n")
-    code, _, error = cli("x", "approve", second)
+    code, _, error = cli("x", "approve", second, "0" * 12)
     assert (code, "composer" in error) == (2, True)
     assert cli("x", "reopen", second)[0] == 0
     cli("x", "poll")
     assert (x.replies(), queued(cli)) == (["Our words."], [second])
     states = [json.loads(line)["state"] for line in cli("x", "queue", "--all", "--json")[1].splitlines()]
     assert sorted(states) == ["replied", "waiting"]
+
+
+@pytest.mark.parametrize("change", ["an edit", "the bot's wording"])
+def test_approving_takes_the_code_of_the_reply_that_was_read(cli, x, configure, monkeypatch, change):
+    configure("review")
+    post = x.mention(KNOWN)
+    cli("x", "poll")
+    seen = json.loads(cli("x", "queue", "--json")[1])
+    if change == "an edit":
+        cli("x", "edit", post, "Other words.")
+    else:
+        best = drafts.best_reply
+        monkeypatch.setattr(drafts, "best_reply", lambda *given: replace(best(*given), text="Other words."))
+    for stale in (seen["code"], ""):
+        code, _, error = cli("x", "approve", post, stale)
+        assert (code, "read it again" in error) == (2, True)
+    assert cli("x", "approve", post, json.loads(cli("x", "queue", "--json")[1])["code"])[0] == 0
+    cli("x", "poll")
+    assert [each.startswith("Other words.") for each in x.replies()] == [True]

@@ -17,13 +17,14 @@ from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.kinds import kind_titles
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core import review
-from rocm_triage.bot.core.handling import OPERATOR, handled_issue
+from rocm_triage.bot.core.handling import handled_issue
 from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.core.stored_drafts import draft_of, fill_queue
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.files.decoding import read_text
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.drafts import StoredDraft, is_only_imported, list_drafts
 from rocm_triage.data.store.issues import load_title
 from rocm_triage.data.times import to_text
@@ -79,7 +80,7 @@ def show(
 def approve(issue: Ref, code: Code, db: options.Db = options.DEFAULT_DB, config_path: options.Config = None) -> None:
     """Approve the exact text that you read. The bot posts it on its next pass."""
     with _opened(db, config_path) as (store, config):
-        say_done(store, config, issue, review.approve(store, config, ref_of(issue), code, OPERATOR))
+        say_done(store, config, issue, review.approve(store, config, ref_of(issue), code, operator_name()))
 
 
 @command.command()
@@ -95,23 +96,23 @@ def edit(
     text = sys.stdin.read() if str(file) == "-" else read_text(file)
     with _opened(db, config_path) as (store, config):
         if approving:
-            say_done(store, config, issue, review.approve(store, config, ref_of(issue), code, OPERATOR, text))
+            say_done(store, config, issue, review.approve(store, config, ref_of(issue), code, operator_name(), text))
         else:
-            out.print(review.edit(store, config, ref_of(issue), code, OPERATOR, text))
+            out.print(review.edit(store, config, ref_of(issue), code, operator_name(), text))
 
 
 @command.command()
 def reject(issue: Ref, code: Code, db: options.Db = options.DEFAULT_DB, config_path: options.Config = None) -> None:
     """Reject a draft. The bot comes back only with something new to say."""
     with _opened(db, config_path) as (store, config):
-        out.print(review.reject(store, config, ref_of(issue), code, OPERATOR))
+        out.print(review.reject(store, config, ref_of(issue), code, operator_name()))
 
 
 @command.command()
 def reopen(issue: Ref, db: options.Db = options.DEFAULT_DB, config_path: options.Config = None) -> None:
     """Take back a rejection, or an approval that has not been posted."""
     with _opened(db, config_path) as (store, config):
-        out.print(review.reopen(store, config, ref_of(issue), OPERATOR))
+        out.print(review.reopen(store, config, ref_of(issue), operator_name()))
 
 
 @command.command()
@@ -136,7 +137,7 @@ def trust(
 ) -> None:
     """Let a kind of comment go out without approval in review mode, the drafts that wait now included."""
     with open_store(db, create=False) as store:
-        out.print(review.trust(store, kind, OPERATOR, on=not off))
+        out.print(review.trust(store, kind, operator_name(), on=not off))
 
 
 def show_draft(draft: StoredDraft) -> None:

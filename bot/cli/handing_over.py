@@ -9,10 +9,10 @@ from rocm_triage.bot.cli import options
 from rocm_triage.bot.cli.common import configure, out, printable
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.core import desk_orders
-from rocm_triage.bot.core.handling import OPERATOR
 from rocm_triage.bot.core.health import server_state
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.health import load_pulse
 from rocm_triage.data.types.issues import make_ref, parse_ref
 
@@ -30,7 +30,7 @@ def label(
     """Correct an issue's label. The bot applies it, and the next `train` learns a kind, an area or a symptom."""
     config = configure(config_path)
     with open_store(db, create=False) as store:
-        said = desk_orders.correct_label(store, config, ref_of(issue), family, value, OPERATOR, remove=remove)
+        said = desk_orders.correct_label(store, config, ref_of(issue), family, value, operator_name(), remove=remove)
         say_done(store, config, issue, said)
 
 
@@ -53,13 +53,13 @@ def run(
     config, ref = configure(config_path), ref_of(issue)
     with open_store(db, create=False) as store:
         if cancel:
-            said = desk_orders.cancel(store, config, ref, OPERATOR)
+            said = desk_orders.cancel(store, config, ref, operator_name())
         else:
             said = desk_orders.ask_for_run(
                 store,
                 config,
                 ref,
-                OPERATOR,
+                operator_name(),
                 gpu=gpu,
                 rocm=rocm,
                 approve=approve,

@@ -15,13 +15,13 @@ from rocm_triage.bot.cli.inputs import read_inputs
 from rocm_triage.bot.cli.triage_view import show_comment
 from rocm_triage.bot.comment.lessons import conditions_in_words
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.handling import OPERATOR
 from rocm_triage.bot.core.lessons import state_of, would_match
 from rocm_triage.bot.core.teaching import propose_lesson, switch_lesson
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.classifiers.failures.drafting import Unteachable
 from rocm_triage.data.errors import InputError
 from rocm_triage.data.store import open_store
+from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.issues import is_stored, save_issue
 from rocm_triage.data.store.lessons import Lesson, taught_lessons
 from rocm_triage.data.store.repositories import may_show
@@ -56,7 +56,7 @@ def command(
         elif listing:
             _list(store, taught_lessons(store), as_json)
         elif on or off:
-            _list(store, [switch_lesson(store, ref, OPERATOR, on=on)], as_json)
+            _list(store, [switch_lesson(store, ref, operator_name(), on=on)], as_json)
         else:
             _show_draft(store, _draft(store, config, ref, match, comment), as_json)
 
@@ -69,7 +69,7 @@ def _draft(db: Database, config: Config, ref: str, phrase: str | None, comment_i
             save_issue(db, fetched, whole_thread=True)
         inputs.raise_if_incomplete()
     try:
-        return propose_lesson(db, Classifier(config, db), ref, OPERATOR, phrase, comment_id)
+        return propose_lesson(db, Classifier(config, db), ref, operator_name(), phrase, comment_id)
     except Unteachable as reason:
         raise InputError(f"{ref} cannot be taught: {reason} (see --match and --comment)") from None
 

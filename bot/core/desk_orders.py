@@ -11,7 +11,7 @@ from datetime import timedelta
 from sqlite_utils import Database
 
 from rocm_triage.bot.config import Config
-from rocm_triage.bot.core.handling import hand_over, handled_issue
+from rocm_triage.bot.core.handling import OPERATOR, hand_over, handled_issue
 from rocm_triage.bot.core.labels import ONE_OF, Label, Vocabulary
 from rocm_triage.bot.scope import configured_as, passes_filter
 from rocm_triage.data.errors import InputError
@@ -84,13 +84,17 @@ def ask_for_run(
     ref: str,
     who: str,
     *,
+    is_login: bool = False,
     gpu: str | None = None,
     rocm: str | None = None,
     approve: str | None = None,
     bisect: bool = False,
     workarounds: bool = False,
 ) -> str:
-    """`approve` is the hash of the reproducer that they read. The core refuses the run if the issue has another."""
+    """`approve` is the hash of the reproducer that they read. The core refuses the run if the issue has another.
+
+    The comment says who asked, so the run has their name only if it is a login on GitHub.
+    """
     issue = handled_issue(db, config, ref)
     for value, shape, mistake in (
         (gpu, r"[\w -]{1,40}", "is not a GPU such as gfx942 or MI300X"),
@@ -105,11 +109,12 @@ def ask_for_run(
         raise InputError("the configuration has no [[runners]], so the bot has nowhere to run it")
     if (mute := load_mute(db, issue.ref)) and mute.muted:
         raise InputError(f"the bot is muted on {issue.ref}, so it starts no run there")
-    order = replace(_new_order(config, issue.ref, who), bisect=bisect, workarounds=workarounds)
+    order = _new_order(config, issue.ref, who if is_login else OPERATOR)
+    order = replace(order, bisect=bisect, workarounds=workarounds)
     order = replace(order, gpu=gpu or None, rocm=rocm or None, approve=approve.lower() if approve else None)
     with transaction(db):
         for other in unfinished_orders(db, config, issue.ref):
-            if replace(other, source=order.source, who=who, at=order.at) == order:
+            if replace(other, source=order.source, who=order.who, at=order.at) == order:
                 raise InputError(f"{other.who} has already asked for this run, and it has not ended")
         save_run_order(db, order)
         what = "a bisection" if bisect else "a run"

@@ -12,7 +12,7 @@ from rocm_triage.data.store.repositories import load_trackers
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Issue
 
-OPERATOR = "the operator"  # whoever has the command line
+OPERATOR = "the operator"  # in a public comment, in place of the name of a machine's account
 
 
 def why_not_handled(db: Database, config: Config, issue: Issue) -> str | None:

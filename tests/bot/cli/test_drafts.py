@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rocm_triage.data.store import open_store
-from rocm_triage.data.store.deeds import load_deeds
+from rocm_triage.data.store.deeds import load_deeds, operator_name
 from rocm_triage.data.store.drafts import list_drafts, load_draft, text_of
 from rocm_triage.data.store.health import load_pulse
 from support.bot_setup import LABELS, REPO
@@ -47,7 +47,16 @@ def test_one_off_commands_draft_approve_and_post(hub, cli, ref):
     assert [text_of(each.body) for each in hub.comments(ref)] == [draft["text"]]
     assert "already approved" in cli("drafts", "reject", ref, draft["code"])[2]
     cli("drafts", "trust", "known")
-    assert "a bundled known failure: 1 of 1 approved unchanged; trusted by the operator" in cli("drafts", "kinds")[1]
+    assert f"known failure: 1 of 1 approved unchanged; trusted by {operator_name()}" in cli("drafts", "kinds")[1]
+
+
+def test_deeds_are_signed_as_at_the_desk(cli, ref, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "svc-triage")
+    cli("reconcile", ref)
+    for command in (("drafts", "reject", ref, shown(cli, ref)["code"]), ("label", ref, "area", "driver"), ("run", ref)):
+        assert cli(*command)[0] == 0
+    with open_store(Path("rocm-triage.db")) as db:
+        assert [each.who for each in load_deeds(db, ref)] == ["svc-triage"] * 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -85,7 +85,7 @@ def test_a_wrong_label_is_refused(db, bot, ref, family, value, reason):
 
 def test_a_run_takes_the_chosen_gpu_release_and_code_once_and_can_be_cancelled(db, bot, ref, runner):
     service, choice = Service(bot), {"gpu": "MI300X", "rocm": "7.0", "approve": hash_of(bot, ref)}
-    ask_for_run(db, bot.config, ref, "ann", **choice)
+    ask_for_run(db, bot.config, ref, "ann", is_login=True, **choice)
     for _ in range(2):
         with pytest.raises(InputError, match="ann has already asked"):
             ask_for_run(db, bot.config, ref, "bo", **choice)
@@ -130,3 +130,13 @@ def test_a_run_that_cannot_start_is_refused_at_once(hub, db, bot, ref):
     hub.comment(ref, "/triage mute", by="maintainer")
     reconcile(bot, ref)
     assert "muted" in refusal()
+
+
+def test_the_name_of_a_machines_account_signs_the_deed_and_stays_out_of_the_comment(hub, db, runner, ref):
+    bot = make_bot(hub, db, runner)
+    ask_for_run(db, bot.config, ref, "svc-triage", approve=hash_of(bot, ref))
+    correct_label(db, bot.config, ref, "area", "driver", "svc-triage")
+    Service(bot).drain()
+    [comment] = hub.comments(ref)
+    assert "approved by `the operator`" in comment.body and "svc-triage" not in comment.body
+    assert {each.who for each in load_deeds(db, ref)} == {"svc-triage"}

@@ -66,7 +66,15 @@ def reproduce(visit: Visit) -> Response:
     gpu, rocm, approve = (visit.field(name, "").strip() for name in ("gpu", "rocm", "approve"))
     bisect, workarounds = (bool(visit.field(name, "")) for name in ("bisect", "workarounds"))
     about = (visit.db, visit.config, visit.ref, visit.viewer.login)
-    said = desk_orders.ask_for_run(*about, gpu=gpu, rocm=rocm, approve=approve, bisect=bisect, workarounds=workarounds)
+    said = desk_orders.ask_for_run(
+        *about,
+        is_login=visit.viewer.roles is not None,
+        gpu=gpu,
+        rocm=rocm,
+        approve=approve,
+        bisect=bisect,
+        workarounds=workarounds,
+    )
     return visit.done(said, tone="good" if visit.config.writes else "warn")
 
 

@@ -86,6 +86,8 @@ async function refresh(region) {
     if (answer.ok && !fresh && !region.dataset.live) return location.reload(); // the page has become another
     if (!answer.ok || !fresh) throw new Error(answer.statusText);
     all("noscript", fresh).forEach((each) => each.remove());
+    // A click is lost if its button is replaced between the press and the release.
+    if (region.isEqualNode(fresh) || region.matches(":active")) return watch(region);
     replace(region, fresh);
     if ("live" in fresh.dataset) watch(fresh);
   } catch {

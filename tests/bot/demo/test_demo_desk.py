@@ -158,6 +158,7 @@ def answer_on_x(page):
     with page.expect_popup() as popup:
         page.get_by_role("link", name="Open X's composer").click()
     sees(popup.value, re.compile("stays on this machine.*x.com/intent", re.DOTALL))
+    popup.value.close()
     press(page, "It is sent")
     page.goto("/x/post?id=106")
     press(page, "Dismiss")

@@ -22,7 +22,7 @@ from rocm_triage.bot.core.runner_setup import fleet_for
 from rocm_triage.bot.core.stored_drafts import draft_of, fill_queue
 from rocm_triage.bot.markdown import one_line
 from rocm_triage.data.errors import InputError
-from rocm_triage.data.files.decoding import read_text
+from rocm_triage.data.files.decoding import join_pieces, read_text, text_pieces
 from rocm_triage.data.store import open_store
 from rocm_triage.data.store.deeds import operator_name
 from rocm_triage.data.store.drafts import StoredDraft, is_only_imported, list_drafts
@@ -93,7 +93,7 @@ def edit(
     config_path: options.Config = None,
 ) -> None:
     """Put your own text in a draft's place. It is kept whatever happens to the issue."""
-    text = sys.stdin.read() if str(file) == "-" else read_text(file)
+    text = join_pieces(text_pieces(sys.stdin.buffer, "-"), "-") if str(file) == "-" else read_text(file)
     with _opened(db, config_path) as (store, config):
         if approving:
             say_done(store, config, issue, review.approve(store, config, ref_of(issue), code, operator_name(), text))

@@ -1,5 +1,6 @@
 """`drafts`, `label` and `run`, with one-off commands and beside a server that is killed."""
 
+import io
 import json
 from pathlib import Path
 
@@ -48,6 +49,15 @@ def test_one_off_commands_draft_approve_and_post(hub, cli, ref):
     assert "already approved" in cli("drafts", "reject", ref, draft["code"])[2]
     cli("drafts", "trust", "known")
     assert f"known failure: 1 of 1 approved unchanged; trusted by {operator_name()}" in cli("drafts", "kinds")[1]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_piped_text_reads_as_its_file_does(cli, ref, monkeypatch, encoding):
+    cli("reconcile", ref)
+    code, text = shown(cli, ref)["code"], "Bitte ergänzen Sie die Größe."
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode(encoding))))
+    assert cli("drafts", "edit", ref, code, "-")[0] == 0
+    assert shown(cli, ref)["text"] == text
 
 
 def test_deeds_are_signed_as_at_the_desk(cli, ref, monkeypatch):

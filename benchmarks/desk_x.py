@@ -6,21 +6,14 @@ The posts are the model-written training posts, repeated. One in five is a menti
 rest were found by a search, and those of the last week keep their text. Exits 1 on a miss.
 """
 
-import statistics
 import sys
 import tempfile
-import threading
-import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from desks import compare, enter
 
-from rocm_triage.bot.config import Config
-from rocm_triage.bot.desk.desk import Desk
-from rocm_triage.bot.desk.running import web_server
-from rocm_triage.bot.listening import listen
 from rocm_triage.bot.x.retention import expire_posts
 from rocm_triage.classifiers.intent.training import TRAINING_POSTS, read_examples
 from rocm_triage.data.store import open_store, transaction
@@ -28,9 +21,8 @@ from rocm_triage.data.store.post_handling import Reply, save_reply
 from rocm_triage.data.store.posts import PostFacts, load_post, save_facts, save_post
 from rocm_triage.data.times import now
 from rocm_triage.data.types.issues import Post
-from support.desk import Person
 
-POSTS, ROUNDS, MOST_RATIO = 1000, 30, 2
+POSTS = 1000
 PATHS = ("/x", "/x?show=replied", "/x?show=all", "/x/post?id=15")
 
 
@@ -48,35 +40,12 @@ def fill(path, count):
     db.close()
 
 
-def visitor(stack, path):
-    listener = stack.enter_context(listen("127.0.0.1", 0))
-    desk = stack.enter_context(closing(Desk(Config(), path, "127.0.0.1", listener.getsockname()[1])))
-    threading.Thread(target=web_server(desk).run, args=([listener],), daemon=True).start()
-    person = Person(desk.url)
-    person.get(desk.link, allow_redirects=False)
-    return person
-
-
-def seconds(person, path):
-    started = time.perf_counter()
-    person.get(path).raise_for_status()
-    return time.perf_counter() - started
-
-
 def main():
-    ratios = []
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        people = []
-        for count in (POSTS, 10 * POSTS):
-            fill(Path(folder, f"{count}.db"), count)
-            people.append(visitor(stack, Path(folder, f"{count}.db")))
-        for path in PATHS:
-            rounds = [[seconds(person, path) for person in people] for _ in range(ROUNDS)]
-            one, ten = map(statistics.median, zip(*rounds, strict=True))
-            ratios.append(ten / one)
-            verdict = "ok  " if ratios[-1] <= MOST_RATIO else "MISS"
-            print(f"{verdict} {path}: {ratios[-1]:.2f} times {one * 1000:.0f} ms (at most {MOST_RATIO})")
-    return 0 if max(ratios) <= MOST_RATIO else 1
+        small, large = Path(folder, "small.db"), Path(folder, "large.db")
+        fill(small, POSTS)
+        fill(large, 10 * POSTS)
+        return compare([enter(stack, each) for each in (small, large)], PATHS)
 
 
 if __name__ == "__main__":

@@ -6,13 +6,12 @@ As in today_page.py, the added issues get copies of their originals' rows. Exits
 long on the larger.
 """
 
-import statistics
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from today_page import APART, MOST_RATIO, ROUNDS, copy, enter, multiply, seconds
+from desks import APART, compare, copy, enter, multiply
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.today.refresh import refresh
@@ -46,13 +45,8 @@ def main(source: Path) -> int:
         copy(small, large)
         multiply(large)
         multiply_incidents(large)
-        desks, ratios = [enter(stack, each) for each in (small, large)], []
-        for path in [*(f"/incidents?{query}" for query in QUERIES), f"/incidents/{largest.id}"]:
-            rounds = [[seconds(person, url + path) for person, url in desks] for _ in range(ROUNDS)]
-            one, ten = map(statistics.median, zip(*rounds, strict=True))
-            ratios.append(ten / one)
-            print(f"{path:<42}{one * 1000:6.1f} ms {ten * 1000:6.1f} ms   ratio {ten / one:.2f}")
-    return int(max(ratios) > MOST_RATIO)
+        paths = [*(f"/incidents?{query}" for query in QUERIES), f"/incidents/{largest.id}"]
+        return compare([enter(stack, each) for each in (small, large)], paths)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from today_page import MOST_RATIO, copy, enter, multiply, seconds
+from desks import MOST_RATIO, copy, enter, multiply, seconds
 
 from rocm_triage.bot.classify import Classifier
 from rocm_triage.bot.config import Config

@@ -7,57 +7,18 @@ this measures the pages and not the reading of issues. Exits 1 if a page takes m
 """
 
 import re
-import sqlite3
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 
-import requests
+from desks import compare, copy, enter, multiply
 
 from rocm_triage.bot.config import Config
 from rocm_triage.bot.today.refresh import refresh
-from rocm_triage.data.store import open_store, transaction
+from rocm_triage.data.store import open_store
 
 QUERIES = ("", "page=3", "q=error", "owner=none", "gpu=gfx115X", "since=30d&need=no-reply", "area=driver", "snoozed=1")
-ROUNDS, MOST_RATIO, APART = 40, 2, 1_000_000
-
-
-def copy(source: Path, target: Path) -> None:
-    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
-        old.backup(new)
-
-
-def multiply(path: Path, tables: tuple[str, ...] = ("reports", "comments", "today")) -> None:
-    with open_store(path) as db, transaction(db):
-        for table in tables:
-            columns = [each.name for each in db.table(table).columns]
-            (last,) = db.execute(f"SELECT max(rowid) FROM {table}").fetchone()
-            for turn in range(1, 10):
-                changed = {"ref": f"ref || '00000{turn}'", "id": f"id + {turn * APART}"}
-                values = ", ".join(changed.get(each, each) for each in columns)
-                db.execute(f"INSERT INTO {table} SELECT {values} FROM {table} WHERE rowid <= {last}")
-        db.execute("DELETE FROM today_changes")
-
-
-def enter(stack: ExitStack, store: Path) -> tuple[requests.Session, str]:
-    command = ["rocm-triage", "desk", "--db", store, "--port", "0"]
-    desk = stack.enter_context(subprocess.Popen(command, cwd=store.parent, stdout=subprocess.PIPE, text=True))
-    stack.callback(desk.terminate)
-    link = next(found for line in desk.stdout if (found := re.search(r"(http://[^/]+)\S+", line)))
-    person = stack.enter_context(requests.Session())
-    person.trust_env = False
-    person.get(link[0]).raise_for_status()
-    return person, link[1]
-
-
-def seconds(person: requests.Session, url: str) -> float:
-    started = time.perf_counter()
-    person.get(url).raise_for_status()
-    return time.perf_counter() - started
 
 
 def main(source: Path) -> int:
@@ -68,15 +29,10 @@ def main(source: Path) -> int:
             refresh(db, Config())
         copy(small, large)
         multiply(large)
-        desks, ratios = [enter(stack, each) for each in (small, large)], []
+        desks = [enter(stack, each) for each in (small, large)]
         for person, url in desks:
             print(re.search(r"[\d,]+ issues need a person", person.get(f"{url}/today").text)[0])
-        for query in QUERIES:
-            rounds = [[seconds(person, f"{url}/today?{query}") for person, url in desks] for _ in range(ROUNDS)]
-            one, ten = map(statistics.median, zip(*rounds, strict=True))
-            ratios.append(ten / one)
-            print(f"/today?{query:<26}{one * 1000:6.1f} ms {ten * 1000:6.1f} ms   ratio {ten / one:.2f}")
-    return int(max(ratios) > MOST_RATIO)
+        return compare(desks, (f"/today?{query}" for query in QUERIES))
 
 
 if __name__ == "__main__":

@@ -16,10 +16,9 @@ from rocm_triage.classifiers.incidents.faults import fault_kind
 from rocm_triage.classifiers.incidents.grouping import LEAVES_AT, SHORTLIST, Comparer
 from rocm_triage.classifiers.incidents.model import Counts, bundled_model, count, unpack_counts
 from rocm_triage.classifiers.incidents.pairs import Weighed, clues, weigh
-from rocm_triage.classifiers.incidents.traits import Traits, read_traits, unpack_traits
+from rocm_triage.classifiers.incidents.traits import Traits, closed_on, read_traits, unpack_traits
 from rocm_triage.classifiers.labelling.model import load_model
 from rocm_triage.classifiers.reading import IssueReader, Reading
-from rocm_triage.classifiers.related.entries import days
 from rocm_triage.classifiers.scope import is_rocm_tracker
 from rocm_triage.data.store import incident_upkeep as upkeep
 from rocm_triage.data.store import traits as stored
@@ -54,7 +53,7 @@ class KeptIncidents:
 
     def sight(self, reading: Reading) -> Sighting:
         db, issue, model = self.db, reading.issue, load_model(self.config.model)
-        kind, area, _ = model.predict(self.reader.with_encoder(reading, model.card.encoder)).values()
+        kind = model.predict(self.reader.with_encoder(reading, model.card.encoder))["kind"]
         corrected = {each.field: each.right for each in load_corrections(db, ref=issue.ref)}
         if right := corrected.get("kind"):
             kind = Prediction(right, 1, applied=True)
@@ -67,8 +66,7 @@ class KeptIncidents:
         )
         first_seen, keys = stored.load_history(db, issue.ref) or (None, [])
         seen_at = issue.created_at or first_seen or latest_seen(db)
-        traits = read_traits(reading, load_trackers(db), seen_at, area.label, is_ci=fault == "ci")
-        traits = traits.also_known_as(keys)
+        traits = read_traits(reading, load_trackers(db), seen_at, fault).also_known_as(keys)
         return Sighting(stored.Facts(issue.ref, fault, seen_at, traits.gpus, traits.release, *traits.packed()), traits)
 
     def follow_settings(self) -> None:
@@ -186,9 +184,7 @@ def standing_of(db: Database, ref: str) -> Standing:
 
 def _read_standing(db: Database, issue: Issue) -> Standing:
     """Being closed is no evidence of a fix. A run, a maintainer's correction or the thread's words are."""
-    updated_at = issue.updated_at if issue.updated_at != issue.created_at else None  # some exports repeat the opening
-    last_word = issue.comments[-1].created_at if issue.comments else None
-    ending, closed_at = stated_ending(db, issue), days(issue.closed_at or updated_at or last_word)
+    ending, closed_at = stated_ending(db, issue), closed_on(issue)
     if verified := next((run.fixed_in for run in reversed(load_runs(db, issue.ref)) if run.fixed_in), None):
         product, _, release = verified.partition(" ")
         return Standing(False, fixed_at=closed_at, fixed_in=release if product == "ROCm" else None)

@@ -7,7 +7,7 @@ from statistics import fmean
 from rocm_triage.classifiers.incidents.model import IncidentModel
 from rocm_triage.classifiers.incidents.pairs import Weighed, judge
 
-JOINS_AT = 0.35
+JOINS_AT = 0.4
 LEAVES_AT = 0.05  # far lower, so that an issue does not come and go as its thread grows
 SHORTLIST = 10
 _WORTH_A_LOOK = 0.3

@@ -16,17 +16,16 @@ from rocm_triage.classifiers.text.citations import issue_key
 from rocm_triage.data.errors import InputError
 
 LABELS = Path(__file__).parents[2] / "data" / "training" / "incident-labels.csv"
-HELD_OUT = "held-out"
+HELD_OUT = "held-out"  # begins the name of a stretch that is only scored
 _LEAST_PAIRS = 20
 # What each feature is taken to be worth before any example. There are too few to teach a rare one from nothing.
 _EXPECTED = (
-    {"bias": -12, "words": 8, "titles": 5, "meaning": 5, "log": 3, "diagnosis": 4}
-    | {"errors": 4, "common errors": 1, "tests": 4, "known failure": 2, "other errors": -0.5, "other tests": -2}
-    | {"error lately": 3, "test lately": 3, "common error on the gpu lately": 1.5}
-    | {"gpu": 1, "both off Linux": 0.5, "other platform": -1, "framework": 0.5, "area": 0.5, "reporter": 0}
-    | {"days apart": -0.6, "years apart": -2, "linked": 3, "called the same": 4, "both link a third": 1}
+    {"bias": -12, "words": 10, "one person's words": -4, "meaning": 5, "log": 3}
+    | {"error": 5, "common error": 3, "test": 4, "known failure": 2, "failed otherwise": -2}
+    | {"gpu": 1, "both off Linux": 1, "other platform": -1, "framework": 0.5}
+    | {"days apart": -0.6, "years apart": -2, "linked": 3, "called the same": 4}
 )
-_DOUBT = 0.5  # of an expected weight, as a share of it
+_DOUBT = 0.25  # of an expected weight, as a share of it
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def read_labels() -> dict[str, Label]:
 
 
 def fit_model(issues: Mapping[str, Traits], labels: Mapping[str, Label]) -> IncidentModel:
-    """`issues` are by `issue_key`. The labels of the held-out stretch are not used."""
+    """`issues` are by `issue_key`. The labels of the held-out stretches are not used."""
     holders = unpack_counts()
     for traits in issues.values():
         count(holders, traits)
@@ -51,7 +50,7 @@ def fit_model(issues: Mapping[str, Traits], labels: Mapping[str, Label]) -> Inci
     tuning = [
         (label, weigh(issues[key], model, holders))
         for key, label in labels.items()
-        if key in issues and label.stretch != HELD_OUT and (label.group or label.type in {"bug", "ci"})
+        if key in issues and not label.stretch.startswith(HELD_OUT) and (label.group or label.type in {"bug", "ci"})
     ]
     pairs = [(one, other) for one, other in combinations(tuning, 2) if one[0].stretch == other[0].stretch]
     truths = [bool(one.group) and one.group == other.group for (one, _), (other, _) in pairs]

@@ -15,17 +15,17 @@ from rocm_triage.classifiers.incidents.links import read_links
 from rocm_triage.classifiers.models.encoder import pack_vector, unpack_vector
 from rocm_triage.classifiers.models.features import Floats, Terms, hash_terms
 from rocm_triage.classifiers.reading import Reading
-from rocm_triage.classifiers.related.entries import BUCKETS, tokens
+from rocm_triage.classifiers.related.entries import BUCKETS, days, tokens
 from rocm_triage.classifiers.related.sameness import profile_of
 from rocm_triage.data.redaction import redact
 from rocm_triage.data.tables.trackers import Trackers
 from rocm_triage.data.types.environment import value_of
+from rocm_triage.data.types.incidents import IncidentKind
+from rocm_triage.data.types.issues import Issue
 from rocm_triage.data.types.triage import Signature
 
 # A GPU, a version or a number says where a fault was seen, and not what it is.
 _CIRCUMSTANCE = re.compile(r"\bgfx[\w-]++|(?<![\w.])(?:rocm|v|rx|mi|w|r)?-?\d[\w.+]*+", re.I)
-_NOT_SAID = re.compile(r"```.{0,3000}?```|^>[^\n]*+|https?://\S++|@\S++", re.S | re.M)
-_DIAGNOSIS_CHARACTERS = 4_000
 _MOST_TESTS = 20
 _TEST_PARAMETERS = re.compile(r"\[.*|/\d+$")
 _ADDRESS = re.compile(r" ?\([\w :]{0,30}0x[0-9a-f]{6,}\)|(?: (?:on|at) address)? 0x[0-9a-f]{6,}", re.I)
@@ -36,6 +36,7 @@ _OF_A_TEST = "test failed: "
 @dataclass(frozen=True)
 class Traits:
     opened: float  # in days since 1970
+    closed: float | None
     title: str  # untrusted, like the errors and the tests
     errors: list[str]  # the signatures that have few causes, most telling first
     common_errors: list[str]
@@ -44,7 +45,6 @@ class Traits:
     gpus: list[str]
     release: str | None
     platform: str | None
-    area: str
     reporter: int | None  # a hash
     is_ci: bool
     keys: list[str]  # by which others link it: `Trackers.key` of each ref that it has had
@@ -71,7 +71,7 @@ def unpack_traits(text: str, vector: bytes | None) -> Traits:
     return Traits(**fields | {"bags": bags, "vector": unpack_vector(vector) if vector else None})
 
 
-def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: str, *, is_ci: bool) -> Traits:
+def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, kind: IncidentKind | None) -> Traits:
     issue, digest, environment, profile = reading.issue, reading.digest, reading.environment, profile_of(reading)
     of_tests = [each.text for each in reading.signatures if each.text.startswith(_OF_A_TEST)]
     others = [each for each in reading.signatures if each.text not in of_tests and not ANY_JOBS.search(each.text)]
@@ -80,31 +80,31 @@ def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: s
     named = [_TEST_PARAMETERS.sub("", each) for each in failed_tests(reading.text.as_filed)]
     tests = [redact(each) for each in dict.fromkeys(named)][:_MOST_TESTS]
     tests = tests or [each.removeprefix(_OF_A_TEST) for each in of_tests]
-    replies = "\n".join(each.body[:3_000] for each in issue.comments if each.author.is_staff and not each.is_automated)
+    failures = match_failures(reading.text.as_filed, environment) if kind else ()  # slow, and only faults are compared
     links, same_as, closed_for = read_links(issue, trackers)
     stock = _stock_words([each for each in others if each.generic], digest.errors)
     bags = {
         "words": np.setdiff1d(fault_words(f"{digest.title}\n{digest.prose}\n{digest.errors}\n{digest.code}"), stock),
         "title": np.setdiff1d(fault_words(digest.title), stock),
         "log": np.setdiff1d(fault_words(profile.error_lines), stock),
-        "diagnosis": fault_words(_NOT_SAID.sub(" ", replies[: 4 * _DIAGNOSIS_CHARACTERS])[:_DIAGNOSIS_CHARACTERS]),
         "errors": marks("error", errors),
         "common errors": marks("error", common),
+        "all errors": marks("error", (each.text for each in reading.signatures if each.text not in of_tests)),
         "tests": marks("test", (each.rpartition("::")[2] for each in tests)),
     }
     return Traits(
         opened=seen_at.timestamp() / 86_400,
+        closed=closed_on(issue),
         title=redact(_as_written(reading)),
         errors=errors,
         common_errors=common,
         tests=tests,
-        known_failures=[each.id for each in match_failures(reading.text.as_filed, environment) if each.remedy],
+        known_failures=[each.id for each in failures if each.remedy],
         gpus=list(environment.gfx),
         release=value_of(environment.rocm),
         platform=profile.platform,
-        area=area,
         reporter=None if issue.author.login == "ghost" else int(hash_terms([issue.author.login.lower()])[0]),
-        is_ci=is_ci,
+        is_ci=kind == "ci",
         keys=[trackers.key(issue.ref)],
         links=links,
         same_as=same_as,
@@ -113,6 +113,13 @@ def read_traits(reading: Reading, trackers: Trackers, seen_at: datetime, area: s
         bags=bags,
         vector=reading.vector,
     )
+
+
+def closed_on(issue: Issue) -> float | None:
+    """In days since 1970. Where an export does not say when, the last sign of life stands in."""
+    updated_at = issue.updated_at if issue.updated_at != issue.created_at else None  # some exports repeat the opening
+    last_word = issue.comments[-1].created_at if issue.comments else None
+    return days(issue.closed_at or updated_at or last_word) if issue.state == "closed" else None
 
 
 def fault_words(text: str) -> Terms:

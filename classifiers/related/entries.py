@@ -15,7 +15,7 @@ from rocm_triage.classifiers.text.issue_text import assemble
 from rocm_triage.data.store.similarity import CommentWords, Entry, fingerprint
 from rocm_triage.data.types.issues import Issue
 
-VERSION = 4  # raise it when entries or the traits of incidents change, and stores rebuild theirs
+VERSION = 5  # raise it when entries or the traits of incidents change, and stores rebuild theirs
 BAGS = ("words", "title", "hardware", "signatures")
 BUCKETS = 2**20  # terms are hashed into this many, so that a plain array can weigh them
 

@@ -42,10 +42,9 @@ def filed(number, text, repo="ROCm/ROCm", **fields):
     return Issue(f"{repo}#{number}", *text, **{"author": Author(f"user{number}"), "created_at": day(number)} | fields)
 
 
-def failed_job(number, title, test):
-    body = (
-        f"https://github.com/ROCm/TheRock/actions/runs/{number}00/job/{number}\n```\n[  FAILED  ] {test} (12 ms)\n```"
-    )
+def failed_job(number, title, test, error=""):
+    log = f"{error}\n[  FAILED  ] {test} (12 ms)".strip()
+    body = f"https://github.com/ROCm/TheRock/actions/runs/{number}00/job/{number}\n```\n{log}\n```"
     return filed(number, (title, body), "ROCm/TheRock", author=Author(f"dev{number}", "MEMBER"))
 
 
@@ -98,6 +97,50 @@ def test_ci_failures_are_grouped_by_their_test(db):
     assert store(db, *jobs) == [[1, 3]]
     [incident] = list_incidents(db)
     assert incident.kind == "ci" and "DeviceScan.LargeIndices" in incident.title
+
+
+@pytest.mark.parametrize(
+    ("errors", "closed_at", "groups"),
+    [
+        (["Segmentation fault"] * 2, None, [[1, 3]]),
+        (["Segmentation fault", "RuntimeError: HIP error: out of memory"], None, []),
+        (["Segmentation fault"] * 2, day(2), []),
+        (["Segmentation fault"] * 2, day(4), [[1, 3]]),
+        ([SYMBOL] * 2, day(2), [[1, 3]]),
+    ],
+)
+def test_a_test_that_fails_another_way_or_after_its_issue_was_closed_is_a_new_fault(db, errors, closed_at, groups):
+    first, second = (
+        failed_job(number, "[CI] rocprim tests fail on gfx94X", "DeviceScan.LargeIndices", error)
+        for number, error in zip([1, 3], errors, strict=True)
+    )
+    assert store(db, replace(first, state="closed" if closed_at else "open", closed_at=closed_at), second) == groups
+
+
+def test_crashes_on_one_apu_are_grouped_by_their_sort_and_their_weeks(db):
+    def crash(number, program, log, gpu="gfx1151"):
+        return filed(number, (f"{program} crashes", f"It stops with an error on {gpu}.\n```\n{log}\n```"))
+
+    firmware = "amdgpu 0000:c5:00.0: amdgpu: MES failed to respond to msg="
+    issues = [
+        crash(1, "Blender", FAULT),
+        crash(2, "Ollama", f"{firmware}REMOVE_QUEUE"),
+        crash(20, "GROMACS", FAULT),
+        crash(21, "Whisper", FAULT, "gfx1103"),
+        crash(30, "Darktable", f"{firmware}SUSPEND"),
+        crash(40, "Hashcat", FAULT),
+        crash(140, "LAMMPS", FAULT),
+    ]
+    assert store(db, *issues) == [[1, 20, 40], [2, 30]]
+
+
+@pytest.mark.parametrize(("second_repo", "groups"), [("ROCm/ROCm", []), ("ROCm/TheRock", [[1, 2]])])
+def test_one_persons_like_issues_are_two_faults_unless_they_were_filed_in_two_places(db, second_repo, groups):
+    def report(number, symptom, repo="ROCm/ROCm"):
+        body = "Run decode.py with the SD3 checkpoint in a fresh venv on an RX 9070, and compare with the CPU."
+        return filed(number, (f"The VAE decoder {symptom}", body), repo, author=Author("kim"))
+
+    assert store(db, report(1, "is slow since the upgrade"), report(2, "crashes at once", second_repo)) == groups
 
 
 @pytest.mark.parametrize(
@@ -221,6 +264,7 @@ def test_training_learns_from_the_tuning_labels_alone(db, monkeypatch):
     issues = {ref: load_traits(db, ref) for ref in stored_refs(db)}
     labels = {ref: Label("tuning", "bug", "1" if each.errors else "") for ref, each in issues.items()}
     weights = fit_model(issues, labels).weights["by words"]
-    assert weights["errors"] > 4 and weights["words"] < 8  # the issues about fans are alike, and in no group
+    with_fans = fit_model(issues, {ref: replace(each, group=each.group or "2") for ref, each in labels.items()})
+    assert weights["words"] < with_fans.weights["by words"]["words"]  # the issues about fans differ in no word
     with pytest.raises(InputError, match="too few"):
         fit_model(issues, {ref: replace(each, stretch=HELD_OUT) for ref, each in labels.items()})

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from rocm_triage.classifiers.incidents.describing import Standing, Thread, judge_state
 from rocm_triage.data.types.incidents import KnownProblem, LeadState
 
-TOLD_AT = 0.9  # below it, over half of the leads that would be named have another cause
+TOLD_AT = 0.9  # below it, about half of the leads that would be named have another cause
 KEPT_AT = 0.2  # far lower, so that the line does not come and go as the threads grow
 
 

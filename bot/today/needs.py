@@ -109,7 +109,7 @@ def _incident(standing: Standing) -> Iterator[Call]:
     if standing.is_back:
         yield Call("regressed", since, f"its incident is back, after a fix {standing.ago(fixed_at)}")
     elif is_fixed and incident.lead != standing.issue.ref:
-        words = f"still open, though {incident.lead} of the same incident was fixed {standing.ago(fixed_at)}"
+        words = f"still open, though its incident, led by {incident.lead}, was fixed {standing.ago(fixed_at)}"
         yield Call("lead-fixed", since, words)
 
 

@@ -212,7 +212,8 @@ GENERIC = re.compile(
     r"|\w+_(?:STATUS_INTERNAL_ERROR|status_internal_error)|HIPRTC_ERROR_COMPILATION|Illegal instruction|Bus error"
     r"|AssertionError: (?:Tensor-likes|Scalars|False is not)|TimeoutExpired|Unable to open /dev/kfd"
     r"|RuntimeError: Engine process failed|error: (?:Cannot create report|too many errors)"
-    r"|amdgpu: (?:probe of|Process information)"
+    r"|amdgpu: (?:probe of|Process information|Failed to (?:evict|suspend|restore) process)"
+    r"|(?:error|exception): (?:clGet(?:Platform|Device)IDs|std::exception$)|\w+Error: Traceback"
     r"|.{0,80}The specified (?:module|procedure) could not be found|\w+_STATUS_INVALID_VALUE$"
 )
 # The errors of software that has no code for a chip, or that refuses it.

@@ -105,7 +105,7 @@ def test_after_a_fix_the_open_members_and_a_return_are_listed(db):
     say(db, member, ADVICE, 189, STAFF)
     merge(db, [lead, member], "lee", now())
     fix(db, lead, 180)
-    assert listed(db)[member].happened.startswith(f"still open, though {lead} of the same incident was fixed")
+    assert listed(db)[member].happened.startswith(f"still open, though its incident, led by {lead}, was fixed")
     say(db, member, "ROCm 7.1.1 has the patch, so please try that.", 1, STAFF)
     assert listed(db) == {}
     back = add(db, 3, (CRASH[0], CRASH[1].replace("7.1", "7.2")), days=1)

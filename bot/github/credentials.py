@@ -4,8 +4,8 @@ import os
 from datetime import datetime, timedelta
 from typing import Any
 
+import jwt
 from github import Auth
-from jwt import PyJWTError
 
 from rocm_triage.bot.config import GitHubSettings
 from rocm_triage.bot.github.errors import BadCredentials, NotFound
@@ -30,13 +30,15 @@ def environment_token() -> str | None:
 
 class App:
     def __init__(self, app_id: int, settings: GitHubSettings, transport: Transport) -> None:
-        self._auth = Auth.AppAuth(app_id, _private_key(settings))
+        pem = _private_key(settings)
         self._transport = transport
         self._installations: dict[str, Installation] = {}
         self._tokens: dict[int, tuple[str, datetime]] = {}
         try:
+            key = jwt.get_algorithm_by_name("RS256").prepare_key(pem)  # once, since checking a key is slow
+            self._auth = Auth.AppAuth(app_id, sign_func=lambda claims: jwt.encode(claims, key, "RS256"))
             self._auth.create_jwt()
-        except (PyJWTError, ValueError, TypeError, AttributeError):
+        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
             source = settings.private_key_file or KEY_VARIABLE
             raise BadCredentials(f"{source} does not hold the App's private key in PEM form") from None
 

@@ -106,7 +106,18 @@ def _migration_sets() -> list[Migrations]:
 
 
 def _add_script(migrations: Migrations, name: str, script: str) -> None:
-    migrations(name=name)(lambda db: db.executescript(script))
+    migrations(name=name)(lambda db: _run_script(db, script))
+
+
+def _run_script(db: Database, script: str) -> None:
+    """sqlite3's `executescript` would commit, and that of sqlite-utils parses a statement again at every character."""
+    statement = ""
+    for part in script.split(";"):
+        statement += f"{part};"
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""
+    db.execute(statement)  # one that was left unfinished is an error
 
 
 def _migrate(db: Database, path: Path | None) -> None:

@@ -98,7 +98,7 @@ def test_decisions_are_few_and_each_has_its_issues(db):
         add(db, number, 0, 2, outcome="silent")
     asked = decisions(busy_week(db))
     assert len(asked) == MAX_DECISIONS
-    assert "Training hangs (gfx1100)" in asked[0].question
+    assert "Training hangs" in asked[0].question and asked[0].reason.startswith("12 people")
     assert asked[1].issues == refs(*range(1, 9))
 
 

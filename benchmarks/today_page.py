@@ -1,4 +1,4 @@
-"""The time of the desk's Today page on a store, and on one with each of its issues ten times.
+"""The time of the desk's Today and Health pages on a store, and on one with each of its issues ten times.
 
     python benchmarks/today_page.py STORE
 
@@ -32,7 +32,7 @@ def main(source: Path) -> int:
         desks = [enter(stack, each) for each in (small, large)]
         for person, url in desks:
             print(re.search(r"[\d,]+ issues need a person", person.get(f"{url}/today").text)[0])
-        return compare(desks, (f"/today?{query}" for query in QUERIES))
+        return compare(desks, [*(f"/today?{query}" for query in QUERIES), "/health"])
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ from rocm_triage.data.types.answers import Resolution
 from rocm_triage.data.types.incidents import Incident
 from rocm_triage.repro.runs.words import headline
 
-PAGE_SIZE = 25
+PAGE_SIZE = 15  # about a screenful; each row has a chart to draw
 _SHELVES = {"": "Going on", "regressed": "Back after a fix", "fixed": "Left open", "all": "All"}
 
 

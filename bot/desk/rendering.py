@@ -43,6 +43,11 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or f'{one}s'}"
 
 
+def subject(title: str) -> str:
+    """An issue's title, without what ROCm's bug form puts before it."""
+    return title.removeprefix("[Issue]:")
+
+
 def sentence(text: str) -> str:
     """An error's message, which is worded for the command line. A name at its start keeps its spelling."""
     start = text[:1].upper() if text.partition(" ")[0].isalpha() else text[:1]
@@ -72,7 +77,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"markdown": to_html, "line": one_line, "redact": redact, "sentence": sentence}
-    environment.filters |= {"ago": ago, "counted": counted, "figure": "{:,}".format}
+    environment.filters |= {"ago": ago, "counted": counted, "figure": "{:,}".format, "subject": subject}
     environment.globals |= {"static": _static, "typed": _typed, "sections": sections}
     environment.globals |= {"issue_path": issue_path, "ref_path": ref_path}
     environment.globals["kind_titles"] = kind_titles
